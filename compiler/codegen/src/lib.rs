@@ -1,0 +1,1 @@
+//! Native code from work-group IR.

@@ -1,0 +1,1 @@
+//! Gantry's typed SSA form.

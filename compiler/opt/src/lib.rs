@@ -1,0 +1,1 @@
+//! Scalar passes, the work-item vectoriser and barrier regions.

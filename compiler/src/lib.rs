@@ -1,0 +1,1 @@
+//! The pipeline from source to running kernels.

@@ -1,0 +1,1 @@
+//! Devices, memory, programs, events, queues and the scheduler.
