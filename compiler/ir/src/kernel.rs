@@ -1,0 +1,104 @@
+//! What a kernel looks like from outside: its parameters, and what its native code is called with.
+
+use crate::{FuncId, Scalar, Space};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ImageShape {
+    Image1d,
+    Image1dArray,
+    Image1dBuffer,
+    Image2d,
+    Image2dArray,
+    Image2dDepth,
+    Image2dArrayDepth,
+    Image3d,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ImageAccess {
+    ReadOnly,
+    WriteOnly,
+    ReadWrite,
+}
+
+/// How a parameter is stored in the argument block, and which parameters of the function it becomes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ParamKind {
+    /// A scalar or vector: one function parameter for each component.
+    Number { scalar: Scalar, components: u8 },
+    /// A struct or union: a `Ptr` to a private copy.
+    Aggregate,
+    /// A `Ptr`. For the `Local` space, the argument block holds the size in bytes.
+    Pointer(Space),
+    /// An `I64`: a code for the format in the high 16 bits, and the address of a descriptor below.
+    Image(ImageShape, ImageAccess),
+    /// An `I32` of `CLK_` flags.
+    Sampler,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Param {
+    pub name: String,
+    /// As `CL_KERNEL_ARG_TYPE_NAME` reports it.
+    pub type_name: String,
+    pub kind: ParamKind,
+    /// In the argument block, in bytes.
+    pub size: u32,
+    pub align: u32,
+    /// These three are as `CL_KERNEL_ARG_TYPE_QUALIFIER` reports them.
+    pub is_const: bool,
+    pub is_volatile: bool,
+    pub is_restrict: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Kernel {
+    pub name: String,
+    /// An ordinary function, which other kernels may call.
+    pub function: FuncId,
+    pub params: Vec<Param>,
+    pub required_group_size: Option<[u32; 3]>,
+    /// Whether the group size must divide the global size, as it must before OpenCL C 2.0.
+    pub uniform_groups: bool,
+    /// As `CL_KERNEL_ATTRIBUTES` reports them.
+    pub attributes: String,
+}
+
+impl Kernel {
+    /// Each parameter's offset in the argument block, and the block's size. Nothing there needs alignment
+    /// beyond 8 bytes, since a kernel works on copies.
+    pub fn argument_layout(&self) -> (Vec<u32>, u32) {
+        let mut end: u32 = 0;
+        let place = |param: &Param| {
+            let offset = end.next_multiple_of(param.align.clamp(1, 8));
+            end = offset.saturating_add(param.size).min(1 << 31);
+            offset
+        };
+        let offsets = self.params.iter().map(place).collect();
+        (offsets, end.next_multiple_of(8))
+    }
+}
+
+/// What stays the same for all groups of a launch. Addresses are integers, to keep this crate safe.
+///
+/// The entry of a work-group module, its first function, takes `(launch: Ptr, arena: Ptr, x: I64, y: I64,
+/// z: I64)` and runs the group with those ids. The arena is its scratch memory, aligned to 4096.
+#[derive(Clone, Debug, Default)]
+#[repr(C)]
+pub struct LaunchHeader {
+    pub work_dim: u64,
+    pub global_offset: [u64; 3],
+    pub global_size: [u64; 3],
+    pub enqueued_local_size: [u64; 3],
+    pub num_groups: [u64; 3],
+    /// The argument block, in which a local argument has become an offset from the arena's start.
+    pub arguments: u64,
+    /// The program's global and constant variables.
+    pub globals: u64,
+    /// The size of the arena.
+    pub arena_size: u64,
+    /// An `extern "C" fn(host_context, service, a, b, c) -> u64` that serves `Op::Host`.
+    pub host_function: u64,
+    pub host_context: u64,
+}

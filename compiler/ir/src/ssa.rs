@@ -1,0 +1,212 @@
+//! Turns assignable variables into SSA values.
+//!
+//! A read gives a placeholder. Once the control flow is complete, parameters are placed on the iterated
+//! dominance frontiers of the assignments, but only where a read needs them, and placeholders are replaced.
+//!
+//! Requires: within a block, reads and assignments are recorded in program order.
+//! Cost: near-linear in the reads, the assignments and the parameters placed.
+
+use crate::cfg::{Blocks, Cfg, Dominators};
+use crate::{Block, BlockData, Function, Loc, Op, PrimaryMap, SecondaryMap, Type, Value};
+use cranelift_entity::entity_impl;
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Variable(u32);
+entity_impl!(Variable, "var");
+
+#[derive(Default)]
+pub struct Variables {
+    types: PrimaryMap<Variable, Type>,
+    /// The value that a variable has at the end of a block, so far.
+    current: FxHashMap<(Block, Variable), Value>,
+    assignments: Vec<(Variable, Block)>,
+    /// Placeholders for the value that a variable has at the start of a block.
+    reads: Vec<(Variable, Block, Value)>,
+}
+
+impl Variables {
+    pub fn declare(&mut self, ty: Type) -> Variable {
+        self.types.push(ty)
+    }
+
+    pub fn assign(&mut self, block: Block, variable: Variable, value: Value) {
+        self.current.insert((block, variable), value);
+        self.assignments.push((variable, block));
+    }
+
+    /// A variable that nothing has assigned is undefined.
+    pub fn read(&mut self, function: &mut Function, block: Block, variable: Variable) -> Value {
+        *self.current.entry((block, variable)).or_insert_with(|| {
+            let placeholder = function.add_value(Op::Param, self.types[variable], Loc::NONE);
+            self.reads.push((variable, block, placeholder));
+            placeholder
+        })
+    }
+
+    /// Replaces every placeholder, and empties the blocks that the entry does not reach.
+    pub fn resolve(mut self, function: &mut Function) {
+        let cfg = Cfg::new(function);
+        for (_, data) in function.blocks.iter_mut().filter(|(block, _)| !cfg.is_reachable(*block)) {
+            *data = BlockData::default();
+        }
+        self.reads.retain(|&(_, block, _)| cfg.is_reachable(block));
+        if self.reads.is_empty() {
+            return;
+        }
+        self.assignments.retain(|&(_, block)| cfg.is_reachable(block));
+        self.assignments.sort_unstable();
+        self.assignments.dedup();
+        self.reads.sort_unstable();
+
+        let dominators = Dominators::new(&cfg);
+        let frontiers = frontiers(&cfg, &dominators);
+        let mut replacements = SecondaryMap::<Value, Option<Value>>::with_capacity(function.values.len());
+        let mut search = Search::new(&cfg, &dominators, &self.current);
+        for reads in self.reads.chunk_by(|a, b| a.0 == b.0) {
+            let variable = reads[0].0;
+            let first = self.assignments.partition_point(|&(other, _)| other < variable);
+            let own = self.assignments[first..].iter().take_while(|&&(other, _)| other == variable);
+            search.begin(variable, self.types[variable], own.map(|&(_, block)| block), &frontiers);
+            for &(_, block, placeholder) in reads {
+                replacements[placeholder] = Some(search.at_start(function, block));
+            }
+            search.add_arguments(function);
+        }
+        function.map_operands(|value| follow(&mut replacements, value));
+    }
+}
+
+/// The end of a chain of replacements. It shortens the chain, so that long ones are walked once.
+pub fn follow(replacements: &mut SecondaryMap<Value, Option<Value>>, value: Value) -> Value {
+    let mut end = value;
+    while let Some(next) = replacements[end] {
+        end = next;
+    }
+    let mut link = value;
+    while link != end {
+        link = replacements[link].replace(end).unwrap_or(end);
+    }
+    end
+}
+
+fn frontiers(cfg: &Cfg, dominators: &Dominators) -> SecondaryMap<Block, Blocks> {
+    let mut frontiers = SecondaryMap::<Block, Blocks>::new();
+    for &join in cfg.order.iter().filter(|&&block| cfg.predecessors[block].len() > 1) {
+        for &source in &cfg.predecessors[join] {
+            let mut runner = Some(source);
+            while let Some(block) = runner.filter(|_| runner != dominators.parent(join)) {
+                if frontiers[block].last() == Some(&join) {
+                    break;
+                }
+                frontiers[block].push(join);
+                runner = dominators.parent(block);
+            }
+        }
+    }
+    frontiers
+}
+
+/// What is known of one block for the variable that `variable` names.
+#[derive(Clone, Copy, Default)]
+struct Marks {
+    variable: Option<Variable>,
+    assigned: bool,
+    join: bool,
+    at_start: Option<Value>,
+}
+
+/// Finds the values of one variable at a time.
+struct Search<'a> {
+    cfg: &'a Cfg,
+    dominators: &'a Dominators,
+    at_end: &'a FxHashMap<(Block, Variable), Value>,
+    variable: Variable,
+    ty: Type,
+    marks: SecondaryMap<Block, Marks>,
+    /// The only block that assigns the variable, if one does.
+    sole_assignment: Option<Block>,
+    /// Blocks whose new parameter has no arguments yet.
+    unfilled: Vec<Block>,
+    path: Vec<Block>,
+}
+
+impl<'a> Search<'a> {
+    fn new(
+        cfg: &'a Cfg,
+        dominators: &'a Dominators,
+        at_end: &'a FxHashMap<(Block, Variable), Value>,
+    ) -> Self {
+        let (variable, ty, marks) = (Variable(0), Type::VOID, SecondaryMap::with_capacity(cfg.order.len()));
+        let (unfilled, path) = (Vec::new(), Vec::new());
+        Self { cfg, dominators, at_end, variable, ty, marks, sole_assignment: None, unfilled, path }
+    }
+
+    fn marks(&mut self, block: Block) -> &mut Marks {
+        let (marks, variable) = (&mut self.marks[block], Some(self.variable));
+        if marks.variable != variable {
+            *marks = Marks { variable, ..Marks::default() };
+        }
+        marks
+    }
+
+    fn begin(
+        &mut self,
+        variable: Variable,
+        ty: Type,
+        assignments: impl Iterator<Item = Block>,
+        frontiers: &SecondaryMap<Block, Blocks>,
+    ) {
+        (self.variable, self.ty) = (variable, ty);
+        let mut pending: Vec<Block> = assignments.collect();
+        self.sole_assignment = pending.first().copied().filter(|_| pending.len() == 1);
+        pending.iter().for_each(|&block| self.marks(block).assigned = true);
+        while let Some(block) = pending.pop() {
+            let joins = frontiers[block].iter();
+            pending.extend(joins.filter(|&&join| !std::mem::replace(&mut self.marks(join).join, true)));
+        }
+    }
+
+    fn at_start(&mut self, function: &mut Function, mut block: Block) -> Value {
+        if let Some(sole) = self.sole_assignment
+            && sole != block
+            && self.dominators.dominates(sole, block)
+        {
+            return self.at_end[&(sole, self.variable)];
+        }
+        let value = loop {
+            let marks = *self.marks(block);
+            if let Some(value) = marks.at_start {
+                break value;
+            }
+            self.path.push(block);
+            if marks.join {
+                self.unfilled.push(block);
+                break function.add_param(block, self.ty);
+            }
+            match self.dominators.parent(block) {
+                None => break function.undef(self.ty),
+                Some(parent) if self.marks(parent).assigned => break self.at_end[&(parent, self.variable)],
+                Some(parent) => block = parent,
+            }
+        };
+        while let Some(visited) = self.path.pop() {
+            self.marks(visited).at_start = Some(value);
+        }
+        value
+    }
+
+    fn add_arguments(&mut self, function: &mut Function) {
+        while let Some(join) = self.unfilled.pop() {
+            for sources in self.cfg.predecessors[join].chunk_by(|a, b| a == b) {
+                let source = sources[0];
+                let value = match self.marks(source).assigned {
+                    true => self.at_end[&(source, self.variable)],
+                    false => self.at_start(function, source),
+                };
+                let edges = function.blocks[source].terminator.edges_mut().iter_mut();
+                edges.filter(|edge| edge.target == join).for_each(|edge| edge.arguments.push(value));
+            }
+        }
+    }
+}
