@@ -1,1 +1,5 @@
 //! The OpenCL C front end.
+
+#![forbid(unsafe_code)]
+
+pub mod builtins;
