@@ -1,0 +1,65 @@
+//! The one table of what works. Device queries and the predefined macros of kernels both come from it.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version {
+    pub major: u32,
+    pub minor: u32,
+    pub patch: u32,
+}
+
+impl Version {
+    pub const fn new(major: u32, minor: u32) -> Self {
+        Self { major, minor, patch: 0 }
+    }
+
+    /// As a `cl_version`.
+    pub const fn packed(self) -> u32 {
+        self.major << 22 | self.minor << 12 | self.patch
+    }
+}
+
+impl std::fmt::Display for Version {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}.{}", self.major, self.minor)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Feature {
+    pub name: &'static str,
+    pub version: Version,
+}
+
+const fn feature(name: &'static str, major: u32, minor: u32) -> Feature {
+    Feature { name, version: Version::new(major, minor) }
+}
+
+/// The version of the platform and the device. A test keeps `vendor-icd.json` equal to it.
+pub const OPENCL_VERSION: Version = Version::new(3, 0);
+
+/// The versions of OpenCL C that work in full, oldest first.
+pub const LANGUAGE_VERSIONS: &[Version] =
+    &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2), Version::new(3, 0)];
+
+pub const SPIRV_VERSIONS: &[Version] = &[];
+
+/// The device's extensions. Each is also a macro in kernels.
+pub const EXTENSIONS: &[Feature] = &[
+    feature("cl_khr_byte_addressable_store", 1, 0),
+    feature("cl_khr_fp64", 1, 0),
+    feature("cl_khr_global_int32_base_atomics", 1, 0),
+    feature("cl_khr_global_int32_extended_atomics", 1, 0),
+    feature("cl_khr_icd", 2, 0),
+    feature("cl_khr_int64_base_atomics", 1, 0),
+    feature("cl_khr_int64_extended_atomics", 1, 0),
+    feature("cl_khr_local_int32_base_atomics", 1, 0),
+    feature("cl_khr_local_int32_extended_atomics", 1, 0),
+];
+
+/// The optional features of OpenCL C 3.0 and later. Each is also a macro in such kernels.
+pub const LANGUAGE_FEATURES: &[Feature] = &[feature("__opencl_c_fp64", 3, 0), feature("__opencl_c_int64", 3, 0)];
+
+/// Whether an extension or an optional feature of the language works.
+pub fn has(name: &str) -> bool {
+    EXTENSIONS.iter().chain(LANGUAGE_FEATURES).any(|feature| feature.name == name)
+}
