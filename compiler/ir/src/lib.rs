@@ -13,6 +13,7 @@
 
 pub mod builder;
 pub mod cfg;
+pub mod eval;
 pub mod function;
 pub mod kernel;
 pub mod loops;

@@ -1,0 +1,33 @@
+//! What is known about a launch when its kernel is optimised.
+
+use gantry_ir::Query;
+
+/// What is known of one parameter of the kernel's function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Known {
+    #[default]
+    Unknown,
+    Bits(u64),
+    /// The high 16 bits of an image handle.
+    ImageFormat(u16),
+}
+
+/// How much time the passes may take. Results never depend on it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Effort {
+    #[default]
+    Quick,
+    Full,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Specialisation {
+    /// By parameter of the function. Those beyond the end are unknown.
+    pub params: Vec<Known>,
+    pub queries: Vec<(Query, u64)>,
+    /// Whether no two pointer arguments overlap.
+    pub disjoint_buffers: bool,
+    /// Whether `MulAdd` becomes `Fma`, and not a product and a sum.
+    pub has_fma: bool,
+    pub effort: Effort,
+}
