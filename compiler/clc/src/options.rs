@@ -1,0 +1,206 @@
+//! The options of `clBuildProgram`, `clCompileProgram` and `clLinkProgram`.
+
+use std::fmt;
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum MacroOption {
+    /// `name` may hold a parameter list.
+    Define { name: String, body: String },
+    Undefine(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    pub macros: Vec<MacroOption>,
+    pub include_folders: Vec<PathBuf>,
+    /// Headers that `-include` puts before the source.
+    pub forced_includes: Vec<String>,
+    /// From `-cl-std`, as `__OPENCL_C_VERSION__`.
+    pub version: Option<u32>,
+    pub single_precision_constants: bool,
+    pub denormals_are_zero: bool,
+    pub optimisation_disabled: bool,
+    pub unsafe_math: bool,
+    pub finite_math: bool,
+    pub fast_relaxed_math: bool,
+    /// From `-ffp-contract=off`.
+    pub contraction_disabled: bool,
+    pub uniform_groups: bool,
+    pub kernel_arg_info: bool,
+    pub no_warnings: bool,
+    pub warnings_are_errors: bool,
+    /// The names that `-Wno-` options gave.
+    pub silenced_warnings: Vec<String>,
+    /// From `-gantry-full-log`, which lifts the cap on the log's size.
+    pub full_log: bool,
+    pub create_library: bool,
+    pub enable_link_options: bool,
+}
+
+/// A sentence that names the faulty option.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OptionError(pub String);
+
+impl fmt::Display for OptionError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for OptionError {}
+
+impl Options {
+    /// Reads the options of a build or a compilation.
+    pub fn parse(text: &str) -> Result<Self, OptionError> {
+        let mut options = Self::default();
+        let mut words = split_words(text)?.into_iter();
+        while let Some(word) = words.next() {
+            if !options.take_flag(&word) && !options.take_valued(&word, &mut words)? {
+                return Err(OptionError(format!("unknown build option '{word}'")));
+            }
+        }
+        Ok(options)
+    }
+
+    /// Reads the options of a link. Applications often repeat their compile options there.
+    pub fn parse_link(text: &str) -> Result<Self, OptionError> {
+        let mut options = Self::default();
+        let mut words = split_words(text)?.into_iter();
+        while let Some(word) = words.next() {
+            match word.as_str() {
+                "-create-library" => options.create_library = true,
+                "-enable-link-options" => options.enable_link_options = true,
+                _ if options.take_flag(&word) || options.take_valued(&word, &mut words)? => {}
+                _ => return Err(OptionError(format!("unknown link option '{word}'"))),
+            }
+        }
+        if options.enable_link_options && !options.create_library {
+            return Err(OptionError("'-enable-link-options' needs '-create-library'".into()));
+        }
+        Ok(options)
+    }
+
+    /// The language version, which is 1.2 unless `-cl-std` gives another.
+    pub fn language_version(&self) -> u32 {
+        self.version.unwrap_or(120)
+    }
+
+    fn take_flag(&mut self, word: &str) -> bool {
+        match word {
+            "-cl-single-precision-constant" => self.single_precision_constants = true,
+            "-cl-denorms-are-zero" => self.denormals_are_zero = true,
+            "-cl-opt-disable" | "-O0" => self.optimisation_disabled = true,
+            "-cl-unsafe-math-optimizations" => self.unsafe_math = true,
+            "-cl-finite-math-only" => self.finite_math = true,
+            "-cl-fast-relaxed-math" | "-ffast-math" => {
+                (self.fast_relaxed_math, self.unsafe_math, self.finite_math) = (true, true, true);
+            }
+            "-ffp-contract=off" => self.contraction_disabled = true,
+            "-ffp-contract=on" | "-ffp-contract=fast" => self.contraction_disabled = false,
+            "-cl-uniform-work-group-size" => self.uniform_groups = true,
+            "-cl-kernel-arg-info" => self.kernel_arg_info = true,
+            "-w" => self.no_warnings = true,
+            "-Werror" => self.warnings_are_errors = true,
+            "-Wno-error" => self.warnings_are_errors = false,
+            "-gantry-full-log" => self.full_log = true,
+            // These permit something, or ask for what Gantry always does.
+            "-cl-mad-enable"
+            | "-cl-no-signed-zeros"
+            | "-cl-no-signed-zeroes"
+            | "-cl-strict-aliasing"
+            | "-cl-no-subgroup-ifp"
+            | "-cl-fp32-correctly-rounded-divide-sqrt"
+            | "-fno-strict-aliasing"
+            | "-g"
+            | "-O"
+            | "-O1"
+            | "-O2"
+            | "-O3" => {}
+            _ => match word.strip_prefix("-Wno-") {
+                Some(name) => self.silenced_warnings.push(name.to_owned()),
+                None => return word.starts_with("-W"),
+            },
+        }
+        true
+    }
+
+    fn take_valued(&mut self, word: &str, rest: &mut impl Iterator<Item = String>) -> Result<bool, OptionError> {
+        let Some((option, attached)) = ["-cl-std=", "-include", "-D", "-U", "-I"]
+            .into_iter()
+            .find_map(|option| Some((option, word.strip_prefix(option)?)))
+        else {
+            return Ok(false);
+        };
+        let value = match attached {
+            "" => rest.next().ok_or_else(|| OptionError(format!("'{option}' needs a value")))?,
+            _ => attached.to_owned(),
+        };
+        match option {
+            "-cl-std=" => self.version = Some(parse_version(&value)?),
+            "-include" => self.forced_includes.push(value),
+            "-I" => self.include_folders.push(value.into()),
+            _ if !value.starts_with(|first: char| first.is_alphabetic() || first == '_' || first == '$') => {
+                return Err(OptionError(format!("'{option}' needs a macro name, not '{value}'")));
+            }
+            "-U" => self.macros.push(MacroOption::Undefine(value)),
+            _ => {
+                let (name, body) = value.split_once('=').unwrap_or((&value, "1"));
+                self.macros.push(MacroOption::Define { name: name.to_owned(), body: body.to_owned() });
+            }
+        }
+        Ok(true)
+    }
+}
+
+fn parse_version(text: &str) -> Result<u32, OptionError> {
+    match text.to_ascii_uppercase().as_str() {
+        "CL" | "CL1.0" => Ok(100),
+        "CL1.1" => Ok(110),
+        "CL1.2" => Ok(120),
+        "CL2.0" => Ok(200),
+        "CL3.0" => Ok(300),
+        "CL3.1" => Ok(310),
+        _ => Err(OptionError(format!(
+            "'-cl-std={text}' names no supported language: use CL1.0, CL1.1, CL1.2, CL2.0, CL3.0 or CL3.1"
+        ))),
+    }
+}
+
+/// Splits at white space much as a shell does. Single quotes group only at the start of a word or around
+/// spaces, so that `-DC='c'` keeps its character constant.
+fn split_words(text: &str) -> Result<Vec<String>, OptionError> {
+    let mut words = Vec::new();
+    let mut word: Option<String> = None;
+    let mut quote = None;
+    let mut characters = text.chars();
+    while let Some(character) = characters.next() {
+        let rest = characters.as_str();
+        match character {
+            '\\' if rest.starts_with(['"', '\'', ' ']) => word.get_or_insert_default().extend(characters.next()),
+            _ if quote == Some(character) => quote = None,
+            _ if quote.is_some() => word.get_or_insert_default().push(character),
+            '"' | '\'' if character == '"' || opens_group(word.as_deref(), rest) => {
+                quote = Some(character);
+                word.get_or_insert_default();
+            }
+            '\'' => {
+                let length = rest.find('\'').filter(|&end| end <= 4).map_or(0, |end| end + 1);
+                word.get_or_insert_default().extend(["'", &rest[..length]]);
+                characters = rest[length..].chars();
+            }
+            _ if character.is_whitespace() || character == '\0' => words.extend(word.take()),
+            _ => word.get_or_insert_default().push(character),
+        }
+    }
+    if let Some(quote) = quote {
+        return Err(OptionError(format!("the options lack a closing {quote}")));
+    }
+    words.extend(word.filter(|word| !word.is_empty()));
+    Ok(words)
+}
+
+fn opens_group(word: Option<&str>, rest: &str) -> bool {
+    matches!(word, None | Some("-I" | "-D"))
+        || rest.split_once('\'').is_some_and(|(inside, _)| inside.len() > 1 && inside.contains(' '))
+}
