@@ -4,6 +4,7 @@
 //! small its stack. Native code is made for each kernel at its first launch.
 
 pub mod features;
+pub mod launch;
 mod pipeline;
 mod program;
 
