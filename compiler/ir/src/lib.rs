@@ -12,15 +12,21 @@
 #![forbid(unsafe_code)]
 
 pub mod builder;
+pub mod calls;
 pub mod cfg;
 pub mod eval;
 pub mod function;
+pub mod interpret;
 pub mod kernel;
 pub mod loops;
+mod mnemonic;
 pub mod module;
 pub mod op;
+pub mod parse;
+pub mod print;
 pub mod ssa;
 pub mod types;
+pub mod verify;
 
 pub use builder::Builder;
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};

@@ -1,0 +1,5 @@
+//! Tests of the text form, the verifier and the interpreter.
+
+mod interpret;
+mod text;
+mod verify;
