@@ -1,6 +1,21 @@
 //! Expands the operations that a back end lacks into those that it has.
+//!
+//! Each expansion gives the bits that `ir::eval` gives, NaN payloads aside, and uses only operations that are
+//! more basic, so repeated expansion ends. What has no formula runs in a loop over the lanes.
+//!
+//! Cost: linear.
 
-use gantry_ir::{Function, Op, Type, Value};
+mod convert;
+mod emit;
+mod float;
+mod integer;
+mod lanes;
+mod narrow;
+
+use gantry_ir::cfg::Cfg;
+use gantry_ir::{BlockData, Builder, EntitySet, Function, Op, SecondaryMap, Slot, Type, Value};
+
+type Supported<'a> = &'a dyn Fn(&Function, &Op, Type) -> bool;
 
 /// Copies the reachable blocks of `function`, expanding each operation that `supported(function, op, result
 /// type)` refuses. What an expansion emits is checked again. The predicate gets the new function, in which it
@@ -19,12 +34,79 @@ use gantry_ir::{Function, Op, Type, Value};
 /// A refused scalar division of 32 or 64 bits comes back with a divisor that cannot trap, and a refused scalar
 /// `FToS` with an operand in range. These two are not checked again: a back end refuses them, and lowers those
 /// that it then meets to the bare instruction.
-pub fn legalise(function: &Function, supported: &dyn Fn(&Function, &Op, Type) -> bool) -> Function {
-    let _ = supported;
-    function.clone()
+pub fn legalise(function: &Function, supported: Supported<'_>) -> Function {
+    let cfg = Cfg::new(function);
+    let mut legaliser = Legaliser { b: Builder::new(function.clone()), supported, scratch: None };
+    let mut replacements = SecondaryMap::<Value, Option<Value>>::new();
+    for (_, data) in legaliser.b.function.blocks.iter_mut().filter(|(block, _)| !cfg.is_reachable(*block)) {
+        *data = BlockData::default();
+    }
+    for &block in &cfg.order {
+        legaliser.b.block = block;
+        legaliser.b.function.blocks[block].insts.clear();
+        for &inst in &function.blocks[block].insts {
+            let Builder { function: new, block: current, loc, .. } = &mut legaliser.b;
+            new.values[inst].op.map_operands(|operand| replacements[operand].unwrap_or(operand));
+            let data = &new.values[inst];
+            if supported(new, &data.op, data.ty) {
+                new.blocks[*current].insts.push(inst);
+            } else {
+                let (op, ty) = (data.op.clone(), data.ty);
+                *loc = data.loc;
+                replacements[inst] = Some(legaliser.expand(op, ty));
+            }
+        }
+        let mut terminator = function.blocks[block].terminator.clone();
+        terminator.map_operands(|operand| replacements[operand].unwrap_or(operand));
+        legaliser.b.loc = function.blocks[block].loc;
+        legaliser.b.terminate(terminator);
+    }
+    let mut legal = legaliser.b.function;
+    remove_unused(&mut legal);
+    legal
 }
 
 /// Whether all lanes of a vector are evidently equal: it is a constant or a `Splat`.
 pub fn uniform_operand(function: &Function, value: Value) -> bool {
     matches!(function.op(value), Op::Const(_) | Op::Undef | Op::Splat(_))
+}
+
+struct Legaliser<'a> {
+    b: Builder,
+    supported: Supported<'a>,
+    /// The stack slot that all lane loops share.
+    scratch: Option<Slot>,
+}
+
+impl Legaliser<'_> {
+    fn expand(&mut self, op: Op, ty: Type) -> Value {
+        let formula = self.lift(&op, ty).or_else(|| self.promote(&op, ty)).or_else(|| match op {
+            Op::Unary(op, a) if ty.scalar.is_float() => self.float_unary(op, a),
+            Op::Binary(op, a, b) if ty.scalar.is_float() => self.float_binary(op, a, b),
+            Op::Unary(op, a) => self.integer_unary(op, a),
+            Op::Binary(op, a, b) => self.integer_binary(op, a, b),
+            Op::Compare(cond, a, b) => self.comparison(cond, a, b),
+            Op::Cast(op, a) => self.conversion(op, a, ty.scalar),
+            _ => self.mask_operation(&op, ty),
+        });
+        formula.or_else(|| self.through_memory(&op, ty)).unwrap_or_else(|| self.b.push(op, ty))
+    }
+}
+
+/// Drops the instructions that expansions have bypassed.
+fn remove_unused(function: &mut Function) {
+    let mut used = EntitySet::with_capacity(function.values.len());
+    let mut pending = Vec::new();
+    for block in function.blocks.values() {
+        pending.extend(block.insts.iter().filter(|&&inst| function.op(inst).has_effect()));
+        block.terminator.for_each_operand(|operand| pending.push(operand));
+    }
+    while let Some(value) = pending.pop() {
+        if used.insert(value) {
+            function.op(value).for_each_operand(|operand| pending.push(operand));
+        }
+    }
+    for block in function.blocks.values_mut() {
+        block.insts.retain(|&inst| used.contains(inst));
+    }
 }
