@@ -6,6 +6,7 @@
 pub mod features;
 pub mod launch;
 mod pipeline;
+mod printf;
 mod program;
 
 pub use gantry_ir::{ImageAccess, ImageShape, Kernel, Param, ParamKind, Space};
