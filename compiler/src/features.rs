@@ -57,7 +57,8 @@ pub const EXTENSIONS: &[Feature] = &[
 ];
 
 /// The optional features of OpenCL C 3.0 and later. Each is also a macro in such kernels.
-pub const LANGUAGE_FEATURES: &[Feature] = &[feature("__opencl_c_fp64", 3, 0), feature("__opencl_c_int64", 3, 0)];
+pub const LANGUAGE_FEATURES: &[Feature] =
+    &[feature("__opencl_c_fp64", 3, 0), feature("__opencl_c_int64", 3, 0)];
 
 /// Whether an extension or an optional feature of the language works.
 pub fn has(name: &str) -> bool {

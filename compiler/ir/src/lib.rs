@@ -25,6 +25,7 @@ pub mod op;
 pub mod parse;
 pub mod print;
 pub mod ssa;
+pub mod timing;
 pub mod types;
 pub mod verify;
 
