@@ -83,7 +83,7 @@ impl Kernel {
 /// What stays the same for all groups of a launch. Addresses are integers, to keep this crate safe.
 ///
 /// The entry of a work-group module, its first function, takes `(launch: Ptr, arena: Ptr, x: I64, y: I64,
-/// z: I64)` and runs the group with those ids. The arena is its scratch memory, aligned to 4096.
+/// z: I64)` and runs the tile with those ids. The arena is its scratch memory, aligned to 4096.
 #[derive(Clone, Debug, Default)]
 #[repr(C)]
 pub struct LaunchHeader {
@@ -92,10 +92,14 @@ pub struct LaunchHeader {
     pub global_size: [u64; 3],
     pub enqueued_local_size: [u64; 3],
     pub num_groups: [u64; 3],
+    /// The work-items of one call: a group, or any box where the kernel cannot tell groups apart.
+    pub tile_size: [u64; 3],
     /// The argument block, in which a local argument has become an offset from the arena's start.
     pub arguments: u64,
     /// The program's global and constant variables.
     pub globals: u64,
+    /// Where in the arena private memory ends and local arguments start.
+    pub local_arguments: u64,
     /// The size of the arena.
     pub arena_size: u64,
     /// An `extern "C" fn(host_context, service, a, b, c) -> u64` that serves `Op::Host`.

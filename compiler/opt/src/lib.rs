@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod group;
 mod specialisation;
 
 pub use specialisation::{Effort, Known, Specialisation};

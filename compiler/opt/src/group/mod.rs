@@ -1,0 +1,110 @@
+//! Turns optimised work-item IR into work-group IR.
+//!
+//! A *bundle* is the work-items that share the lanes of a vector. [`widen`] makes the code for one bundle,
+//! and [`regions`] wraps it in loops over the bundles of a group, cut at its barriers.
+
+mod arena;
+mod divergence;
+mod inputs;
+mod instances;
+mod notes;
+mod parameters;
+mod pressure;
+mod regions;
+mod schedule;
+mod shape;
+mod traits;
+mod widen;
+
+pub use arena::{ArenaLayout, GlobalLayout};
+pub use notes::{Finding, Note};
+pub use pressure::Profile;
+pub use traits::Traits;
+
+use gantry_ir::{Kernel, Module};
+
+/// Which work-items share a bundle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Layout {
+    /// Neighbours along one dimension.
+    Rows(u8),
+    /// Neighbours in the order of the linear local id.
+    Linear,
+}
+
+/// How to run a kernel, and what holds for every launch that uses the resulting code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Plan {
+    pub lanes: u8,
+    pub layout: Layout,
+    /// Whether tiles ignore the bounds of groups. The kernel then shares nothing within a group, and either
+    /// cannot see its group or has a group size of 1 along its rows.
+    pub merged: bool,
+    /// The size of every tile, where it is known.
+    pub extents: [Option<u32>; 3],
+    /// Whether every bundle has a work-item in each lane.
+    pub whole_bundles: bool,
+    /// Whether every object is at most [`NEAR_BYTES`] long, so that offsets within it fit in 32 bits.
+    pub near: bool,
+    /// Whether stores to buffers that the kernel never reads bypass the cache.
+    pub streaming: bool,
+}
+
+/// The largest object under [`Plan::near`]. Two offsets and a bundle's span then still fit in an `i32`.
+pub const NEAR_BYTES: u64 = 1 << 30;
+
+impl Plan {
+    /// Whether a tile is a single bundle, which needs no barriers.
+    fn is_one_bundle(&self) -> bool {
+        let [Some(x), Some(y), Some(z)] = self.extents else { return false };
+        let size = u64::from(x) * u64::from(y) * u64::from(z);
+        let row = match self.layout {
+            Layout::Rows(axis) => u64::from([x, y, z][usize::from(axis)]),
+            Layout::Linear => size,
+        };
+        row == size && size <= u64::from(self.lanes)
+    }
+}
+
+/// An optimised kernel, in the form that the vectoriser reads.
+pub struct Prepared {
+    module: Module,
+    kernel: Kernel,
+}
+
+pub struct Lowered {
+    /// The entry comes first.
+    pub module: Module,
+    pub arena: ArenaLayout,
+    pub notes: Vec<Note>,
+}
+
+impl Prepared {
+    /// `module` is what [`crate::optimise`] made of `kernel`.
+    pub fn new(mut module: Module, kernel: &Kernel) -> Self {
+        parameters::bind_aggregates(&mut module, kernel);
+        module.functions.values_mut().for_each(schedule::canonicalise);
+        Self { module, kernel: kernel.clone() }
+    }
+
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
+    /// What the choice of a lane count rests on. The plan's own lane count is ignored.
+    pub fn profile(&self, plan: &Plan) -> Profile {
+        pressure::profile(&self.module, plan)
+    }
+
+    /// The result needs [`crate::tidy`].
+    pub fn lower(&self, plan: &Plan, globals: &GlobalLayout) -> Lowered {
+        let mut notes = Vec::new();
+        let widened = widen::module(&self.module, &self.kernel, plan, globals, &mut notes);
+        let mut module = Module::default();
+        let (entry, arena) = regions::wrap(widened.bundle, &self.kernel, plan, widened.arena, &mut notes);
+        for function in std::iter::once(entry).chain(widened.callees) {
+            module.functions.push(function);
+        }
+        Lowered { module, arena, notes }
+    }
+}

@@ -1,0 +1,30 @@
+//! What the vectoriser decided, for people who ask why a kernel is slow.
+
+use gantry_ir::Loc;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Note {
+    pub loc: Loc,
+    pub finding: Finding,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Finding {
+    /// All lanes use one address.
+    UniformAccess,
+    ContiguousAccess,
+    /// Lanes use fields of neighbouring elements, which are moved whole and transposed.
+    TransposedAccess,
+    /// A test at run time chooses between a fast access and a gather or scatter.
+    TestedAccess,
+    Gather,
+    Scatter,
+    DivergentBranch,
+    /// An atomic operation or a call that runs once for each lane.
+    LaneByLane,
+    /// At a barrier: the bytes that each work-item saves, and the values kept once for the group.
+    Barrier {
+        saved_bytes: u32,
+        shared_values: u32,
+    },
+}

@@ -1,0 +1,145 @@
+//! Estimates what each extra lane costs a kernel, in registers and in memory.
+//!
+//! Cost: linear. Live ranges are intervals of the schedule, which is exact enough for a choice among powers of
+//! two.
+
+use super::Plan;
+use super::arena::PrivateLayout;
+use super::divergence::Divergence;
+use super::instances;
+use super::shape::Shape;
+use gantry_ir::{
+    AccessKind, AtomicOp, EntitySet, Function, Loc, Module, Op, Scalar, SecondaryMap, Space, Terminator,
+    Value,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Profile {
+    /// The most 32-bit words that one work-item keeps in vector registers in its hottest code.
+    pub live_words: u32,
+    /// The instructions of that code, and how many of them gather or scatter.
+    pub hot_instructions: u32,
+    pub hot_gathers: u32,
+    /// Whether that code is a loop, whose turns depend on each other.
+    pub hot_is_loop: bool,
+    pub instructions: u32,
+    pub private_bytes: u64,
+    /// A loop that waits for another work-item, which may be in the same bundle.
+    pub spin_lock: Option<Loc>,
+}
+
+pub fn profile(module: &Module, plan: &Plan) -> Profile {
+    let private = PrivateLayout::new(module);
+    let mut profile = Profile { private_bytes: private.size, ..Profile::default() };
+    let polls = module.functions.values().flat_map(super::arena::operations).any(is_poll);
+    for (index, instance) in
+        instances::analyse(module, &Plan { lanes: 16, ..*plan }, &private).iter().enumerate()
+    {
+        let function = &module.functions[instance.function];
+        profile.instructions += function.instruction_count() as u32;
+        if polls {
+            profile.spin_lock = profile.spin_lock.or_else(|| spin_lock(function, &instance.flow));
+        }
+        if index == 0 {
+            measure_hot_code(function, &instance.flow, &mut profile);
+        }
+    }
+    profile
+}
+
+fn words(scalar: Scalar) -> u32 {
+    scalar.bytes().div_ceil(4)
+}
+
+fn measure_hot_code(function: &Function, flow: &Divergence, profile: &mut Profile) {
+    let schedule = &flow.schedule;
+    let depth = |block| if function.blocks[block].cold { 0 } else { schedule.loops.depth(block) };
+    let deepest = schedule.order.iter().map(|&block| depth(block)).max().unwrap_or(0);
+    profile.hot_is_loop = deepest > 0;
+    let mut spans = SecondaryMap::<Value, Option<(usize, usize)>>::new();
+    let mut changes: Vec<i32> = Vec::new();
+    let mut seen = Vec::new();
+    for &block in schedule.order.iter().filter(|&&block| depth(block) == deepest) {
+        let data = &function.blocks[block];
+        let loop_start = schedule.loops.headed_by(block).is_some().then_some(changes.len());
+        let mut touch = |value: Value, at: usize| {
+            if flow.shape(value) == Shape::Varying {
+                seen.extend(spans[value].is_none().then_some(value));
+                spans[value] = Some((spans[value].map_or(at, |(start, _)| start), at));
+            }
+        };
+        data.params.iter().for_each(|&param| touch(param, loop_start.unwrap_or(changes.len())));
+        for &inst in &data.insts {
+            function.op(inst).for_each_operand(|operand| touch(operand, changes.len()));
+            touch(inst, changes.len());
+            changes.push(0);
+            profile.hot_instructions += 1;
+            if let Op::Load { address, .. } | Op::Store { address, .. } = *function.op(inst) {
+                profile.hot_gathers +=
+                    u32::from(flow.shape_at(address, block).stride().is_none_or(|n| n.abs() > 64));
+            }
+        }
+        data.terminator.for_each_operand(|operand| touch(operand, changes.len()));
+        changes.push(0);
+    }
+    // Values from outside the loop stay live throughout, but can be read from the stack at little cost.
+    let mut outside = 0;
+    for value in seen {
+        let Some((start, end)) = spans[value] else { continue };
+        let size = words(function.ty(value).scalar) as i32;
+        if schedule.home[value].is_some_and(|home| depth(home) < deepest) {
+            outside += size;
+        } else {
+            changes[start] += size;
+            changes[end] -= size;
+        }
+    }
+    let live = changes.iter().scan(0, |live, change| {
+        *live += change;
+        Some(*live)
+    });
+    profile.live_words = (live.max().unwrap_or(0) + outside / 2) as u32;
+}
+
+/// Whether an operation may be the test of a lock or a flag.
+fn is_poll(op: &Op) -> bool {
+    match *op {
+        Op::CompareExchange { .. } | Op::Atomic { .. } => true,
+        Op::Load { access, .. } => access.kind != AccessKind::Plain && access.space != Space::Private,
+        _ => false,
+    }
+}
+
+/// In lockstep, the lane that holds a lock would wait for the lanes that spin on it.
+fn spin_lock(function: &Function, flow: &Divergence) -> Option<Loc> {
+    let schedule = &flow.schedule;
+    let mut polled = EntitySet::<Value>::new();
+    let in_loops = || schedule.order.iter().filter(|&&block| schedule.loops.innermost[block].is_some());
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for data in in_loops().map(|&block| &function.blocks[block]) {
+            for &inst in &data.insts {
+                let mut depends = match *function.op(inst) {
+                    // A counter that hands out work waits for nobody.
+                    Op::Atomic { op: AtomicOp::Add | AtomicOp::Sub, value, .. } => {
+                        function.as_const(value) == Some(0)
+                    }
+                    ref op => is_poll(op) || matches!(op, Op::Call(..)),
+                };
+                function.op(inst).for_each_operand(|operand| depends |= polled.contains(operand));
+                changed |= depends && polled.insert(inst);
+            }
+            if let Terminator::Branch(condition, _) = data.terminator
+                && polled.contains(condition)
+            {
+                return Some(data.loc);
+            }
+            for edge in data.terminator.edges() {
+                for (&param, &argument) in function.blocks[edge.target].params.iter().zip(&edge.arguments) {
+                    changed |= polled.contains(argument) && polled.insert(param);
+                }
+            }
+        }
+    }
+    None
+}

@@ -1,0 +1,171 @@
+//! Finds the values that are live across each barrier, and decides how each gets across.
+
+use crate::group::arena::{operations, reserve};
+use crate::group::divergence::Divergence;
+use crate::group::inputs::Bundle;
+use crate::group::notes::{Finding, Note};
+use crate::group::schedule::canonicalise;
+use crate::group::shape::Shape;
+use gantry_ir::{
+    AccessKind, BinOp, Block, BlockData, Function, Loc, Op, Scalar, SecondaryMap, Space, Terminator, Value,
+};
+use rustc_hash::FxHashMap;
+
+/// The most operations that are repeated to avoid saving a value.
+const CHEAP: u32 = 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Carriage {
+    /// The same in every bundle.
+    Shared,
+    /// At this offset in the frame. A mask is saved as its bits.
+    Saved(i64),
+}
+
+#[derive(Default)]
+pub struct Crossings {
+    /// The block at which each region starts: the entry, and the one after each barrier.
+    pub starts: Vec<Block>,
+    /// For a block that ends in a barrier, the region that follows.
+    pub stops: FxHashMap<Block, usize>,
+    /// The shared and saved values that are live at the start of each region.
+    pub live: Vec<Vec<Value>>,
+    pub carriages: FxHashMap<Value, Carriage>,
+    /// The operations that it takes to compute a value from the bundle's inputs, if they are few.
+    costs: SecondaryMap<Value, Option<u32>>,
+    /// Whether all bundles are sure to stop at the same barriers.
+    pub in_step: bool,
+}
+
+impl Crossings {
+    pub fn new(bundle: &mut Bundle, frame_size: &mut u64, lanes: u8, notes: &mut Vec<Note>) -> Self {
+        let mut found =
+            Self { starts: vec![Block::ENTRY], live: vec![Vec::new()], in_step: true, ..Self::default() };
+        if !operations(&bundle.function).any(|op| *op == Op::Barrier) {
+            return found;
+        }
+        crate::clean(&mut bundle.function);
+        canonicalise(&mut bundle.function);
+        let places = found.split_at_barriers(&mut bundle.function);
+        let function = &bundle.function;
+        let inputs: Vec<Shape> = bundle
+            .inputs
+            .iter()
+            .map(|input| if input.is_per_bundle() { Shape::Varying } else { Shape::Uniform })
+            .collect();
+        let flow =
+            Divergence::new(function, &inputs, |value, shape| across_bundles(function.op(value), shape));
+        found.in_step = found.stops.keys().all(|&block| flow.has_all_lanes(block));
+        found.find_costs(function, &flow);
+        found.find_live(function, &flow);
+        for (live, loc) in found.live.iter().skip(1).zip(places) {
+            let (mut saved_bytes, mut shared_values) = (0, 0);
+            for &value in live {
+                let ty = function.ty(value);
+                let size = if ty.scalar == Scalar::Bool { 8 } else { ty.bytes() };
+                let agreed =
+                    flow.shape(value) == Shape::Uniform && !flow.left_divergently(value, Block::ENTRY);
+                let choose = || match agreed && found.in_step {
+                    true => Carriage::Shared,
+                    false => Carriage::Saved(reserve(frame_size, size.into(), size.min(64).into()) as i64),
+                };
+                match found.carriages.entry(value).or_insert_with(choose) {
+                    Carriage::Shared => shared_values += 1,
+                    Carriage::Saved(_) => saved_bytes += size.div_ceil(lanes.into()),
+                }
+            }
+            notes.push(Note { loc, finding: Finding::Barrier { saved_bytes, shared_values } });
+        }
+        found
+    }
+
+    /// Whether a value is computed again in each block that uses it.
+    pub fn is_recomputed(&self, value: Value) -> bool {
+        self.costs[value].is_some()
+    }
+
+    /// Replaces each barrier with a jump, and gives their positions in the source.
+    fn split_at_barriers(&mut self, function: &mut Function) -> Vec<Loc> {
+        let mut places = Vec::new();
+        for mut block in gantry_ir::cfg::Cfg::new(function).order {
+            for inst in std::mem::take(&mut function.blocks[block].insts) {
+                if *function.op(inst) != Op::Barrier {
+                    function.blocks[block].insts.push(inst);
+                    continue;
+                }
+                let rest = function.add_block();
+                let terminator =
+                    std::mem::replace(&mut function.blocks[block].terminator, Terminator::Jump(rest.into()));
+                function.blocks[rest] = BlockData { terminator, ..BlockData::default() };
+                self.stops.insert(block, self.starts.len());
+                self.starts.push(rest);
+                self.live.push(Vec::new());
+                places.push(function.values[inst].loc);
+                block = rest;
+            }
+        }
+        places
+    }
+
+    fn find_costs(&mut self, function: &Function, flow: &Divergence) {
+        function.params().iter().for_each(|&input| self.costs[input] = Some(0));
+        for &inst in flow.schedule.order.iter().flat_map(|&block| &function.blocks[block].insts) {
+            let op = function.op(inst);
+            let is_slow = matches!(
+                op,
+                Op::Binary(BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem | BinOp::FDiv, ..)
+            );
+            let mut cost = (op.is_pure() && !is_slow).then_some(1);
+            op.for_each_operand(|operand| {
+                let own = if function.op(operand).is_floating() { Some(0) } else { self.costs[operand] };
+                cost = cost.zip(own).map(|(sum, own)| sum + own);
+            });
+            self.costs[inst] = cost.filter(|&cost| cost <= CHEAP);
+        }
+    }
+
+    /// Walks back from each use to its definition, noting the barriers on the way.
+    fn find_live(&mut self, function: &Function, flow: &Divergence) {
+        let schedule = &flow.schedule;
+        let mut uses: Vec<(Value, Block)> = Vec::new();
+        for &block in &schedule.order {
+            let mut note = |value: Value| {
+                if schedule.home[value].is_some_and(|home| home != block) && !self.is_recomputed(value) {
+                    uses.push((value, block));
+                }
+            };
+            let data = &function.blocks[block];
+            data.insts.iter().for_each(|&inst| function.op(inst).for_each_operand(&mut note));
+            data.terminator.for_each_operand(&mut note);
+        }
+        uses.sort_unstable();
+        let mut region_at = SecondaryMap::<Block, usize>::new();
+        self.starts.iter().enumerate().for_each(|(number, &start)| region_at[start] = number);
+        let mut visited = SecondaryMap::<Block, Option<Value>>::new();
+        let mut pending = Vec::new();
+        for (value, user) in uses {
+            pending.push(user);
+            while let Some(block) = pending.pop() {
+                if Some(block) != schedule.home[value] && visited[block].replace(value) != Some(value) {
+                    if region_at[block] > 0 {
+                        self.live[region_at[block]].push(value);
+                    }
+                    pending.extend(&schedule.cfg.predecessors[block]);
+                }
+            }
+        }
+    }
+}
+
+/// Whether an instruction may give different results in different bundles. Without a race, nothing changes the
+/// memory that they all read between two barriers.
+fn across_bundles(op: &Op, shape: &dyn Fn(Value) -> Shape) -> Shape {
+    let mut agreed = match op {
+        Op::Load { access, .. } | Op::Gather { access, .. } => {
+            access.kind == AccessKind::Plain && access.space != Space::Private
+        }
+        other => other.is_pure(),
+    };
+    op.for_each_operand(|operand| agreed &= shape(operand) == Shape::Uniform);
+    if agreed { Shape::Uniform } else { Shape::Varying }
+}

@@ -1,0 +1,124 @@
+//! Cuts the code of a bundle at its barriers, so that each piece can loop over the work-group.
+//!
+//! A region is the code reachable from one barrier without crossing another. It runs for each bundle in turn and
+//! ends with the barrier that it stopped at, which selects the next region. A value that crosses a cut is
+//! recomputed if it is cheap, kept once if the whole group agrees on it, and otherwise saved in the bundle's frame.
+//!
+//! If bundles might stop at different barriers, or some might have returned, each also saves where it stopped.
+//! The specification forbids that, but programs that return early before a barrier work on GPUs, and so here.
+//!
+//! Ensures: no barrier remains. Cost: a block is copied once for each region that reaches it.
+
+mod copy;
+mod crossings;
+mod walk;
+
+use super::arena::ArenaLayout;
+use super::inputs::{Bundle, Input, TileInputs};
+use super::notes::Note;
+use super::{Plan, arena};
+use copy::Region;
+use crossings::Crossings;
+use gantry_ir::{
+    Access, BinOp, Block, Builder, Cond, Function, Kernel, Linkage, Space, Terminator, Type, Value, Variable,
+};
+use rustc_hash::FxHashMap;
+use walk::Walk;
+
+const FRAME: Access = Access::plain(Space::Private, 4);
+/// Stands for the end of the kernel where the number of a region is expected: nothing returns to the first.
+const FINISHED: usize = 0;
+
+/// Gives the entry of the work-group module, and the arena with room for what it saves.
+pub fn wrap(
+    mut bundle: Bundle,
+    kernel: &Kernel,
+    plan: &Plan,
+    mut arena: ArenaLayout,
+    notes: &mut Vec<Note>,
+) -> (Function, ArenaLayout) {
+    let crossings = Crossings::new(&mut bundle, &mut arena.frame_size, plan.lanes, notes);
+    let state = (!crossings.in_step).then(|| arena::reserve(&mut arena.frame_size, 4, 4) as i64);
+    arena.frame_size = arena.frame_size.next_multiple_of(arena.frame_align);
+    arena.frame_per_bundle = crossings.starts.len() > 1;
+
+    let mut out = Builder::new(Function::new(&kernel.name, Linkage::Export, &TileInputs::SIGNATURE, &[]));
+    let mut tile = TileInputs::new(&out.function, kernel, plan);
+    let walk = Walk::new(&mut out, &mut tile, plan, &arena);
+    let shared_inputs = bundle.inputs.iter().filter(|input| !input.is_per_bundle());
+    let inputs = shared_inputs.map(|&input| (input, tile.get(&mut out, input))).collect();
+    let entries: Vec<Block> = crossings.starts.iter().map(|_| out.add_block()).collect();
+    out.jump(entries[0], &[]);
+    let exit = out.add_block();
+    out.function.blocks[exit].terminator = Terminator::Return(Vec::new());
+
+    let shared = FxHashMap::default();
+    let mut driver =
+        Driver { out, bundle: &bundle, crossings: &crossings, walk, inputs, shared, entries, exit, state };
+    (0..crossings.starts.len()).for_each(|number| driver.region(number));
+    (driver.out.finish(), arena)
+}
+
+struct Driver<'a> {
+    out: Builder,
+    bundle: &'a Bundle,
+    crossings: &'a Crossings,
+    walk: Walk,
+    inputs: FxHashMap<Input, Value>,
+    /// The values that the group agrees on, as they were at its latest barrier.
+    shared: FxHashMap<Value, Variable>,
+    /// Where the loop of each region starts.
+    entries: Vec<Block>,
+    exit: Block,
+    /// The offset in a frame of the number of the region that its bundle waits for.
+    state: Option<i64>,
+}
+
+impl Driver<'_> {
+    fn shared_variable(&mut self, value: Value) -> Variable {
+        *self.shared.entry(value).or_insert_with(|| self.out.variable(self.bundle.function.ty(value)))
+    }
+
+    fn region(&mut self, number: usize) {
+        self.out.block = self.entries[number];
+        let (next, stop) = (self.out.variable(Type::I32), self.out.variable(Type::I32));
+        let finished = self.out.int(Type::I32, FINISHED as i64);
+        self.out.assign(next, finished);
+        let turn = self.walk.open(&mut self.out);
+        self.inputs.extend(turn.inputs());
+        let frame = self.inputs[&Input::Frame];
+        let state = self.state.map(|offset| self.out.offset(frame, offset));
+        let latch = self.out.add_block();
+        if let Some(state) = state.filter(|_| number > 0) {
+            let waits_for = self.out.load(Type::I32, state, FRAME);
+            let (is_ours, body) =
+                (self.out.compare_imm(Cond::Eq, waits_for, number as i64), self.out.add_block());
+            self.out.assign(stop, waits_for);
+            self.out.branch(is_ours, body, latch);
+            self.out.block = body;
+        }
+        let copied = Region::copy(self, number, stop, latch);
+
+        self.out.block = latch;
+        let mut stopped_at = self.out.read(stop);
+        if let Some(state) = state {
+            self.out.store(state, stopped_at, FRAME);
+            let latest = self.out.read(next);
+            stopped_at = self.out.binary(BinOp::UMax, latest, stopped_at);
+        }
+        self.out.assign(next, stopped_at);
+        turn.close(&mut self.out);
+        for (value, variable) in copied.shared {
+            let (latest, kept) = (self.out.read(variable), self.shared_variable(value));
+            self.out.assign(kept, latest);
+        }
+        let mut stops = if state.is_some() { (0..self.entries.len()).collect() } else { copied.stops };
+        stops.sort_unstable();
+        stops.dedup();
+        let target = |stop: usize| if stop == FINISHED { self.exit } else { self.entries[stop] };
+        let default = target(stops.pop().unwrap_or(FINISHED));
+        let cases: Vec<(u64, Block)> = stops.into_iter().map(|stop| (stop as u64, target(stop))).collect();
+        let next = self.out.read(next);
+        self.out.switch(next, &cases, default);
+    }
+}

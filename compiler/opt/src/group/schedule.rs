@@ -1,0 +1,123 @@
+//! The canonical form of control flow, and the order in which a bundle visits blocks.
+//!
+//! In canonical form there is one `Return`; a branch's targets have no other predecessor and no parameters;
+//! and a loop's header is entered by one jump from its preheader and one from its latch.
+//!
+//! The order is a preorder of the dominator tree in which the blocks after a loop hang from its preheader.
+//! So a loop is one run of blocks, from header to latch, and so is every other subtree.
+//!
+//! Requires: reducible control flow. Cost: linear in blocks times loop depth.
+
+use gantry_ir::cfg::{Blocks, Cfg, Dominators};
+use gantry_ir::loops::{Loop, Loops};
+use gantry_ir::{Block, Edge, Function, SecondaryMap, Terminator, Type, Value};
+
+pub fn canonicalise(function: &mut Function) {
+    merge_returns(function);
+    let cfg = Cfg::new(function);
+    for &block in &cfg.order {
+        let Terminator::Branch(_, edges) = &function.blocks[block].terminator else { continue };
+        let shared = edges
+            .each_ref()
+            .map(|edge| cfg.predecessors[edge.target].len() > 1 || !edge.arguments.is_empty());
+        for index in (0..2).filter(|&index| shared[index]) {
+            function.split_edge(block, index);
+        }
+    }
+    let cfg = Cfg::new(function);
+    for &header in &cfg.order {
+        let (latches, entries): (Vec<Block>, Vec<Block>) = cfg.predecessors[header]
+            .iter()
+            .partition(|&&source| cfg.position(source) >= cfg.position(header));
+        if !latches.is_empty() {
+            funnel(function, &latches, header);
+            funnel(function, &entries, header);
+        }
+    }
+}
+
+fn merge_returns(function: &mut Function) {
+    let order = Cfg::new(function).order;
+    let exit = function.add_block();
+    let types = function.results.clone();
+    let results = types.iter().map(|&ty| function.add_param(exit, ty)).collect();
+    function.blocks[exit].terminator = Terminator::Return(results);
+    for block in order {
+        let arguments = match &function.blocks[block].terminator {
+            Terminator::Return(values) => values.clone(),
+            Terminator::Unreachable => types.iter().map(|&ty| function.undef(ty)).collect(),
+            Terminator::Jump(_) | Terminator::Branch(..) => continue,
+        };
+        function.blocks[block].terminator = Terminator::Jump(Edge { target: exit, arguments });
+    }
+}
+
+/// Makes the jumps from `sources` meet in one block before `target`.
+fn funnel(function: &mut Function, sources: &[Block], target: Block) {
+    if sources.len() < 2 {
+        return;
+    }
+    let meeting = function.add_block();
+    let types: Vec<Type> = function.blocks[target].params.iter().map(|&param| function.ty(param)).collect();
+    let arguments = types.into_iter().map(|ty| function.add_param(meeting, ty)).collect();
+    function.blocks[meeting].terminator = Terminator::Jump(Edge { target, arguments });
+    for &source in sources {
+        function.blocks[source].terminator.edges_mut()[0].target = meeting;
+    }
+}
+
+pub struct Schedule {
+    pub cfg: Cfg,
+    pub loops: Loops,
+    pub order: Vec<Block>,
+    /// Each block's place in `order`.
+    pub index: SecondaryMap<Block, u32>,
+    pub parent: SecondaryMap<Block, Option<Block>>,
+    pub children: SecondaryMap<Block, Blocks>,
+    /// The blocks outside each loop that it branches to.
+    pub exits: SecondaryMap<Loop, Blocks>,
+    /// The block that defines each value.
+    pub home: SecondaryMap<Value, Option<Block>>,
+}
+
+impl Schedule {
+    pub fn new(function: &Function) -> Self {
+        let cfg = Cfg::new(function);
+        let dominators = Dominators::new(&cfg);
+        let loops = Loops::new(&cfg, &dominators);
+        assert!(loops.reducible, "control flow is irreducible");
+        let mut parent = SecondaryMap::new();
+        let mut children = SecondaryMap::<Block, Blocks>::new();
+        let mut exits = SecondaryMap::<Loop, Blocks>::new();
+        for &block in &cfg.order {
+            let Some(dominator) = dominators.parent(block) else { continue };
+            let left = loops.around(dominator).take_while(|&id| !loops.contains(id, block));
+            let is_exit = cfg.predecessors[block].len() == 1;
+            let outermost = left.inspect(|&id| exits[id].extend(is_exit.then_some(block))).last();
+            let above =
+                outermost.and_then(|id| dominators.parent(loops.loops[id].header)).unwrap_or(dominator);
+            parent[block] = Some(above);
+            children[above].push(block);
+        }
+        let mut order = Vec::with_capacity(cfg.order.len());
+        let mut index = SecondaryMap::new();
+        let mut stack = vec![Block::ENTRY];
+        while let Some(block) = stack.pop() {
+            index[block] = order.len() as u32;
+            order.push(block);
+            stack.extend(children[block].iter().rev());
+        }
+        Self { cfg, loops, order, index, parent, children, exits, home: function.defining_blocks() }
+    }
+
+    /// The loops that hold the definition of `value` but not `user`, innermost first.
+    pub fn loops_left(&self, value: Value, user: Block) -> impl Iterator<Item = Loop> + '_ {
+        let innermost = self.home[value].and_then(|home| self.loops.innermost[home]);
+        std::iter::successors(innermost, |&id| self.loops.loops[id].parent)
+            .take_while(move |&id| !self.loops.contains(id, user))
+    }
+
+    pub fn is_back_edge(&self, from: Block, to: Block) -> bool {
+        self.index[to] <= self.index[from]
+    }
+}

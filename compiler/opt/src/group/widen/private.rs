@@ -1,0 +1,202 @@
+//! Private memory, interleaved by lane as [`crate::group::arena`] describes.
+//!
+//! Every access is made of whole granules. Each lane owns its granules, so a smaller store can read, change and
+//! write one back, and so can a store under a mask.
+
+use super::Widener;
+use super::memory::Member;
+use crate::group::arena::root_of;
+use crate::group::inputs::Input;
+use crate::group::notes::Finding;
+use crate::group::shape::Shape;
+use gantry_ir::{Access, AccessKind, BinOp, CastOp, Op, Scalar, Slot, Space, Type, Value};
+
+/// Where private pointers start, so that none is null.
+const FIRST_ADDRESS: i64 = 1 << 16;
+
+/// An offset into one work-item's private memory.
+#[derive(Clone, Copy)]
+struct Offset {
+    /// A scalar `I64` or an `I32` vector.
+    variable: Option<Value>,
+    constant: i64,
+}
+
+/// One granule of each lane.
+#[derive(Clone, Copy)]
+struct Granule {
+    base: Value,
+    /// Absent if all lanes use the same offset.
+    index: Option<Value>,
+    access: Access,
+}
+
+impl Widener<'_> {
+    pub(super) fn slot_address(&mut self, inst: Value, slot: Slot) {
+        let private = &self.shared.private;
+        let offset = private.slots[self.id][slot].offset as i64;
+        if private.interleaved && self.lanes > 1 {
+            let address = self.out.int(Type::PTR, FIRST_ADDRESS + offset);
+            return self.define_as(inst, address);
+        }
+        let spread = if private.interleaved { self.shared.plan.lanes.into() } else { 1 };
+        let frame = self.input(Input::Frame);
+        let mut address = self.out.offset(frame, offset * spread);
+        if self.flow.shape(inst) == Shape::Varying {
+            address = self.strided(address, private.size as i64);
+        }
+        self.define_as(inst, address);
+    }
+
+    fn private_offset(&mut self, root: Value, constant: i64) -> Offset {
+        let uniform = self.shape(root) == Shape::Uniform;
+        let (start, terms) = self.terms(root, |_| false);
+        let uniform = uniform && terms.iter().all(|&term| self.shape(term) == Shape::Uniform);
+        let mut offset = match *self.source.op(start) {
+            Op::SlotAddress(slot) => {
+                Offset { variable: None, constant: self.shared.private.slots[self.id][slot].offset as i64 }
+            }
+            _ => {
+                let pointer = if uniform { self.scalar(start) } else { self.vector(start) };
+                let bits = self.as_bits(pointer);
+                let bits = if uniform { bits } else { self.out.resize(bits, Scalar::I32, false) };
+                Offset { variable: Some(bits), constant: -FIRST_ADDRESS }
+            }
+        };
+        offset.constant = offset.constant.wrapping_add(constant);
+        for term in terms {
+            let term = if uniform { self.scalar(term) } else { self.narrow(term) };
+            offset.variable =
+                Some(offset.variable.map_or(term, |sum| self.out.binary(BinOp::Add, sum, term)));
+        }
+        offset
+    }
+
+    pub(super) fn private_access(&mut self, root: Value, member: Member) {
+        let granule = match *self.source.op(root_of(self.source, root)) {
+            Op::SlotAddress(slot) => self.shared.private.slots[self.id][slot].granule,
+            _ => self.shared.private.shared_granule,
+        };
+        let offset = self.private_offset(root, member.offset);
+        let scattered = offset.variable.is_some_and(|variable| self.out.ty(variable).is_vector());
+        self.note(match member.stored {
+            _ if !scattered => Finding::ContiguousAccess,
+            Some(_) => Finding::Scatter,
+            None => Finding::Gather,
+        });
+        let size = member.scalar.bytes();
+        let piece_size = size.min(granule).min(member.access.align.into());
+        let piece = if piece_size == size { member.scalar } else { Scalar::int_of_bytes(piece_size) };
+        let stored = member.stored.map(|value| self.vector(value));
+        let mut loaded: Option<Value> = None;
+        for start in (0..i64::from(size)).step_by(piece_size as usize) {
+            let at = Offset { constant: offset.constant.wrapping_add(start), ..offset };
+            if let Some(value) = stored {
+                let part = self.extract_field(value, piece, start * 8);
+                self.store_piece(at, part, granule);
+                continue;
+            }
+            let mut part = self.load_piece(at, piece, granule);
+            if piece_size < size {
+                part = self.out.resize(part, Scalar::int_of_bytes(size), false);
+            }
+            if let Some(low) = loaded {
+                let high = self.out.binary_imm(BinOp::Shl, part, start * 8);
+                part = self.out.binary(BinOp::Or, low, high);
+            }
+            loaded = Some(part);
+        }
+        if let Some(bits) = loaded {
+            let value = self.out.cast(CastOp::Bitcast, bits, member.scalar);
+            self.define_as(member.inst, value);
+        }
+    }
+
+    /// The granule at an offset that is a multiple of its size.
+    fn granule(&mut self, offset: Offset, size: u32) -> Granule {
+        let lanes = i64::from(self.lanes);
+        let (mut base, mut index) = (self.input(Input::Frame), None);
+        if let Some(variable) = offset.variable {
+            let spread = self.times(variable, lanes);
+            if self.out.ty(variable).is_vector() {
+                let own = self.steps(size.into());
+                index = Some(self.out.binary(BinOp::Add, spread, own));
+            } else {
+                base = self.out.binary(BinOp::PtrAdd, base, spread);
+            }
+        }
+        let access = Access { space: Space::Private, kind: AccessKind::Plain, align: size as u8 };
+        Granule { base: self.out.offset(base, offset.constant.wrapping_mul(lanes)), index, access }
+    }
+
+    /// The granule that holds a byte, and that byte's distance in bits from the granule's start.
+    fn granule_around(&mut self, offset: Offset, size: u32) -> (Granule, Value) {
+        let low = i64::from(size) - 1;
+        let word = self.vector_type(Scalar::int_of_bytes(size));
+        let Some(variable) = offset.variable else {
+            let granule = self.granule(Offset { variable: None, constant: offset.constant & !low }, size);
+            return (granule, self.out.int(word, (offset.constant & low) * 8));
+        };
+        let whole = self.out.binary_imm(BinOp::Add, variable, offset.constant);
+        let start = self.out.binary_imm(BinOp::And, whole, !low);
+        let byte = self.out.binary_imm(BinOp::And, whole, low);
+        let bits = self.times(byte, 8);
+        let bits = self.out.resize(bits, word.scalar, false);
+        let bits = if self.out.ty(bits).is_vector() { bits } else { self.splat(bits) };
+        (self.granule(Offset { variable: Some(start), constant: 0 }, size), bits)
+    }
+
+    fn load_granule(&mut self, Granule { base, index, access }: Granule, scalar: Scalar) -> Value {
+        match index {
+            Some(index) => self.out.push(
+                Op::Gather { base, index, scale: 1, mask: self.mask, access },
+                self.vector_type(scalar),
+            ),
+            None => self.load_vector(scalar, base, None, access),
+        }
+    }
+
+    fn store_granule(&mut self, granule @ Granule { base, index, access }: Granule, mut value: Value) {
+        if let Some(index) = index {
+            self.out.push(Op::Scatter { base, index, scale: 1, value, mask: self.mask, access }, Type::VOID);
+            return;
+        }
+        // In the kernel's own function, lanes that were never active have no private memory to lose.
+        let is_kernel = self.id == self.shared.instances[0].function;
+        if let Some(mask) = self.mask.filter(|_| !is_kernel || !self.flow.has_all_lanes(self.at)) {
+            let old = self.load_granule(granule, self.out.ty(value).scalar);
+            value = self.out.select(mask, value, old);
+        }
+        self.out.store(base, value, access);
+    }
+
+    fn load_piece(&mut self, offset: Offset, piece: Scalar, size: u32) -> Value {
+        if piece.bytes() == size {
+            let granule = self.granule(offset, size);
+            return self.load_granule(granule, piece);
+        }
+        let (granule, shift) = self.granule_around(offset, size);
+        let word = self.load_granule(granule, Scalar::int_of_bytes(size));
+        let shifted = self.out.binary(BinOp::LShr, word, shift);
+        self.extract_field(shifted, piece, 0)
+    }
+
+    fn store_piece(&mut self, offset: Offset, piece: Value, size: u32) {
+        let scalar = self.out.ty(piece).scalar;
+        if scalar.bytes() == size {
+            let granule = self.granule(offset, size);
+            return self.store_granule(granule, piece);
+        }
+        let (granule, shift) = self.granule_around(offset, size);
+        let word = self.out.ty(shift);
+        let (old, bits) = (self.load_granule(granule, word.scalar), self.as_bits(piece));
+        let ones = self.out.constant(word, scalar.truncate(u64::MAX));
+        let field = self.out.binary(BinOp::Shl, ones, shift);
+        let others = self.not(field);
+        let kept = self.out.binary(BinOp::And, old, others);
+        let bits = self.out.resize(bits, word.scalar, false);
+        let placed = self.out.binary(BinOp::Shl, bits, shift);
+        let new = self.out.binary(BinOp::Or, kept, placed);
+        self.store_granule(granule, new);
+    }
+}
