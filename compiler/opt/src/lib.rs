@@ -1,21 +1,29 @@
 //! Scalar passes, the work-item vectoriser and barrier regions.
+//!
+//! [`optimise`] prepares one kernel for [`group`], and [`tidy`] improves what that makes of it.
 
 #![forbid(unsafe_code)]
 
+mod alias;
+mod branches;
+mod clean;
+mod cost;
+mod forward;
 pub mod group;
+mod hoist;
+mod inline;
+mod nest;
+mod pipeline;
+mod promote;
+mod reducible;
+mod rewrite;
+mod schedule;
+mod simplify;
+mod sink;
+mod spaces;
 mod specialisation;
+mod unroll;
 
+pub use clean::clean;
+pub use pipeline::{optimise, tidy};
 pub use specialisation::{Effort, Known, Specialisation};
-
-use gantry_ir::{Function, Kernel, Module};
-
-/// Gives a module with only what the kernel reaches, the kernel's function first.
-pub fn optimise(_module: &Module, _kernel: &Kernel, _specialisation: &Specialisation) -> Module {
-    unimplemented!("the scalar passes")
-}
-
-/// Improves a function of work-group IR.
-pub fn tidy(_function: &mut Function) {}
-
-/// Removes unreachable blocks, needless parameters and dead code, and merges blocks.
-pub fn clean(_function: &mut Function) {}

@@ -1,0 +1,243 @@
+//! Says which object and space an address points into, and which accesses may touch the same bytes.
+//!
+//! Memory is divided into at most 64 classes. Each object belongs to one, and an address of unknown origin
+//! may be in any class of its space. Within a class, accesses at constant offsets from one base are told apart.
+//!
+//! Cost: linear for each level of nested loops.
+
+use crate::nest::{Nest, edges_between};
+use gantry_ir::cfg::Cfg;
+use gantry_ir::loops::Loop;
+use gantry_ir::{
+    AccessKind, BinOp, EntityRef, FuncId, Function, Global, GlobalId, Op, PrimaryMap, SecondaryMap, Space,
+    SubGroupOp, Type, Value,
+};
+
+/// A set of classes of memory.
+pub type Classes = u64;
+
+const PRIVATE: Classes = (1 << 24) - 1;
+const LOCAL: Classes = ((1 << 12) - 1) << 24;
+/// Buffers that may overlap each other.
+const OVERLAPPING: Classes = 1 << 36;
+pub const GLOBAL: Classes = !(PRIVATE | LOCAL);
+pub const EVERYTHING: Classes = u64::MAX;
+
+fn classes_of(space: Space) -> Classes {
+    match space {
+        Space::Private => PRIVATE,
+        Space::Local => LOCAL,
+        Space::Global => GLOBAL,
+        Space::Constant => 0,
+        Space::Generic => EVERYTHING,
+    }
+}
+
+/// The classes that an address may be in. A null or undefined address is in none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Origin(Classes);
+
+impl Origin {
+    pub const UNKNOWN: Self = Self(EVERYTHING);
+    pub const OVERLAPPING_BUFFER: Self = Self(OVERLAPPING);
+
+    /// An object that overlaps no other. Objects of one space share a class when the numbers run out.
+    pub fn distinct(space: Space, number: usize) -> Self {
+        let range = match space {
+            Space::Private | Space::Local => classes_of(space),
+            _ => GLOBAL & !OVERLAPPING,
+        };
+        Self(1 << (range.trailing_zeros() + number as u32 % range.count_ones()))
+    }
+
+    pub fn space(self) -> Option<Space> {
+        [Space::Global, Space::Private, Space::Local]
+            .into_iter()
+            .find(|&space| self.0 & !classes_of(space) == 0)
+    }
+
+    /// Forgets the object and keeps the space.
+    pub fn blurred(self) -> Self {
+        self.space().map_or(Self::UNKNOWN, |space| Self(classes_of(space)))
+    }
+}
+
+/// An address as a base and a constant.
+pub fn split_offset(function: &Function, address: Value) -> (Value, i64) {
+    match *function.op(address) {
+        Op::Binary(BinOp::PtrAdd, base, offset) => {
+            function.as_const(offset).map_or((address, 0), |bytes| (base, bytes as i64))
+        }
+        _ => (address, 0),
+    }
+}
+
+/// The bytes that one access touches.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub classes: Classes,
+    /// The base, the offset and the size, where they are known.
+    pub extent: Option<(Value, i64, u32)>,
+}
+
+impl Place {
+    pub const fn anywhere_in(classes: Classes) -> Self {
+        Self { classes, extent: None }
+    }
+
+    /// Holds only while the bases keep their values, so not from one iteration to the next if they change.
+    pub fn may_overlap(self, other: Self) -> bool {
+        self.classes & other.classes != 0
+            && match self.extent.zip(other.extent) {
+                Some(((a, a_start, a_size), (b, b_start, b_size))) if a == b => {
+                    (1 - i64::from(b_size)..i64::from(a_size)).contains(&b_start.wrapping_sub(a_start))
+                }
+                _ => true,
+            }
+    }
+}
+
+/// What is known of memory beyond the function itself.
+#[derive(Clone, Copy)]
+pub struct Surroundings<'a> {
+    pub params: &'a [Origin],
+    pub globals: &'a PrimaryMap<GlobalId, Global>,
+    /// Whether a callee may write anything but private memory.
+    pub writes_shared: &'a dyn Fn(FuncId) -> bool,
+}
+
+/// The default knows nothing but the space of each access, as suits work-group IR.
+#[derive(Default)]
+pub struct Aliases<'a> {
+    origins: SecondaryMap<Value, Origin>,
+    surroundings: Option<Surroundings<'a>>,
+}
+
+impl<'a> Aliases<'a> {
+    pub fn new(function: &Function, cfg: &Cfg, surroundings: Surroundings<'a>) -> Self {
+        let mut origins = SecondaryMap::<Value, Origin>::with_capacity(function.values.len());
+        for (index, &param) in function.params().iter().enumerate() {
+            origins[param] = surroundings.params.get(index).copied().unwrap_or(Origin::UNKNOWN);
+        }
+        let mut aliases = Self { origins, surroundings: Some(surroundings) };
+        while aliases.propagate(function, cfg, surroundings) {}
+        aliases
+    }
+
+    /// Says whether a parameter's origin grew, so that another round is needed.
+    fn propagate(&mut self, function: &Function, cfg: &Cfg, surroundings: Surroundings) -> bool {
+        let mut grew = false;
+        for &block in &cfg.order {
+            let data = &function.blocks[block];
+            for (index, &param) in
+                data.params.iter().enumerate().filter(|(_, param)| function.ty(**param) == Type::PTR)
+            {
+                let edges =
+                    cfg.predecessors[block].iter().flat_map(|&source| edges_between(function, source, block));
+                let before = self.origins[param];
+                let after =
+                    edges.fold(before.0, |all, edge| all | self.origin(function, edge.arguments[index]).0);
+                self.origins[param] = Origin(after);
+                grew |= after != before.0;
+            }
+            for &inst in data.insts.iter().filter(|&&inst| function.ty(inst) == Type::PTR) {
+                self.origins[inst] = match *function.op(inst) {
+                    Op::SlotAddress(slot) => {
+                        Origin::distinct(Space::Private, surroundings.params.len() + slot.index())
+                    }
+                    Op::GlobalAddress(id) => Origin::distinct(
+                        surroundings.globals[id].space,
+                        surroundings.params.len() + id.index(),
+                    ),
+                    // An offset from null is an integer made into an address.
+                    Op::Binary(BinOp::PtrAdd, base, _) if function.as_const(base).is_none() => {
+                        self.origins[base]
+                    }
+                    Op::Select(_, a, b) => Origin(self.origin(function, a).0 | self.origin(function, b).0),
+                    _ => Origin::UNKNOWN,
+                };
+            }
+        }
+        grew
+    }
+
+    pub fn is_for_groups(&self) -> bool {
+        self.surroundings.is_none()
+    }
+
+    pub fn origin(&self, function: &Function, address: Value) -> Origin {
+        if function.as_const(address).is_some_and(|bits| bits != 0) {
+            Origin::UNKNOWN
+        } else {
+            self.origins[address]
+        }
+    }
+
+    fn place(&self, function: &Function, address: Value, space: Space, ty: Type) -> Place {
+        let known = classes_of(space) & self.origin(function, address).0;
+        let (base, offset) = split_offset(function, address);
+        Place {
+            classes: if known == 0 { classes_of(space) } else { known },
+            extent: Some((base, offset, ty.bytes())),
+        }
+    }
+
+    /// What an instruction may read.
+    pub fn reads(&self, function: &Function, inst: Value) -> Option<Place> {
+        match *function.op(inst) {
+            Op::Load { address, access, .. } if access.kind != AccessKind::Atomic => {
+                Some(self.place(function, address, access.space, function.ty(inst)))
+            }
+            Op::Gather { access, .. } if access.kind != AccessKind::Atomic => {
+                Some(Place::anywhere_in(classes_of(access.space)))
+            }
+            Op::Store { access, .. } | Op::Scatter { access, .. } if access.kind != AccessKind::Atomic => {
+                None
+            }
+            Op::Call(..) => Some(Place::anywhere_in(EVERYTHING)),
+            _ => self.writes(function, inst),
+        }
+    }
+
+    /// What may change when an instruction runs, by its own doing or by that of other work-items.
+    pub fn writes(&self, function: &Function, inst: Value) -> Option<Place> {
+        let synchronised = |space| LOCAL | GLOBAL | classes_of(space);
+        Some(Place::anywhere_in(match *function.op(inst) {
+            Op::Load { access, .. }
+            | Op::Store { access, .. }
+            | Op::Gather { access, .. }
+            | Op::Scatter { access, .. }
+                if access.kind == AccessKind::Atomic =>
+            {
+                synchronised(access.space)
+            }
+            Op::Store { address, value, access, .. } => {
+                return Some(self.place(function, address, access.space, function.ty(value)));
+            }
+            Op::Scatter { access, .. } => classes_of(access.space),
+            Op::Atomic { space, .. } | Op::CompareExchange { space, .. } => synchronised(space),
+            Op::Fence | Op::Barrier | Op::SubGroup { op: SubGroupOp::Barrier, .. } => LOCAL | GLOBAL,
+            Op::Call(callee, _) if self.surroundings.is_some_and(|known| !(known.writes_shared)(callee)) => {
+                PRIVATE
+            }
+            Op::Call(..) | Op::CallNative(..) | Op::Host(..) => EVERYTHING,
+            _ => return None,
+        }))
+    }
+
+    /// The classes that each loop may write, with its inner loops.
+    pub fn written_in_loops(&self, function: &Function, nest: &Nest) -> SecondaryMap<Loop, Classes> {
+        let mut written = SecondaryMap::<Loop, Classes>::new();
+        for &block in &nest.cfg.order {
+            let Some(id) = nest.loops.innermost[block] else { continue };
+            let places = function.blocks[block].insts.iter().filter_map(|&inst| self.writes(function, inst));
+            written[id] |= places.fold(0, |all, place| all | place.classes);
+        }
+        for (id, data) in &nest.loops.loops {
+            if let Some(parent) = data.parent {
+                written[parent] |= written[id];
+            }
+        }
+        written
+    }
+}

@@ -1,0 +1,165 @@
+//! Moves loop-invariant instructions out of their loops.
+//!
+//! Nothing traps, so a pure operation may leave even a branch that is not taken. A load leaves only if the loop
+//! writes nothing that it may read, and if it is sure to run or cannot fault. Each hoisted value occupies a
+//! register throughout the loop, or memory across a barrier, so cheap ones are rationed.
+//!
+//! Requires: loops have preheaders. Cost: linear in the instructions times the depth of loops.
+
+use crate::alias::{Aliases, Classes, split_offset};
+use crate::cost::{EXPENSIVE, cost};
+use crate::nest::Nest;
+use gantry_ir::loops::Loop;
+use gantry_ir::{AccessKind, Block, Function, LaunchHeader, Op, SecondaryMap, Space, Type, Value};
+use std::mem::offset_of;
+
+/// How many instructions may leave the conditional parts of one loop.
+const MAX_SPECULATED: u32 = 48;
+/// How many vectors that one instruction could remake may be kept for one loop.
+const MAX_CHEAP_VECTORS: u32 = 24;
+
+#[derive(Clone, Copy, Default)]
+struct LoopState {
+    /// What dominates this block runs in every iteration that goes round again.
+    before_latches: Option<Block>,
+    /// What dominates this block runs whenever the loop is entered.
+    before_ends: Option<Block>,
+    has_barrier: bool,
+    speculated: u32,
+    cheap_vectors: u32,
+}
+
+struct Hoister<'a> {
+    nest: &'a Nest,
+    aliases: &'a Aliases<'a>,
+    homes: SecondaryMap<Value, Option<Block>>,
+    states: SecondaryMap<Loop, LoopState>,
+    written: SecondaryMap<Loop, Classes>,
+}
+
+/// Says whether anything moved.
+pub fn hoist(function: &mut Function, nest: &Nest, aliases: &Aliases) -> bool {
+    if nest.loops.loops.is_empty() {
+        return false;
+    }
+    let mut hoister = Hoister {
+        nest,
+        aliases,
+        homes: function.defining_blocks(),
+        states: survey(function, nest),
+        written: aliases.written_in_loops(function, nest),
+    };
+    let mut moved = false;
+    for &block in &nest.cfg.order {
+        if nest.loops.innermost[block].is_some() && !function.blocks[block].cold {
+            let mut insts = std::mem::take(&mut function.blocks[block].insts);
+            let before = insts.len();
+            insts.retain(|&inst| !hoister.try_hoist(function, block, inst));
+            moved |= insts.len() < before;
+            function.blocks[block].insts = insts;
+        }
+    }
+    moved
+}
+
+fn survey(function: &Function, nest: &Nest) -> SecondaryMap<Loop, LoopState> {
+    let mut states = SecondaryMap::<Loop, LoopState>::new();
+    let exits = nest.exits(function);
+    for id in nest.loops.loops.keys() {
+        let common = |a, b| nest.common_dominator(a, b);
+        states[id].before_latches = nest.latches(id).reduce(common);
+        states[id].before_ends =
+            exits[id].iter().map(|&(block, _)| block).chain(states[id].before_latches).reduce(common);
+    }
+    for &block in &nest.cfg.order {
+        if function.blocks[block].insts.iter().any(|&inst| matches!(function.op(inst), Op::Barrier)) {
+            nest.loops.around(block).for_each(|id| states[id].has_barrier = true);
+        }
+    }
+    states
+}
+
+/// Whether an address lies in the launch header or the argument block of a work-group function.
+fn is_launch_data(function: &Function, address: Value) -> bool {
+    let types = function.params().iter().map(|&param| function.ty(param));
+    if !types.eq([Type::PTR, Type::PTR, Type::I64, Type::I64, Type::I64]) {
+        return false;
+    }
+    let (launch, base) = (function.params()[0], split_offset(function, address).0);
+    match *function.op(base) {
+        Op::Load { address, .. } => {
+            split_offset(function, address) == (launch, offset_of!(LaunchHeader, arguments) as i64)
+        }
+        _ => base == launch,
+    }
+}
+
+impl Hoister<'_> {
+    fn is_inside(&self, id: Loop, value: Value) -> bool {
+        self.homes[value].is_some_and(|home| self.nest.loops.contains(id, home))
+    }
+
+    fn dominates(&self, block: Block, other: Option<Block>) -> bool {
+        other.is_some_and(|other| self.nest.dominators.dominates(block, other))
+    }
+
+    fn try_hoist(&mut self, function: &mut Function, block: Block, inst: Value) -> bool {
+        // A constant offset costs nothing where it is used, so it moves only with a user.
+        if function.op(inst).has_effect() || split_offset(function, inst).0 != inst {
+            return false;
+        }
+        let mut target = block;
+        for id in self.nest.loops.around(block) {
+            let mut invariant = true;
+            function.op(inst).for_each_operand(|operand| {
+                invariant &= !self.is_inside(id, split_offset(function, operand).0)
+            });
+            if !invariant || !self.may_leave(function, id, target, inst) {
+                break;
+            }
+            target = self.nest.preheader(id);
+        }
+        if target == block {
+            return false;
+        }
+        let mut op = function.op(inst).clone();
+        op.map_operands(|operand| match self.homes[operand] {
+            Some(home) if !self.nest.dominators.dominates(home, target) => {
+                let copy = function.values.push(function.values[operand].clone());
+                self.append(function, target, copy)
+            }
+            _ => operand,
+        });
+        function.values[inst].op = op;
+        self.append(function, target, inst);
+        true
+    }
+
+    fn append(&mut self, function: &mut Function, block: Block, inst: Value) -> Value {
+        function.blocks[block].insts.push(inst);
+        self.homes[inst] = Some(block);
+        inst
+    }
+
+    /// Decides for an instruction in `block` whose operands are invariant, and charges the loop's rations.
+    fn may_leave(&mut self, function: &Function, id: Loop, block: Block, inst: Value) -> bool {
+        let (op, state) = (function.op(inst), self.states[id]);
+        if let Op::Load { access, .. } | Op::Gather { access, .. } = *op {
+            let unchanged =
+                self.aliases.reads(function, inst).is_some_and(|place| place.classes & self.written[id] == 0);
+            let cannot_fault = matches!(*op, Op::Load { address, .. }
+                if access.space == Space::Constant && self.aliases.is_for_groups() && is_launch_data(function, address));
+            let is_safe = cannot_fault || self.dominates(block, state.before_ends);
+            return access.kind == AccessKind::Plain && unchanged && is_safe && !state.has_barrier;
+        }
+        if !op.is_pure() || (state.has_barrier && cost(op) < EXPENSIVE) {
+            return false;
+        }
+        let speculated = state.speculated + u32::from(!self.dominates(block, state.before_latches));
+        let cheap_vectors = state.cheap_vectors + u32::from(function.ty(inst).is_vector() && cost(op) <= 1);
+        let is_rationed = (speculated > state.speculated && speculated > MAX_SPECULATED)
+            || (cheap_vectors > state.cheap_vectors && cheap_vectors > MAX_CHEAP_VECTORS);
+        self.states[id] = LoopState { speculated, cheap_vectors, ..state };
+        !is_rationed
+    }
+}

@@ -1,0 +1,150 @@
+//! Decides which calls are inlined.
+//!
+//! A call that remains passes whole vectors through memory, so everything is inlined until the copy has used
+//! up a budget. Since the copy is measured after folding, a large callee that constants shrink costs little.
+//! Past the budget only ever smaller callees are taken. Calls in loops get a larger budget.
+//!
+//! Ensures: every callee that holds a barrier, a query or a sub-group operation is inlined.
+//! Cost: linear in the functions that the kernel reaches.
+
+use crate::reducible::make_reducible;
+use crate::schedule::Schedule;
+use crate::specialisation::Effort;
+use gantry_ir::{
+    AccessKind, EntityRef, EntitySet, FuncId, Function, Inline, Linkage, Module, Op, SecondaryMap, Space,
+};
+use std::borrow::Cow;
+use std::cell::{Cell, OnceCell};
+
+/// A callee of this size is no longer than the code that calls it.
+const TINY: usize = 48;
+/// About the size of a maths function.
+const MEDIUM: usize = 400;
+/// Past this many times the budget, even a request to inline is refused.
+const HARD_LIMIT: usize = 16;
+
+/// What a function does, with all that it calls.
+#[derive(Clone, Copy, Default)]
+pub struct Summary {
+    size: usize,
+    call_sites: u32,
+    needs_work_item: bool,
+    pub uses_generic: bool,
+    /// Whether it may write memory other than private, or synchronise.
+    pub writes_shared: bool,
+}
+
+pub struct Inliner<'a> {
+    module: &'a Module,
+    summaries: SecondaryMap<FuncId, Summary>,
+    bodies: Vec<OnceCell<(Cow<'a, Function>, Schedule)>>,
+    budget: usize,
+    /// The size of the functions that are already finished.
+    spent: Cell<usize>,
+}
+
+fn operations(function: &Function) -> impl Iterator<Item = &Op> {
+    function.blocks.values().flat_map(|block| &block.insts).map(|&inst| function.op(inst))
+}
+
+impl<'a> Inliner<'a> {
+    pub fn new(module: &'a Module, root: FuncId, effort: Effort) -> Self {
+        let mut inliner = Self {
+            module,
+            summaries: SecondaryMap::with_capacity(module.functions.len()),
+            bodies: module.functions.keys().map(|_| OnceCell::new()).collect(),
+            budget: if effort == Effort::Quick { 3_000 } else { 8_000 },
+            spent: Cell::new(0),
+        };
+        let mut seen = EntitySet::new();
+        let mut pending = vec![(root, false)];
+        while let Some((id, callees_done)) = pending.pop() {
+            if callees_done {
+                inliner.summarise(id);
+            } else if seen.insert(id) {
+                pending.push((id, true));
+                for op in operations(&module.functions[id]) {
+                    if let Op::Call(callee, _) = *op {
+                        inliner.summaries[callee].call_sites += 1;
+                        pending.push((callee, false));
+                    }
+                }
+            }
+        }
+        inliner
+    }
+
+    fn summarise(&mut self, id: FuncId) {
+        let mut summary = self.summaries[id];
+        for op in operations(&self.module.functions[id]) {
+            summary.size = summary.size.saturating_add(1);
+            match *op {
+                Op::Call(callee, _) => {
+                    let inner = self.summaries[callee];
+                    if self.attribute(callee) != Inline::Cold {
+                        summary.size = summary.size.saturating_add(inner.size);
+                    }
+                    summary.needs_work_item |= inner.needs_work_item;
+                    summary.uses_generic |= inner.uses_generic;
+                    summary.writes_shared |= inner.writes_shared;
+                }
+                Op::Barrier | Op::Query(_) | Op::SubGroup { .. } => summary.needs_work_item = true,
+                Op::SpaceOf(_) => summary.uses_generic = true,
+                Op::Load { access, .. } | Op::Store { access, .. } => {
+                    summary.uses_generic |= access.space == Space::Generic;
+                    summary.writes_shared |= access.kind != AccessKind::Plain
+                        || (op.has_effect() && access.space != Space::Private);
+                }
+                Op::Atomic { space, .. } | Op::CompareExchange { space, .. } => {
+                    summary.uses_generic |= space == Space::Generic;
+                    summary.writes_shared = true;
+                }
+                _ => summary.writes_shared |= op.has_effect(),
+            }
+        }
+        self.summaries[id] = summary;
+    }
+
+    pub fn summary(&self, id: FuncId) -> Summary {
+        self.summaries[id]
+    }
+
+    pub fn attribute(&self, id: FuncId) -> Inline {
+        self.module.functions[id].inline
+    }
+
+    pub fn charge(&self, size: usize) {
+        self.spent.set(self.spent.get() + size);
+    }
+
+    /// Whether to inline a call into a function that has `copied` values so far.
+    pub fn accepts(&self, callee: FuncId, copied: usize, in_loop: bool) -> bool {
+        let summary = self.summaries[callee];
+        let budget = if in_loop { 3 * self.budget } else { self.budget };
+        let used = self.spent.get() + copied;
+        match self.attribute(callee) {
+            _ if self.module.functions[callee].linkage == Linkage::Import => false,
+            _ if summary.needs_work_item => true,
+            Inline::Cold => false,
+            _ if summary.size <= TINY || summary.call_sites == 1 => true,
+            Inline::Always => used < HARD_LIMIT * budget,
+            Inline::Unspecified => used < budget || (summary.size <= MEDIUM && used < 3 * budget),
+        }
+    }
+
+    /// The function in reducible form, and the order in which to copy it.
+    pub fn body(&self, id: FuncId) -> (&Function, &Schedule) {
+        let (function, schedule) = self.bodies[id.index()].get_or_init(|| {
+            let function = &self.module.functions[id];
+            let schedule = Schedule::new(function);
+            if schedule.reducible {
+                return (Cow::Borrowed(function), schedule);
+            }
+            let mut function = function.clone();
+            make_reducible(&mut function);
+            let schedule = Schedule::new(&function);
+            (Cow::Owned(function), schedule)
+        });
+        (function, schedule)
+    }
+}

@@ -1,0 +1,167 @@
+//! The order of the passes, for work-item IR and for work-group IR.
+
+use crate::alias::{Aliases, Origin, Surroundings};
+use crate::branches::flatten_branches;
+use crate::clean::{clean, clean_and_report};
+use crate::forward::forward;
+use crate::hoist::hoist;
+use crate::inline::Inliner;
+use crate::nest::Nest;
+use crate::promote::promote;
+use crate::rewrite::{rewrite, simplify};
+use crate::schedule::Schedule;
+use crate::simplify::Context;
+use crate::sink::sink;
+use crate::spaces::{infer_spaces, mark_read_only};
+use crate::specialisation::{Known, Specialisation};
+use crate::unroll;
+use gantry_ir::cfg::Cfg;
+use gantry_ir::timing::time;
+use gantry_ir::{
+    EntityRef, FuncId, Function, Kernel, Linkage, Module, Op, ParamKind, PrimaryMap, Space, Type,
+};
+use rustc_hash::FxHashMap;
+
+/// Promotion and unrolling feed each other, a level of pointers or of dependent loops at a time.
+const MAX_ROUNDS: usize = 8;
+
+/// A function of the source module, and where its pointer parameters point.
+type Instance = (FuncId, Vec<Origin>);
+
+struct Optimiser<'a> {
+    module: &'a Module,
+    specialisation: &'a Specialisation,
+    inliner: Inliner<'a>,
+    /// The functions of the result, in order.
+    instances: Vec<Instance>,
+    ids: FxHashMap<Instance, FuncId>,
+}
+
+/// Gives a module that holds only what the kernel reaches, with the kernel's function first.
+///
+/// Globals keep their ids and the kernel its parameters. No `MulAdd` remains, control flow is reducible, and
+/// only the first function has barriers, queries or sub-group operations.
+pub fn optimise(module: &Module, kernel: &Kernel, specialisation: &Specialisation) -> Module {
+    let mut optimiser = Optimiser {
+        module,
+        specialisation,
+        inliner: Inliner::new(module, kernel.function, specialisation.effort),
+        instances: vec![(kernel.function, argument_origins(kernel, specialisation))],
+        ids: FxHashMap::default(),
+    };
+    let mut functions = PrimaryMap::new();
+    while let Some(instance) = optimiser.instances.get(functions.len()).cloned() {
+        functions.push(optimiser.optimise_function(&instance, functions.is_empty()));
+    }
+    let kernels = vec![Kernel { function: FuncId::new(0), ..kernel.clone() }];
+    Module { functions, globals: module.globals.clone(), kernels, sources: Default::default() }
+}
+
+fn argument_origins(kernel: &Kernel, specialisation: &Specialisation) -> Vec<Origin> {
+    let mut origins = Vec::new();
+    for param in &kernel.params {
+        let (count, origin) = match param.kind {
+            ParamKind::Number { components, .. } => (components, Origin::UNKNOWN),
+            ParamKind::Aggregate => (1, Origin::distinct(Space::Private, origins.len())),
+            ParamKind::Pointer(space)
+                if space == Space::Local || param.is_restrict || specialisation.disjoint_buffers =>
+            {
+                (1, Origin::distinct(space, origins.len()))
+            }
+            ParamKind::Pointer(_) => (1, Origin::OVERLAPPING_BUFFER),
+            ParamKind::Image(..) | ParamKind::Sampler => (1, Origin::UNKNOWN),
+        };
+        origins.extend(std::iter::repeat_n(origin, count.into()));
+    }
+    origins
+}
+
+impl Optimiser<'_> {
+    fn optimise_function(&mut self, (id, params): &Instance, is_kernel: bool) -> Function {
+        let Specialisation { queries, has_fma, effort, .. } = self.specialisation;
+        let globals = &self.module.globals;
+        let context = Context { globals: Some(globals), queries, has_fma: *has_fma, expand_division: false };
+        let known: &[Known] = if is_kernel { &self.specialisation.params } else { &[] };
+        let inliner = &self.inliner;
+        let writes_shared = |callee| inliner.summary(callee).writes_shared;
+        let surroundings = Surroundings { params, globals, writes_shared: &writes_shared };
+
+        let (source, schedule) = inliner.body(*id);
+        if source.linkage == Linkage::Import {
+            return source.clone();
+        }
+        let mut function = time("inline", || rewrite(source, schedule, context, known, Some(inliner)));
+        for _ in 0..MAX_ROUNDS {
+            let mut changed = time("clean", || clean_and_report(&mut function))
+                | time("promote", || promote(&mut function));
+            if inliner.summary(*id).uses_generic {
+                let cfg = Cfg::new(&function);
+                let aliases = Aliases::new(&function, &cfg, surroundings);
+                changed |= infer_spaces(&mut function, &cfg, &aliases);
+            }
+            time("flatten branches", || flatten_branches(&mut function));
+            let unrolling = time("plan unrolling", || unroll::plan(&mut function, *effort));
+            let Some(schedule) = unrolling.or_else(|| changed.then(|| Schedule::new(&function))) else {
+                break;
+            };
+            function = time("simplify", || rewrite(&function, &schedule, context, known, None));
+        }
+
+        let nest = Nest::with_preheaders(&mut function);
+        let aliases = Aliases::new(&function, &nest.cfg, surroundings);
+        if is_kernel {
+            mark_read_only(&mut function, &nest.cfg, &aliases);
+        }
+        time("forward", || forward(&mut function, &nest, &aliases));
+        time("hoist", || hoist(&mut function, &nest, &aliases));
+        time("simplify", || simplify(&mut function, Context { expand_division: true, ..context }, known));
+        time("clean", || clean(&mut function));
+
+        inliner.charge(function.instruction_count());
+        for (call, instance) in self.calls(&function, surroundings) {
+            if let Op::Call(callee, _) = &mut function.values[call].op {
+                *callee = *self.ids.entry(instance).or_insert_with_key(|instance| {
+                    self.instances.push(instance.clone());
+                    FuncId::new(self.instances.len() - 1)
+                });
+            }
+        }
+        function
+    }
+
+    /// The calls that remain. A callee with generic accesses is copied for each combination of spaces.
+    fn calls(&self, function: &Function, surroundings: Surroundings) -> Vec<(gantry_ir::Value, Instance)> {
+        let mut aliases = None;
+        let mut calls = Vec::new();
+        for &inst in function.blocks.values().flat_map(|block| &block.insts) {
+            let Op::Call(callee, arguments) = function.op(inst) else { continue };
+            let mut origins = Vec::new();
+            if self.inliner.summary(*callee).uses_generic {
+                let aliases =
+                    aliases.get_or_insert_with(|| Aliases::new(function, &Cfg::new(function), surroundings));
+                origins.extend(arguments.iter().map(|&argument| match function.ty(argument) {
+                    Type::PTR => aliases.origin(function, argument).blurred(),
+                    _ => Origin::UNKNOWN,
+                }));
+            }
+            calls.push((inst, (*callee, origins)));
+        }
+        calls
+    }
+}
+
+/// Improves a function of work-group IR, which need not be reducible.
+pub fn tidy(function: &mut Function) {
+    let context = Context { expand_division: true, ..Context::default() };
+    time("clean", || clean(function));
+    time("simplify", || simplify(function, context, &[]));
+    let mut changed = time("clean", || clean_and_report(function));
+    let (nest, aliases) = (Nest::with_preheaders(function), Aliases::default());
+    changed |= time("hoist", || hoist(function, &nest, &aliases));
+    changed |= time("forward", || forward(function, &nest, &aliases));
+    if changed {
+        time("simplify", || simplify(function, context, &[]));
+    }
+    time("clean", || clean(function));
+    time("sink", || sink(function, &Nest::new(function)));
+}

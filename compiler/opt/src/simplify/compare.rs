@@ -1,0 +1,137 @@
+//! Rules for comparisons of integers and addresses.
+
+use super::Simplifier;
+use gantry_ir::{BinOp, CastOp, Cond, Op, Scalar, UnOp, Value, eval};
+
+/// The condition that holds, with the operands exchanged, exactly when this one does not.
+fn opposite(cond: Cond) -> Option<Cond> {
+    Some(match cond {
+        Cond::Eq => Cond::Ne,
+        Cond::Ne => Cond::Eq,
+        Cond::ULt => Cond::ULe,
+        Cond::ULe => Cond::ULt,
+        Cond::SLt => Cond::SLe,
+        Cond::SLe => Cond::SLt,
+        Cond::FEq => Cond::FNe,
+        Cond::FNe => Cond::FEq,
+        Cond::FLt | Cond::FLe | Cond::FUnordered => return None,
+    })
+}
+
+impl Simplifier<'_> {
+    /// Masks keep their `Not`: it merges into the logic around it, and a second comparison would not.
+    pub(super) fn opposite_compare(&mut self, cond: Cond, a: Value, b: Value) -> Option<Value> {
+        let opposite = opposite(cond).filter(|_| !self.ty(a).is_vector())?;
+        Some(self.compare(opposite, b, a))
+    }
+
+    pub(super) fn are_opposite(&self, a: Value, b: Value) -> bool {
+        self.unary_operand(a, UnOp::Not) == Some(b) || self.unary_operand(b, UnOp::Not) == Some(a)
+    }
+
+    /// The outcome, if the operands' facts settle it.
+    pub(super) fn decide(&self, cond: Cond, a: Value, b: Value) -> Option<bool> {
+        if a == b {
+            return Some(matches!(cond, Cond::Eq | Cond::ULe | Cond::SLe));
+        }
+        let (ty, left, right) = (self.ty(a).scalar, self.facts(a), self.facts(b));
+        let [(a_min, a_max), (b_min, b_max)]: [(i128, i128); 2] = [left, right].map(|facts| match cond {
+            Cond::ULt | Cond::ULe => (facts.unsigned_range(ty).0.into(), facts.unsigned_range(ty).1.into()),
+            _ => (facts.min.into(), facts.max.into()),
+        });
+        let (always, never) = match cond {
+            Cond::ULt | Cond::SLt => (a_max < b_min, a_min >= b_max),
+            Cond::ULe | Cond::SLe => (a_max <= b_min, a_min > b_max),
+            _ => {
+                let clash = left.ones & !right.possible | right.ones & !left.possible;
+                return (clash != 0 || a_max < b_min || b_max < a_min).then_some(cond == Cond::Ne);
+            }
+        };
+        (always || never).then_some(always)
+    }
+
+    pub(super) fn integer_compare(&mut self, cond: Cond, a: Value, b: Value) -> Option<Value> {
+        let result = self.ty(a).with_scalar(Scalar::Bool);
+        if let Some(outcome) = self.decide(cond, a, b) {
+            return Some(self.constant(result, outcome.into()));
+        }
+        if self.ty(a).scalar == Scalar::Ptr {
+            return self.compare_addresses(cond, a, b);
+        }
+        if let Some(simpler) = self.compare_choice(cond, a, b).or_else(|| self.compare_narrower(cond, a, b)) {
+            return Some(simpler);
+        }
+        let strict = if cond == Cond::SLe { Cond::SLt } else { Cond::ULt };
+        match (cond, self.bits(a), self.bits(b)) {
+            (Cond::Eq | Cond::Ne, _, Some(bits)) => self.equality_with_constant(cond, a, bits),
+            // Neither step can wrap, for the comparison would then have been settled above.
+            (Cond::SLe | Cond::ULe, _, Some(bits)) => Some(self.compare_imm(strict, a, bits.wrapping_add(1))),
+            (Cond::SLe | Cond::ULe, Some(bits), _) => {
+                let below = self.constant_like(a, bits.wrapping_sub(1));
+                Some(self.compare(strict, below, b))
+            }
+            (Cond::ULt, Some(0), _) => Some(self.compare_imm(Cond::Ne, b, 0)),
+            (Cond::ULt, _, Some(1)) => Some(self.compare_imm(Cond::Eq, a, 0)),
+            // Vector units compare signed numbers more cheaply.
+            (Cond::ULt | Cond::ULe, ..)
+                if result.is_vector() && self.facts(a).either(self.facts(b)).is_natural() =>
+            {
+                Some(self.compare(if cond == Cond::ULt { Cond::SLt } else { Cond::SLe }, a, b))
+            }
+            _ => None,
+        }
+    }
+
+    /// The flag of a value that is one of two constants, and those constants.
+    fn as_choice(&self, value: Value) -> Option<(Value, u64, u64)> {
+        match (self.op(value), self.extended_flag(value)) {
+            (&Op::Select(flag, a, b), _) if self.ty(flag).lanes == self.ty(value).lanes => {
+                Some((flag, self.bits(a)?, self.bits(b)?))
+            }
+            (_, Some((CastOp::ZExt, flag))) => Some((flag, 1, 0)),
+            (_, Some((_, flag))) => Some((flag, self.full(value), 0)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn compare_choice(&mut self, cond: Cond, a: Value, b: Value) -> Option<Value> {
+        let outcome = |x, y| eval::compare(cond, self.ty(a).scalar, x, y);
+        let (flag, if_true, if_false) = match (self.bits(a), self.bits(b)) {
+            (_, Some(y)) => self.as_choice(a).map(|(flag, p, q)| (flag, outcome(p, y), outcome(q, y)))?,
+            (Some(x), _) => self.as_choice(b).map(|(flag, p, q)| (flag, outcome(x, p), outcome(x, q)))?,
+            _ => return None,
+        };
+        Some(match (if_true, if_false) {
+            (true, false) => flag,
+            (false, true) => self.unary(UnOp::Not, flag),
+            _ => self.constant_like(flag, if_true.into()),
+        })
+    }
+
+    /// Compares in 32 bits what was only extended to 64.
+    fn compare_narrower(&mut self, cond: Cond, a: Value, b: Value) -> Option<Value> {
+        let is_cheap = |x: Value| self.bits(x).is_some() || self.extension(x).is_some();
+        if self.ty(a).scalar != Scalar::I64 || !is_cheap(a) || !is_cheap(b) {
+            return None;
+        }
+        let both = self.facts(a).either(self.facts(b));
+        let cond = match cond {
+            _ if both.fits(Scalar::I32, CastOp::SExt) => cond,
+            _ if !both.fits(Scalar::I32, CastOp::ZExt) => return None,
+            Cond::SLt => Cond::ULt,
+            Cond::SLe => Cond::ULe,
+            _ => cond,
+        };
+        let [a, b] = [a, b].map(|x| self.cast(CastOp::Trunc, x, Scalar::I32));
+        Some(self.compare(cond, a, b))
+    }
+
+    fn equality_with_constant(&mut self, cond: Cond, a: Value, bits: u64) -> Option<Value> {
+        match *self.op(a) {
+            Op::Binary(BinOp::Sub | BinOp::Xor, x, y) if bits == 0 => Some(self.compare(cond, x, y)),
+            Op::Binary(BinOp::Xor, x, y) => Some(self.compare_imm(cond, x, bits ^ self.bits(y)?)),
+            Op::Unary(UnOp::Neg, x) => Some(self.compare_imm(cond, x, bits.wrapping_neg())),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,321 @@
+//! Chooses the loops to unroll completely, and prepares them for [`rewrite`](crate::rewrite).
+//!
+//! A loop's trips are counted by running the instructions that one of its exits depends on. It is unrolled if
+//! the result is small, if the source asks, or if that makes every index into a private array constant.
+//!
+//! Requires: the function is reducible. Ensures: values leave the chosen loops only as arguments.
+//! Cost: linear, plus a bounded simulation of each loop.
+
+use crate::nest::{Nest, Repair, edges_between, map_block_operands};
+use crate::promote::find_usage;
+use crate::schedule::Schedule;
+use crate::simplify::evaluate;
+use crate::specialisation::Effort;
+use gantry_ir::loops::Loop;
+use gantry_ir::{Block, EntitySet, Function, Op, SecondaryMap, Terminator, Unroll, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+const MAX_TRIPS: usize = 256;
+/// The most values that an exit or an index is traced through.
+const MAX_SLICE: usize = 48;
+/// Larger arrays would only be spilled again.
+const MAX_ARRAY_SIZE: u64 = 1024;
+
+/// Sizes after unrolling, in instructions.
+struct Limits {
+    unasked: usize,
+    wanted: usize,
+    for_an_array: usize,
+    function: usize,
+}
+
+impl Limits {
+    fn of(effort: Effort) -> Self {
+        match effort {
+            Effort::Quick => Self { unasked: 64, wanted: 512, for_an_array: 768, function: 12_000 },
+            Effort::Full => Self { unasked: 320, wanted: 6_000, for_an_array: 8_000, function: 50_000 },
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Measures {
+    trips: Option<usize>,
+    /// Without inner loops.
+    own_size: usize,
+    synchronises: bool,
+}
+
+struct Planner<'a> {
+    function: &'a Function,
+    nest: &'a Nest,
+    homes: SecondaryMap<Value, Option<Block>>,
+    measures: SecondaryMap<Loop, Measures>,
+    limits: Limits,
+}
+
+/// The schedule that unrolls the chosen loops, if there are any.
+pub fn plan(function: &mut Function, effort: Effort) -> Option<Schedule> {
+    let nest = Nest::new(function);
+    if nest.loops.loops.is_empty() {
+        return None;
+    }
+    let (homes, measures) = (function.defining_blocks(), SecondaryMap::new());
+    let mut planner = Planner { function, nest: &nest, homes, measures, limits: Limits::of(effort) };
+    planner.measure();
+    let headers = planner.choose();
+    if headers.is_empty() {
+        return None;
+    }
+    let homes = planner.homes;
+    let closed = close_loops(function, &nest, &homes, &headers);
+    Some(Schedule::unrolling(&if closed { Nest::new(function) } else { nest }, &headers))
+}
+
+impl Planner<'_> {
+    fn measure(&mut self) {
+        for &block in &self.nest.cfg.order {
+            let Some(id) = self.nest.loops.innermost[block] else { continue };
+            let insts = &self.function.blocks[block].insts;
+            self.measures[id].own_size += insts.len() + 1;
+            self.measures[id].synchronises |=
+                insts.iter().any(|&inst| matches!(self.function.op(inst), Op::Barrier));
+            if self.measures[id].trips.is_none() {
+                self.measures[id].trips = self.count_trips(id, block);
+            }
+        }
+    }
+
+    /// The one value that all the edges from some blocks pass to a parameter of a header.
+    fn sole_argument(
+        &self,
+        sources: impl Iterator<Item = Block>,
+        header: Block,
+        param: Value,
+    ) -> Option<Value> {
+        let index = self.function.blocks[header].params.iter().position(|&other| other == param)?;
+        let mut arguments = sources
+            .flat_map(|source| edges_between(self.function, source, header))
+            .map(|edge| edge.arguments[index]);
+        let first = arguments.next()?;
+        arguments.all(|argument| argument == first).then_some(first)
+    }
+
+    /// How often the loop goes round before the block's branch is certain to leave it.
+    fn count_trips(&self, id: Loop, block: Block) -> Option<usize> {
+        let (function, header) = (self.function, self.nest.header(id));
+        let Terminator::Branch(condition, edges) = &function.blocks[block].terminator else { return None };
+        let leaves_on =
+            u64::from(edges.iter().position(|edge| !self.nest.loops.contains(id, edge.target))? == 0);
+        if !self.nest.runs_each_iteration(id, block) {
+            return None;
+        }
+        let mut known = FxHashMap::<Value, Option<u64>>::default();
+        let (mut counters, mut steps) = (Vec::new(), Vec::new());
+        let mut pending = vec![(*condition, false)];
+        let mut updates = Vec::new();
+        // Operands come before their users in `steps`.
+        while let Some((value, operands_done)) = pending.pop().or_else(|| updates.pop()) {
+            if operands_done {
+                steps.push(value);
+            } else if known.len() > MAX_SLICE || known.insert(value, function.as_const(value)).is_some() {
+                continue;
+            } else if function.op(value).is_pure()
+                && self.homes[value].is_some_and(|home| self.nest.loops.contains(id, home))
+            {
+                pending.push((value, true));
+                function.op(value).for_each_operand(|operand| pending.push((operand, false)));
+            } else if self.homes[value] == Some(header)
+                && let Some(first) = self
+                    .sole_argument(self.nest.entries(id), header, value)
+                    .and_then(|first| function.as_const(first))
+                && let Some(next) = self.sole_argument(self.nest.latches(id), header, value)
+            {
+                counters.push((value, next, Some(first)));
+                updates.push((next, false));
+            }
+        }
+        for trips in 0..=if counters.is_empty() { 0 } else { MAX_TRIPS } {
+            known.extend(counters.iter().map(|&(param, _, bits)| (param, bits)));
+            for &step in &steps {
+                let bits = evaluate(function, function.op(step), function.ty(step).scalar, |value| {
+                    *known.get(&value)?
+                });
+                known.insert(step, bits);
+            }
+            match known[condition] {
+                Some(bits) if bits == leaves_on => return Some(trips),
+                None if !matches!(function.op(*condition), Op::Binary(..)) => return None,
+                _ => {
+                    counters.iter_mut().for_each(|(_, next, bits)| *bits = known.get(next).copied().flatten())
+                }
+            }
+        }
+        None
+    }
+
+    /// Adds the loops whose counters decide an offset. Fails if anything else has a say.
+    fn trace_offset(&self, offset: Value, loops: &mut Vec<Loop>) -> Option<()> {
+        let mut seen = FxHashSet::default();
+        let mut pending = vec![offset];
+        while let Some(value) = pending.pop() {
+            match self.function.op(value) {
+                _ if !seen.insert(value) => {}
+                _ if seen.len() > MAX_SLICE => return None,
+                Op::Const(_) | Op::GlobalAddress(_) => {}
+                op @ (Op::Unary(..) | Op::Binary(..) | Op::Cast(..) | Op::Compare(..) | Op::Select(..)) => {
+                    op.for_each_operand(|operand| pending.push(operand));
+                }
+                &Op::Load { address, access, .. } if access.space == gantry_ir::Space::Constant => {
+                    pending.push(address)
+                }
+                Op::Param => {
+                    let header = self.homes[value]?;
+                    let id = self.nest.loops.headed_by(header)?;
+                    pending.push(self.sole_argument(self.nest.entries(id), header, value)?);
+                    pending.push(self.sole_argument(self.nest.latches(id), header, value)?);
+                    // The trips of an inner loop may become known once an outer one is unrolled.
+                    let counted =
+                        self.nest.loops.around(header).find(|&id| self.measures[id].trips.is_some())?;
+                    if counted != id && !self.exit_follows_counters(id) {
+                        return None;
+                    }
+                    loops.push(counted);
+                }
+                _ => return None,
+            }
+        }
+        Some(())
+    }
+
+    /// Whether the header's test reads nothing but constants and the parameters of headers.
+    fn exit_follows_counters(&self, id: Loop) -> bool {
+        let mut pending = self.function.blocks[self.nest.header(id)].terminator.own_operands().to_vec();
+        for _ in 0..MAX_SLICE {
+            let Some(value) = pending.pop() else { return true };
+            match self.function.op(value) {
+                Op::Param
+                    if self.homes[value].is_some_and(|home| self.nest.loops.headed_by(home).is_some()) => {}
+                op if op.is_pure() && !matches!(op, Op::Query(_)) => {
+                    op.for_each_operand(|operand| pending.push(operand))
+                }
+                _ => return false,
+            }
+        }
+        false
+    }
+
+    /// The size of each loop's body and of the whole loop, if those that `decide` picks are unrolled.
+    fn sizes(&self, mut decide: impl FnMut(Loop, usize, usize) -> bool) -> SecondaryMap<Loop, usize> {
+        let mut sizes = SecondaryMap::<Loop, usize>::new();
+        for (id, data) in &self.nest.loops.loops {
+            let body = sizes[id].saturating_add(self.measures[id].own_size);
+            let unrolled = self.measures[id].trips.map(|trips| body.saturating_mul(trips.max(1)));
+            sizes[id] = unrolled.filter(|&unrolled| decide(id, body, unrolled)).unwrap_or(body);
+            if let Some(parent) = data.parent {
+                sizes[parent] = sizes[parent].saturating_add(sizes[id]);
+            }
+        }
+        sizes
+    }
+
+    /// The loops that stand between some private array and its promotion.
+    fn loops_over_arrays(&self) -> EntitySet<Loop> {
+        let mut needed = EntitySet::new();
+        if self.function.slots.is_empty() {
+            return needed;
+        }
+        let sizes = self.sizes(|_, _, _| true);
+        for (slot, usage) in find_usage(self.function, &self.nest.cfg).0.iter() {
+            let mut loops = Vec::new();
+            if usage.escapes
+                || self.function.slots[slot].size > MAX_ARRAY_SIZE
+                || usage
+                    .variable_offsets
+                    .iter()
+                    .any(|&offset| self.trace_offset(offset, &mut loops).is_none())
+            {
+                continue;
+            }
+            if loops.iter().all(|&id| sizes[id] <= self.limits.for_an_array) {
+                needed.extend(loops);
+            }
+        }
+        needed
+    }
+
+    fn choose(&self) -> EntitySet<Block> {
+        let mut headers = EntitySet::new();
+        if self.measures.values().all(|measures| measures.trips.is_none()) {
+            return headers;
+        }
+        let over_arrays = self.loops_over_arrays();
+        let mut total = self.function.instruction_count();
+        let mut has_inner_loop = EntitySet::new();
+        self.nest.loops.loops.iter().for_each(|(_, data)| has_inner_loop.extend(data.parent));
+        self.sizes(|id, body, unrolled| {
+            let header = self.nest.header(id);
+            let limit = match self.function.blocks[header].unroll {
+                Unroll::Never => 0,
+                _ if over_arrays.contains(id) => self.limits.for_an_array,
+                Unroll::Wanted => self.limits.wanted,
+                _ if self.measures[id].synchronises || self.function.blocks[header].cold => 0,
+                _ if has_inner_loop.contains(id) => self.limits.unasked.min(4 * body),
+                _ => self.limits.unasked,
+            };
+            let chosen = unrolled == body || (unrolled <= limit && total + unrolled <= self.limits.function);
+            if chosen {
+                total += unrolled - body;
+                headers.insert(header);
+            }
+            chosen
+        });
+        headers
+    }
+}
+
+/// Passes each value that is used after an unrolled loop along that loop's exits. Says whether there was any.
+fn close_loops(
+    function: &mut Function,
+    nest: &Nest,
+    homes: &SecondaryMap<Value, Option<Block>>,
+    headers: &EntitySet<Block>,
+) -> bool {
+    let exits = nest.exits(function);
+    let mut repair = Repair::default();
+    let mut leaving = Vec::new();
+    for &block in &nest.cfg.order {
+        map_block_operands(function, block, |function, value| {
+            let Some(home) = homes[value].filter(|&home| home != block) else { return value };
+            let before = leaving.len();
+            let left = nest.loops.around(home).take_while(|&id| !nest.loops.contains(id, block));
+            for id in left.filter(|&id| headers.contains(nest.header(id))) {
+                leaving.push((id, value, home));
+            }
+            if leaving.len() == before { value } else { repair.read(function, value, home, block) }
+        });
+    }
+    leaving.sort_unstable();
+    leaving.dedup();
+    let mut passed: Vec<_> = leaving
+        .iter()
+        .flat_map(|&(id, value, home)| exits[id].iter().map(move |&exit| (exit, value, home)))
+        .collect();
+    passed.sort_unstable();
+    passed.dedup();
+    for on_edge in passed.chunk_by(|a, b| a.0 == b.0) {
+        let (source, index) = on_edge[0].0;
+        let landing = function.split_edge(source, index);
+        for &(_, value, home) in on_edge {
+            let argument = repair.read(function, value, home, source);
+            function.blocks[source].terminator.edges_mut()[index].arguments.push(argument);
+            let param = function.add_param(landing, function.ty(value));
+            let variable = repair.variable(function, value, home);
+            repair.variables.assign(landing, variable, param);
+        }
+    }
+    if !leaving.is_empty() {
+        repair.variables.resolve(function);
+    }
+    !leaving.is_empty()
+}
