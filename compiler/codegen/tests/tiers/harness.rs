@@ -57,9 +57,7 @@ impl Target {
                     .for_each(|function| *function = legalise(function, &is_required));
                 Some(cranelift::compile(&module, &cpu).unwrap())
             }
-            Tier::Wide => {
-                wide::compile(module, &cpu).inspect_err(|reason| eprintln!("declined: {reason:?}")).ok()
-            }
+            Tier::Wide => Some(wide::compile(module, &cpu).unwrap()),
         }
     }
 

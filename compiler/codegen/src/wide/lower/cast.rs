@@ -1,0 +1,224 @@
+//! Conversions.
+
+use super::super::machine::{Inst, Rm};
+use super::super::target::Shape;
+use super::super::x86::{Class, Condition, Opcode, table};
+use super::Lowerer;
+use super::constant::{float_bits, sign_bit};
+use super::mask::{ORDERED, float_predicate};
+use super::scalar::operand_size;
+use gantry_ir::{BinOp, CastOp, Cond, Op, Scalar, Type, UnOp, Value};
+use regalloc2::VReg;
+
+/// The immediate of `vcvtps2ph`.
+const TO_NEAREST: u8 = 0;
+
+impl Lowerer<'_> {
+    pub(super) fn scalar_cast(&mut self, op: CastOp, a: Value, to: Type) -> VReg {
+        let from = self.ty(a);
+        let (from_size, to_size) = (operand_size(from), operand_size(to));
+        match op {
+            CastOp::ZExt | CastOp::SExt => self.extend_scalar(a, op == CastOp::SExt, to_size),
+            CastOp::Trunc | CastOp::Bitcast => match (self.class(from), self.class(to)) {
+                (Class::General, Class::Vector) => {
+                    let a = self.source(a, 0);
+                    self.unary(table::VMOVD_IN, to_size, a)
+                }
+                (Class::Vector, Class::General) => {
+                    let a = self.register(a, 0);
+                    self.define(Inst::new(table::VMOVD_OUT, to_size).reg(a))
+                }
+                _ => self.register(a, 0),
+            },
+            CastOp::SToF | CastOp::UToF => {
+                let (opcodes, size, source) = match (op, from_size) {
+                    (CastOp::SToF, _) => (table::VCVTSI2, from_size, self.source(a, 0)),
+                    (_, 8) => (table::VCVTUSI2, 8, self.source(a, 0)),
+                    _ => (table::VCVTSI2, 8, self.extend_scalar(a, false, 8).into()),
+                };
+                let zero = self.constant_register(0, self.shape(to));
+                self.binary(opcodes.of(to_size), size, zero, source)
+            }
+            CastOp::FToS | CastOp::FToU => self.scalar_to_integer(a, op == CastOp::FToS, to.scalar),
+            CastOp::FExt | CastOp::FTrunc => {
+                let a = self.register(a, 0);
+                self.binary(table::VCVT_SCALAR.of(from_size), 16, a, a)
+            }
+            CastOp::FromHalf => {
+                let bits = self.extend_scalar(a, false, 4);
+                let half = self.unary(table::VMOVD_IN, 4, bits);
+                self.unary(table::VCVTPH2PS, 16, half)
+            }
+            CastOp::ToHalf => {
+                let a = self.register(a, 0);
+                let half = self.define(Inst::new(table::VCVTPS2PH, 16).reg(a).byte(TO_NEAREST));
+                self.define(Inst::new(table::VMOVD_OUT, 4).reg(half))
+            }
+        }
+    }
+
+    /// Turns negative numbers and NaN into zero.
+    fn at_least_zero(&mut self, a: VReg, shape: Shape) -> VReg {
+        let zero = self.constant_source(0, shape);
+        self.binary(table::VMAX.float(shape.element, shape.scalar), shape.size, a, zero)
+    }
+
+    fn scalar_to_integer(&mut self, value: Value, signed: bool, to: Scalar) -> VReg {
+        let (shape, size) = (self.shape_of(value), to.bytes() as u8);
+        let mut a = self.register(value, 0);
+        if !signed {
+            a = self.at_least_zero(a, shape);
+            if self.target.has_masks() {
+                return self.unary(table::VCVTT2USI.of(shape.element), size, a);
+            }
+        }
+        let converted = self.unary(table::VCVTT2SI.of(shape.element), if signed { size } else { 8 }, a);
+        let bits = to.bits() - u32::from(signed);
+        let limit = 2f64.powi(bits as i32);
+        if self.upper_bound(value, 0).is_some_and(|bound| bound < limit) {
+            return converted;
+        }
+        let limit = self.constant_source(float_bits(limit, shape.element), shape);
+        let [most, zero] = [u64::MAX >> (64 - bits), 0].map(|bits| self.pool.add(&bits.to_le_bytes()));
+        self.emit(Inst::new(table::VUCOMIS.of(shape.element), 16).reg(a).rm(limit));
+        let saturated = self.update(table::cmov(Condition::ABOVE_OR_EQUAL), size, converted, most);
+        if signed { self.update(table::cmov(Condition::PARITY), size, saturated, zero) } else { saturated }
+    }
+
+    /// A number that the float does not exceed, if it is evidently not NaN.
+    fn upper_bound(&self, value: Value, depth: u32) -> Option<f64> {
+        let bound = |value| self.upper_bound(value, depth + 1);
+        match *self.op(value) {
+            _ if depth > 4 => None,
+            Op::Const(bits) if self.ty(value).scalar == Scalar::F32 => {
+                Some(f32::from_bits(bits as u32).into())
+            }
+            Op::Const(bits) => Some(f64::from_bits(bits)),
+            Op::Binary(BinOp::FLesser, _, b) => bound(b),
+            Op::Binary(BinOp::FGreater, a, b) | Op::Select(_, a, b) => Some(bound(a)?.max(bound(b)?)),
+            Op::Unary(UnOp::Floor | UnOp::Ceil | UnOp::Nearest | UnOp::RoundToZero, a) => {
+                bound(a).map(f64::ceil)
+            }
+            _ => None,
+        }
+        .filter(|bound| !bound.is_nan())
+    }
+
+    pub(super) fn vector_cast(&mut self, op: CastOp, a: Value, to: Type, part: usize) -> VReg {
+        use CastOp::*;
+        let (from, shape) = (self.shape_of(a), self.shape(to));
+        let signed = matches!(op, SExt | SToF | FToS);
+        match (op, from.element, shape.element) {
+            (ZExt | SExt, ..) if self.ty(a).scalar == Scalar::Bool => {
+                self.extend_mask(a, signed, shape, part)
+            }
+            (ZExt | SExt, _, 4) => self.extend_lanes(a, signed, part),
+            (ZExt | SExt, ..) => {
+                self.widen(if signed { table::VPMOVSXDQ } else { table::VPMOVZXDQ }, a, signed, part)
+            }
+            (Trunc, 8, _) => self.low_dwords(part, |this, part| this.register(a, part)),
+            (Trunc | Bitcast, ..) => self.register(a, part),
+            (SToF | UToF, ..) => {
+                let opcodes = match (signed, from.element) {
+                    (true, 4) => table::VCVT_FROM_I32,
+                    (true, _) => table::VCVT_FROM_I64,
+                    (false, 4) => table::VCVT_FROM_U32,
+                    (false, _) => table::VCVT_FROM_U64,
+                };
+                self.convert(opcodes.of(shape.element), a, shape, part)
+            }
+            (FExt, ..) => self.convert(table::VCVTPS2PD, a, shape, part),
+            (FTrunc, ..) => self.convert(table::VCVTPD2PS, a, shape, part),
+            (FToS | FToU, 8, 4) => self.narrowed(part, |this, part| this.double_to_int(a, signed, part)),
+            (FToS | FToU, 4, 8) => {
+                let doubles = self.convert(table::VCVTPS2PD, a, shape, part);
+                self.to_integer_of_same_size(a, doubles, signed, shape)
+            }
+            (FToS | FToU, ..) => {
+                let floats = self.register(a, part);
+                self.to_integer_of_same_size(a, floats, signed, shape)
+            }
+            (FromHalf, ..) => {
+                let halves = match self.foldable_load(a) {
+                    Some(address) => self.part_address(address, self.ty(a), part).into(),
+                    None => Rm::from(self.packed_lanes(a, part)),
+                };
+                self.unary(table::VCVTPH2PS, shape.size, halves)
+            }
+            (ToHalf, ..) => {
+                let floats = self.register(a, part);
+                let halves =
+                    self.define(Inst::new(table::VCVTPS2PH, shape.size).reg(floats).byte(TO_NEAREST));
+                self.unary(table::VPMOVZXWD, shape.size, halves)
+            }
+        }
+    }
+
+    /// Applies an instruction whose two sides may differ in size.
+    fn convert(&mut self, opcode: Opcode, a: Value, to: Shape, part: usize) -> VReg {
+        let from = self.shape_of(a);
+        let apply = |this: &mut Self, part: usize| {
+            let source = this.source(a, part);
+            this.unary(opcode, from.size, source)
+        };
+        match (from.element, to.element) {
+            (4, 8) => self.widen(opcode, a, false, part),
+            (8, 4) => self.narrowed(part, apply),
+            _ => apply(self, part),
+        }
+    }
+
+    /// Applies an instruction that reads half a register of 32-bit lanes.
+    fn widen(&mut self, opcode: Opcode, a: Value, signed: bool, part: usize) -> VReg {
+        let source = match self.foldable_load(a).filter(|_| self.ty(a).scalar.bits() == 32) {
+            Some(address) => self.address(address).offset(part * usize::from(self.wide.size / 2)).into(),
+            None => Rm::from(self.narrow_lanes(part, |this, part| this.extend_lanes(a, signed, part))),
+        };
+        self.unary(opcode, self.wide.size, source)
+    }
+
+    /// Out of range, the signed instructions give the most negative number and the unsigned ones all ones.
+    fn to_integer_of_same_size(&mut self, value: Value, a: VReg, signed: bool, shape: Shape) -> VReg {
+        let doubles = shape.element == 8;
+        if !signed {
+            let a = self.at_least_zero(a, shape);
+            return self.unary(
+                if doubles { table::VCVTTPD2UQQ } else { table::VCVTT_TO_U32.of(4) },
+                shape.size,
+                a,
+            );
+        }
+        let convert =
+            Inst::new(if doubles { table::VCVTTPD2QQ } else { table::VCVTT_TO_I32.of(4) }, shape.size).rm(a);
+        let sign = sign_bit(shape.element);
+        if self.upper_bound(value, 0).is_some_and(|bound| bound < sign as f64) {
+            return self.define(convert);
+        }
+        let limit = self.constant_source(float_bits(sign as f64, shape.element), shape);
+        let too_large = self.compare_float_lanes(float_predicate(Cond::FLe, true), shape, a, limit);
+        let ordered = self.compare_float_lanes(ORDERED, shape, a, a.into());
+        if self.target.has_masks() {
+            let (converted, most) =
+                (self.define(convert.mask(ordered)), self.constant_source(sign - 1, shape));
+            return self.blend(too_large, shape, most, converted);
+        }
+        let converted = self.define(convert);
+        let saturated = self.binary(table::VPXOR.of(4), shape.size, converted, too_large);
+        self.keep(ordered, shape, saturated.into())
+    }
+
+    /// Gives half a register. A double holds the largest `I32` exactly, so clamping saturates.
+    fn double_to_int(&mut self, value: Value, signed: bool, part: usize) -> VReg {
+        let (shape, a) = (self.wide, self.register(value, part));
+        if !signed {
+            let a = self.at_least_zero(a, shape);
+            return self.unary(table::VCVTT_TO_U32.of(8), shape.size, a);
+        }
+        let (ordered, most) =
+            (self.compare_float_lanes(ORDERED, shape, a, a.into()), f64::from(i32::MAX).to_bits());
+        let most = self.constant_source(most, shape);
+        let clamped = self.binary(table::VMIN.float(8, false), shape.size, a, most);
+        let defined = self.keep(ordered, shape, clamped.into());
+        self.unary(table::VCVTT_TO_I32.of(8), shape.size, defined)
+    }
+}

@@ -1,0 +1,252 @@
+//! Contiguous loads and stores, and atomics.
+
+use super::super::allocate::general;
+use super::super::machine::{Inst, Item, Memory, SCRATCH_BYTES, SCRATCH_ELEMENTS, Sequence};
+use super::super::x86::{Class, Condition, Effect, RAX, table};
+use super::Lowerer;
+use super::scalar::{extension, operand_size};
+use gantry_ir::{Access, AccessKind, AtomicOp, Scalar, Space, Type, Value};
+use regalloc2::{Operand, VReg};
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn part_address(&mut self, address: Value, ty: Type, part: usize) -> Memory {
+        self.address(address).offset(part * self.shape(ty).lanes() * ty.scalar.bytes() as usize)
+    }
+
+    pub(super) fn scratch(&mut self, offset: u32) -> Memory {
+        self.out.fixed_frame_bytes = self.out.fixed_frame_bytes.max(SCRATCH_BYTES);
+        Memory::frame(offset)
+    }
+
+    pub(super) fn save_in_scratch(&mut self, offset: u32, register: VReg, size: u8) {
+        let place = self.scratch(offset);
+        self.emit(Inst::new(table::VSTORE.of(4), size).reg(register).rm(place));
+    }
+
+    fn load_scalar(&mut self, ty: Type, memory: Memory, effect: Effect) -> VReg {
+        let size = operand_size(ty);
+        match self.class(ty) {
+            Class::Vector => self.unary(table::VLOAD_SCALAR.of(size).effect(effect), 16, memory),
+            _ => self.unary(extension(ty.scalar, false).effect(effect), size, memory),
+        }
+    }
+
+    pub(super) fn scalar_load(&mut self, value: Value, address: Value) -> VReg {
+        let (memory, effect) =
+            (self.address(address), if self.op(value).has_effect() { Effect::Always } else { Effect::None });
+        self.load_scalar(self.ty(value), memory, effect)
+    }
+
+    pub(super) fn vector_load(&mut self, ty: Type, address: Value, mask: Option<Value>, part: usize) -> VReg {
+        let (shape, mut memory) = (self.shape(ty), self.part_address(address, ty, part));
+        let mut mask = mask.map(|mask| self.mask(mask, shape, part));
+        let opcode = match ty.scalar {
+            Scalar::I8 => table::VPMOVZXBD,
+            Scalar::I16 => table::VPMOVZXWD,
+            _ => table::VMOVU.of(shape.element),
+        };
+        if let Some(mask) = mask.take_if(|_| !self.target.has_masks()) {
+            if ty.scalar.bits() >= 32 {
+                return self.binary(table::VMASKMOV_LOAD.of(shape.element), shape.size, mask, memory);
+            }
+            let zero = self.constant_register(0, shape);
+            self.save_in_scratch(SCRATCH_ELEMENTS, zero, 16);
+            let (place, copy) = self.divert(memory, mask, ty);
+            copy(self, false);
+            memory = place;
+        }
+        self.define(Inst::new(opcode, shape.size).rm(memory).mask(mask))
+    }
+
+    /// AVX2 cannot mask an access to narrow lanes. This gives the place for a whole access, which is the scratch
+    /// space unless all lanes are on, and a function that copies the lanes that are on to or from there.
+    fn divert(
+        &mut self,
+        memory: Memory,
+        mask: VReg,
+        ty: Type,
+    ) -> (Memory, impl FnOnce(&mut Self, bool) + use<'a>) {
+        let (shape, scratch) = (self.shape(ty), self.scratch(SCRATCH_ELEMENTS));
+        let [base, scratch] = [memory, scratch].map(|memory| self.unary(table::LEA, 8, memory));
+        let (bits, none) = (self.part_bits(mask, shape), self.integer_constant(0, Scalar::I32));
+        self.emit(Inst::with_constant(table::CMP, 4, (1 << shape.lanes()) - 1).rm(bits));
+        let place = self.update(table::cmov(Condition::EQUAL), 8, scratch, base);
+        let bits = self.update(table::cmov(Condition::NOT_EQUAL), 4, none, bits);
+        let bytes = ty.scalar.bytes() as u8;
+        let copy = move |this: &mut Self, store| {
+            this.lane_loop(
+                Sequence::LaneLoop { store, bytes, stride: bytes, index_bytes: 0, scale: bytes },
+                base,
+                bits,
+            );
+        };
+        (Memory::at(place), copy)
+    }
+
+    pub(super) fn lane_loop(&mut self, sequence: Sequence, base: VReg, bits: VReg) {
+        let [a, b, c] = [(); 3].map(|()| Operand::reg_temp(self.fresh(Class::General)));
+        self.special(sequence, &[Operand::reg_use(base), Operand::reg_use(bits), a, b, c]);
+    }
+
+    pub(super) fn store(&mut self, address: Value, value: Value, mask: Option<Value>, access: Access) {
+        let ty = self.ty(value);
+        if ty.is_vector() {
+            (0..self.shape(ty).parts).for_each(|part| self.vector_store(address, value, mask, access, part));
+        } else {
+            self.scalar_store(address, value);
+        }
+        if access.kind == AccessKind::Atomic && is_shared(access.space) {
+            self.special(Sequence::Fence, &[]);
+        }
+    }
+
+    fn scalar_store(&mut self, address: Value, value: Value) {
+        let (ty, memory) = (self.ty(value), self.address(address));
+        let size = ty.bytes() as u8;
+        let store = match (self.immediate(value), self.class(ty)) {
+            (Some(constant), _) if size >= 4 => Inst::new(table::STORE_CONSTANT, size).dword(constant),
+            (_, Class::Vector) => Inst::new(table::VSTORE_SCALAR.of(size), 16).reg(self.register(value, 0)),
+            _ => Inst::new(if size == 1 { table::STORE_BYTE } else { table::STORE }, size)
+                .reg(self.register(value, 0)),
+        };
+        self.emit(store.rm(memory));
+    }
+
+    fn vector_store(
+        &mut self,
+        address: Value,
+        value: Value,
+        mask: Option<Value>,
+        access: Access,
+        part: usize,
+    ) {
+        let ty = self.ty(value);
+        let (shape, memory) = (self.shape(ty), self.part_address(address, ty, part));
+        let mask = mask.map(|mask| self.mask(mask, shape, part));
+        if ty.scalar.bits() < 32 && !self.target.has_masks() {
+            let packed = self.packed_lanes(value, part);
+            let store = match shape.lanes() as u8 * ty.scalar.bytes() as u8 {
+                16 => Inst::new(table::VSTORE.of(4), 16),
+                bytes => Inst::new(table::VSTORE_SCALAR.of(bytes), 16),
+            };
+            let Some(mask) = mask else { return self.emit(store.reg(packed).rm(memory)) };
+            let (place, copy) = self.divert(memory, mask, ty);
+            self.emit(store.reg(packed).rm(place));
+            return copy(self, true);
+        }
+        let lanes = self.register(value, part);
+        if let (Some(mask), false) = (mask, self.target.has_masks()) {
+            let bits = self.part_bits(mask, shape);
+            self.emit(Inst::with_constant(table::CMP, 4, (1 << shape.lanes()) - 1).rm(bits));
+            let store = Inst::new(table::VMASKMOV_STORE.of(shape.element), shape.size)
+                .reg(lanes)
+                .vvvv(mask)
+                .rm(memory);
+            self.last_effect = self.out.items.len();
+            return self.out.items.push(Item::GuardedStore(store));
+        }
+        let opcode = match ty.scalar {
+            Scalar::I8 => table::VPMOVDB_STORE,
+            Scalar::I16 => table::VPMOVDW_STORE,
+            _ if access.kind == AccessKind::Streaming && mask.is_none() => table::VMOVNT,
+            _ => table::VSTORE.of(shape.element),
+        };
+        self.emit(Inst::new(opcode, shape.size).reg(lanes).rm(memory).mask(mask));
+    }
+
+    pub(super) fn atomic(
+        &mut self,
+        value: Value,
+        op: AtomicOp,
+        address: Value,
+        operand: Value,
+        space: Space,
+    ) -> VReg {
+        let (ty, lock) = (self.ty(value), is_shared(space));
+        let size = operand_size(ty);
+        let in_place = match op {
+            AtomicOp::Add => Some(table::ADD),
+            AtomicOp::Sub => Some(table::SUB),
+            AtomicOp::And => Some(table::AND),
+            AtomicOp::Or => Some(table::OR),
+            AtomicOp::Xor => Some(table::XOR),
+            _ => None,
+        };
+        let (memory, mut operand) = (self.address(address), self.register(operand, 0));
+        if let (Some(opcode), 0) = (in_place, self.usage.values[value].uses) {
+            self.emit(Inst::new(opcode.in_memory().locked(lock), size).reg(operand).rm(memory));
+            return operand;
+        }
+        if !lock {
+            let old = self.load_scalar(ty, memory, Effect::None);
+            let new = match in_place {
+                Some(opcode) => self.update(opcode, size, old, operand),
+                None if op == AtomicOp::Exchange => operand,
+                None => {
+                    self.emit(Inst::new(table::CMP, size).reg(old).rm(operand));
+                    self.update(table::cmov(Condition::choosing(op)), size, operand, old)
+                }
+            };
+            self.emit(Inst::new(table::STORE, size).reg(new).rm(memory));
+            return old;
+        }
+        if op == AtomicOp::Sub {
+            operand = self.define(Inst::new(table::NEG, size).tied(operand));
+        }
+        match op {
+            AtomicOp::Exchange => self.update(table::XCHG, size, operand, memory),
+            AtomicOp::Add | AtomicOp::Sub => self.update(table::XADD.locked(true), size, operand, memory),
+            _ => {
+                let address = self.register(address, 0);
+                let [new, old] = [(); 2].map(|()| self.fresh(Class::General));
+                let operands = [
+                    Operand::reg_use_at_end(address),
+                    Operand::reg_use_at_end(operand),
+                    Operand::reg_temp(new),
+                    Operand::reg_fixed_def_at_start(old, general(RAX)),
+                ];
+                let combine = in_place.unwrap_or_else(|| table::cmov(Condition::choosing(op)));
+                self.special(Sequence::AtomicLoop { combine, size }, &operands);
+                old
+            }
+        }
+    }
+
+    pub(super) fn compare_exchange(
+        &mut self,
+        address: Value,
+        expected: Value,
+        value: Value,
+        space: Space,
+    ) -> VReg {
+        let sequence =
+            Sequence::CompareExchange { size: operand_size(self.ty(value)), lock: is_shared(space) };
+        let [address, expected, value] = [address, expected, value].map(|operand| self.register(operand, 0));
+        let old = self.fresh(Class::General);
+        let operands = [
+            Operand::reg_use(address),
+            Operand::reg_use(value),
+            Operand::reg_fixed_use(expected, general(RAX)),
+            Operand::reg_fixed_def(old, general(RAX)),
+        ];
+        self.special(sequence, &operands);
+        old
+    }
+}
+
+impl Condition {
+    /// After comparing the old value with the operand: that a minimum or maximum keeps the old one.
+    const fn choosing(op: AtomicOp) -> Self {
+        match op {
+            AtomicOp::UMin => Self::BELOW,
+            AtomicOp::UMax => Self::ABOVE,
+            AtomicOp::SMin => Self::LESS,
+            _ => Self::GREATER,
+        }
+    }
+}
+
+/// Whether other threads may see it. A work-group runs on one thread.
+fn is_shared(space: Space) -> bool {
+    !matches!(space, Space::Local | Space::Private)
+}

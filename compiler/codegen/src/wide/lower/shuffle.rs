@@ -1,0 +1,218 @@
+//! Moves values between lanes, and between lanes and scalars.
+
+use super::super::machine::{Inst, Memory, SCRATCH_ELEMENTS};
+use super::super::target::Shape;
+use super::super::x86::{Class, table};
+use super::Lowerer;
+use gantry_ir::{Scalar, Value};
+use regalloc2::VReg;
+
+/// Immediates of `vshufps`, which takes two lanes from each source.
+const EVEN_DWORDS: u8 = 0x88;
+const ODD_DWORDS: u8 = 0xdd;
+/// The immediate of `vpermq` that exchanges the two middle lanes.
+const MIDDLE_SWAPPED: u8 = 0xd8;
+
+impl Lowerer<'_> {
+    /// Whether a vector of 64-bit lanes has twice the parts of one of 32-bit lanes, and not as many.
+    pub(super) fn is_split(&self) -> bool {
+        self.wide.parts > self.narrow.parts
+    }
+
+    pub(super) fn half(&mut self, whole: VReg, size: u8, high: bool) -> VReg {
+        let extract = Inst::new(table::VEXTRACT_HALF[usize::from(size == 64)], size).reg(whole).byte(1);
+        if high { self.define_shared(extract) } else { whole }
+    }
+
+    pub(super) fn join(&mut self, low: VReg, high: VReg, size: u8) -> VReg {
+        self.define(Inst::new(table::VINSERT_HALF[usize::from(size == 64)], size).vvvv(low).rm(high).byte(1))
+    }
+
+    /// The 32-bit lanes that match a part of 64-bit lanes, at the bottom of a register.
+    pub(super) fn narrow_lanes(
+        &mut self,
+        wide_part: usize,
+        narrow: impl FnOnce(&mut Self, usize) -> VReg,
+    ) -> VReg {
+        if !self.is_split() {
+            return narrow(self, wide_part);
+        }
+        let whole = narrow(self, wide_part / 2);
+        self.half(whole, self.narrow.size, wide_part % 2 == 1)
+    }
+
+    /// A part of 32-bit lanes, from the half registers that `half` makes of each part of 64-bit lanes.
+    pub(super) fn narrowed(&mut self, part: usize, mut half: impl FnMut(&mut Self, usize) -> VReg) -> VReg {
+        if !self.is_split() {
+            return half(self, part);
+        }
+        let [low, high] = [0, 1].map(|index| half(self, 2 * part + index));
+        self.join(low, high, self.narrow.size)
+    }
+
+    /// Truncates 64-bit lanes.
+    pub(super) fn low_dwords(&mut self, part: usize, mut wide: impl FnMut(&mut Self, usize) -> VReg) -> VReg {
+        if self.is_split() {
+            let [low, high] = [0, 1].map(|index| wide(self, 2 * part + index));
+            return self.alternate_lanes(self.narrow, low, high, false);
+        }
+        let whole = wide(self, part);
+        if self.target.has_masks() {
+            return self.define(Inst::new(table::VPMOVQD, self.wide.size).reg(whole));
+        }
+        let high = self.half(whole, 32, true);
+        self.alternate_lanes(self.narrow, whole, high, false)
+    }
+
+    /// Moves lanes of 16 bits, or with AVX2 of 8, together at the bottom of a register.
+    pub(super) fn packed_lanes(&mut self, value: Value, part: usize) -> VReg {
+        let (shape, lanes) = (self.shape_of(value), self.register(value, part));
+        if self.target.has_masks() {
+            return self.define(Inst::new(table::VPMOVDW, shape.size).reg(lanes));
+        }
+        let bytes = self.ty(value).scalar.bytes() as usize;
+        let control = self.lanes_register(1, shape.size, |byte| (byte / bytes % 4 * 4 + byte % bytes) as u64);
+        let packed = self.binary(table::VPSHUFB, shape.size, lanes, control);
+        if shape.size == 16 {
+            return packed;
+        }
+        let high = self.half(packed, 32, true);
+        self.binary(table::VUNPACK_LOW.of(4 * bytes as u8), 16, packed, high)
+    }
+
+    pub(super) fn broadcast_general(&mut self, scalar: VReg, element: u8, size: u8) -> VReg {
+        if self.target.has_masks() {
+            return self.define_transient(Inst::new(table::VBROADCAST_GENERAL.of(element), size).rm(scalar));
+        }
+        let moved = self.define_transient(Inst::new(table::VMOVD_IN, element).rm(scalar));
+        self.define_transient(Inst::new(table::VBROADCAST.of(element), size).rm(moved))
+    }
+
+    pub(super) fn splat(&mut self, a: Value, shape: Shape) -> VReg {
+        let ty = self.ty(a);
+        let source = match (self.constant(a), self.foldable_load(a).filter(|_| ty.scalar.bits() >= 32)) {
+            (Some(bits), _) => return self.constant_register(bits, shape),
+            (_, Some(_)) => self.source(a, 0),
+            _ if self.class(ty) == Class::Vector => self.register(a, 0).into(),
+            _ => {
+                let scalar = self.register(a, 0);
+                return self.broadcast_general(scalar, shape.element, shape.size);
+            }
+        };
+        self.define_transient(Inst::new(table::VBROADCAST.of(shape.element), shape.size).rm(source))
+    }
+
+    pub(super) fn extract_lane(&mut self, a: Value, lane: usize) -> VReg {
+        let shape = self.shape_of(a);
+        let mut register = self.register(a, lane / shape.lanes());
+        let mut offset = (lane % shape.lanes()) as u8 * shape.element;
+        for size in [64, 32] {
+            register = self.half(register, size, offset >= size / 2);
+            offset %= size / 2;
+        }
+        match (self.ty(a).scalar.is_float(), offset) {
+            (true, 0) => register,
+            (true, _) => self.define(Inst::new(table::VPSHUFD, 16).rm(register).byte(0xe4 >> (offset / 2))),
+            (false, 0) => self.define(Inst::new(table::VMOVD_OUT, shape.element).reg(register)),
+            (false, _) => self
+                .define(Inst::new(table::VPEXTR, shape.element).reg(register).byte(offset / shape.element)),
+        }
+    }
+
+    /// With AVX-512: lane `n` is lane `choose(n)` of `a` followed by `b`.
+    pub(super) fn permute_two(
+        &mut self,
+        shape: Shape,
+        a: VReg,
+        b: VReg,
+        choose: impl Fn(usize) -> usize,
+    ) -> VReg {
+        let index = self.lanes_register(shape.element, shape.size, |lane| choose(lane) as u64);
+        self.define(Inst::new(table::VPERMT2.of(shape.element), shape.size).tied(a).vvvv(index).rm(b))
+    }
+
+    /// Gives register `index` of the whole interleaving.
+    pub(super) fn zip(&mut self, a: Value, b: Value, index: usize) -> VReg {
+        let (shape, high) = (self.shape_of(a), index % 2);
+        let [a, b] = [a, b].map(|value| self.register(value, index / 2));
+        if self.target.has_masks() && shape.size > 16 {
+            return self.permute_two(shape, a, b, |lane| {
+                (high * shape.lanes() + lane) / 2 + lane % 2 * shape.lanes()
+            });
+        }
+        let within_halves = [table::VUNPACK_LOW, table::VUNPACK_HIGH].map(|opcodes| {
+            self.define_shared(Inst::new(opcodes.of(shape.element), shape.size).vvvv(a).rm(b))
+        });
+        match (shape.size, high) {
+            (16, _) => within_halves[high],
+            (_, 0) => self.join(within_halves[0], within_halves[1], 32),
+            _ => self
+                .define(Inst::new(table::VPERM2, 32).vvvv(within_halves[0]).rm(within_halves[1]).byte(0x31)),
+        }
+    }
+
+    pub(super) fn unzip(&mut self, a: Value, b: Value, odd: bool, part: usize) -> VReg {
+        let shape = self.shape_of(a);
+        let [low, high] = [2 * part, 2 * part + 1]
+            .map(|index| self.register([a, b][index / shape.parts], index % shape.parts));
+        self.alternate_lanes(shape, low, high, odd)
+    }
+
+    /// Every other lane of `low` followed by `high`.
+    fn alternate_lanes(&mut self, shape: Shape, low: VReg, high: VReg, odd: bool) -> VReg {
+        if self.target.has_masks() && shape.size > 16 {
+            return self.permute_two(shape, low, high, |lane| 2 * lane + usize::from(odd));
+        }
+        let inst = match shape.element {
+            4 => Inst::new(table::VSHUFPS, shape.size).byte(if odd { ODD_DWORDS } else { EVEN_DWORDS }),
+            _ => Inst::new(if odd { table::VUNPACK_HIGH } else { table::VUNPACK_LOW }.of(8), shape.size),
+        };
+        let within_halves = self.define(inst.vvvv(low).rm(high));
+        if shape.size == 16 {
+            return within_halves;
+        }
+        self.define(Inst::new(table::VPERMQ_CONSTANT, 32).rm(within_halves).byte(MIDDLE_SWAPPED))
+    }
+
+    pub(super) fn permute(&mut self, values: Value, index: Value, part: usize) -> VReg {
+        let shape = self.shape_of(values);
+        let indices = match shape.element {
+            4 => self.register(index, part),
+            _ => self.narrow_lanes(part, |this, part| this.register(index, part)),
+        };
+        if shape.element == 8 && !self.target.has_masks() {
+            return self.permute_through_frame(values, indices, shape);
+        }
+        let indices =
+            if shape.element == 8 { self.unary(table::VPMOVZXDQ, shape.size, indices) } else { indices };
+        let [first, last] = [0, shape.parts - 1].map(|part| self.register(values, part));
+        let permute = table::VPERMD.of(shape.element);
+        match (shape.parts, self.target.has_masks()) {
+            _ if shape.size == 16 => self.binary(table::VPERMILPS, 16, first, indices),
+            (1, _) => self.binary(permute, shape.size, indices, first),
+            (_, true) => {
+                self.define(Inst::new(table::VPERMT2.of(8), shape.size).tied(first).vvvv(indices).rm(last))
+            }
+            (_, false) => {
+                let [low, high] = [first, last].map(|table| self.binary(permute, 32, indices, table));
+                let is_high = self.shift_by(table::VPSLL, shape, indices, 28);
+                self.blend(is_high, shape, high.into(), low)
+            }
+        }
+    }
+
+    fn permute_through_frame(&mut self, values: Value, indices: VReg, shape: Shape) -> VReg {
+        for part in 0..shape.parts {
+            let register = self.register(values, part);
+            self.save_in_scratch(
+                SCRATCH_ELEMENTS + part as u32 * u32::from(shape.size),
+                register,
+                shape.size,
+            );
+        }
+        let last = self.constant_source(u64::from(self.usage.lanes) - 1, self.narrow);
+        let indices = self.binary(table::VPAND.of(4), 16, indices, last);
+        let base = self.unary(table::LEA, 8, Memory::frame(SCRATCH_ELEMENTS));
+        self.gather_by_lane(Memory::at(base), 8, &[indices], 4, Scalar::I64)
+    }
+}
