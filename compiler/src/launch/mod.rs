@@ -1,50 +1,94 @@
 //! Turns a kernel and a request to run it into native code and units of work.
+//!
+//! [`geometry`] cuts the range into tiles, [`policy`] says what the code may assume, and a [`site`] holds the
+//! code for one such set of assumptions. A request like the previous one skips all three.
 
+mod geometry;
+mod globals;
+mod lanes;
+mod policy;
 mod request;
+mod run;
+mod settings;
+mod site;
+mod tuning;
+mod variant;
 
 pub use request::{BufferExtent, LaunchError, NdRange, Overrides, Request, Tier};
+pub use run::Launch;
+pub use variant::Stages;
 
 use gantry_ir::{Kernel, Module};
-use std::ops::Range;
-use std::sync::Arc;
-use std::time::Duration;
+use gantry_opt::group::Traits;
+use geometry::Geometry;
+use globals::Globals;
+use parking_lot::Mutex;
+use policy::{Circumstances, History};
+use site::Site;
+use std::sync::{Arc, OnceLock};
 
 /// The most work-items in a group.
 pub const MAX_GROUP_SIZE: u64 = 8192;
 /// The alignment that an arena needs.
 pub const ARENA_ALIGN: usize = 4096;
+/// The sets of assumptions whose code a kernel keeps. The one unused for longest makes room.
+const MOST_SITES: usize = 16;
+
+/// What the kernels of a program share.
+struct Loaded {
+    module: Module,
+    globals: Globals,
+    /// Identifies the module in the disk cache.
+    fingerprint: OnceLock<blake3::Hash>,
+}
 
 /// Allocates the variables of a linked module, and gives its kernels in order.
 pub fn kernels(module: Module) -> Result<Vec<Arc<KernelCode>>, LaunchError> {
-    let module = Arc::new(module);
-    let code = |index: usize| {
-        let (offsets, block_size) = module.kernels[index].argument_layout();
-        Arc::new(KernelCode { module: module.clone(), index, offsets, block_size })
+    let program = Arc::new(Loaded { globals: Globals::new(&module)?, module, fingerprint: OnceLock::new() });
+    let code = |(index, kernel): (usize, &Kernel)| {
+        let (offsets, block_size) = kernel.argument_layout();
+        let (program, traits, state) = (program.clone(), OnceLock::new(), Mutex::default());
+        Arc::new(KernelCode { program, index, offsets, block_size, traits, state })
     };
-    Ok((0..module.kernels.len()).map(code).collect())
+    Ok(program.module.kernels.iter().enumerate().map(code).collect())
 }
 
 /// One kernel of a built program, and the native code made for it so far.
 pub struct KernelCode {
-    module: Arc<Module>,
+    program: Arc<Loaded>,
     index: usize,
     offsets: Vec<u32>,
     block_size: u32,
+    traits: OnceLock<Traits>,
+    state: Mutex<State>,
 }
 
-/// The IR of one launch after each stage.
-pub struct Stages {
-    pub optimised: Module,
-    pub group: Module,
+#[derive(Default)]
+struct State {
+    history: History,
+    /// The most recently used comes last.
+    sites: Vec<Arc<Site>>,
+    latest: Option<Arc<Route>>,
+}
+
+/// How one kind of request is run.
+struct Route {
+    circumstances: Circumstances,
+    geometry: Geometry,
+    site: Arc<Site>,
 }
 
 impl KernelCode {
     pub fn module(&self) -> &Module {
-        &self.module
+        &self.program.module
     }
 
     pub fn info(&self) -> &Kernel {
-        &self.module.kernels[self.index]
+        &self.module().kernels[self.index]
+    }
+
+    fn traits(&self) -> &Traits {
+        self.traits.get_or_init(|| Traits::new(self.module(), self.info()))
     }
 
     /// Where each argument goes in the argument block.
@@ -58,66 +102,61 @@ impl KernelCode {
 
     /// The bytes of the local variables that the kernel declares.
     pub fn local_memory_size(&self) -> u64 {
-        unimplemented!()
+        self.traits().local_bytes
     }
 
     /// The bytes of one work-item's private arrays and structs.
     pub fn private_memory_size(&self) -> u64 {
-        unimplemented!()
+        self.traits().private_bytes
     }
 
     /// The group size that a range without one gets.
-    pub fn suggested_local_size(&self, _range: &NdRange, _threads: usize) -> [u64; 3] {
-        unimplemented!()
+    pub fn suggested_local_size(&self, range: &NdRange, threads: usize) -> [u64; 3] {
+        geometry::suggested_local_size(self.info(), self.traits(), range, threads)
     }
 
     /// Compiles the kernel for this request, unless it has been already.
-    pub fn prepare(self: &Arc<Self>, _request: &Request) -> Result<Launch, LaunchError> {
-        unimplemented!()
+    pub fn prepare(self: &Arc<Self>, request: &Request) -> Result<Launch, LaunchError> {
+        let circumstances = Circumstances::of(request);
+        let mut state = self.state.lock();
+        let fits = |route: &&Arc<Route>| {
+            route.circumstances == circumstances
+                && route.site.suits(request.arguments)
+                && !route.site.is_outgrown()
+        };
+        let route = match state.latest.as_ref().filter(fits) {
+            Some(route) => route.clone(),
+            None => self.reroute(&mut state, circumstances, request.arguments)?,
+        };
+        drop(state);
+        let choice = route.site.choose(self, &route.circumstances.range);
+        Launch::new(self.clone(), route, choice, request.arguments)
     }
 
-    /// Compiles the kernel as far as work-group IR.
-    pub fn stages(&self, _request: &Request) -> Result<Stages, LaunchError> {
-        unimplemented!()
-    }
-}
-
-/// A kernel with its arguments, cut into units that may run in any order on any threads.
-pub struct Launch {}
-
-impl Launch {
-    pub fn units(&self) -> u64 {
-        unimplemented!()
-    }
-
-    /// Measured on earlier launches, or else estimated.
-    pub fn unit_cost_ns(&self) -> u64 {
-        unimplemented!()
-    }
-
-    /// Whether the kernel has no loop, so that its cost cannot depend much on its data.
-    pub fn is_bounded(&self) -> bool {
-        unimplemented!()
+    fn reroute(
+        &self,
+        state: &mut State,
+        circumstances: Circumstances,
+        arguments: &[u8],
+    ) -> Result<Arc<Route>, LaunchError> {
+        let geometry = Geometry::new(self.info(), self.traits(), &circumstances);
+        let key = state.history.key(self, &state.sites, &circumstances, &geometry, arguments);
+        let site = match state.sites.iter().position(|site| site.key == key) {
+            Some(position) => state.sites.remove(position),
+            None => Arc::new(Site::new(self, key, circumstances.streaming)?),
+        };
+        if state.sites.len() == MOST_SITES {
+            state.sites.remove(0);
+        }
+        state.sites.push(site.clone());
+        Ok(state.latest.insert(Arc::new(Route { circumstances, geometry, site })).clone())
     }
 
-    pub fn arena_size(&self) -> usize {
-        unimplemented!()
-    }
-
-    /// Works on any thread, however small its stack.
-    ///
-    /// # Safety
-    /// `arena` is this thread's alone, aligned to [`ARENA_ALIGN`] and at least `arena_size()` long, and the
-    /// memory that the arguments point to is alive.
-    pub unsafe fn run(&self, _units: Range<u64>, _arena: *mut u8) {
-        unimplemented!()
-    }
-
-    /// Reports the time spent in `run` on all units, summed over the threads. It may be left out now and then.
-    pub fn record(&self, _busy: Duration) {}
-
-    /// Writes out what the kernel printed. An error means that the command failed.
-    pub fn finish(&self) -> Result<(), LaunchError> {
-        Ok(())
+    /// Compiles the kernel as its first launch with this request would, and keeps each stage.
+    pub fn stages(&self, request: &Request) -> Result<Stages, LaunchError> {
+        let circumstances = Circumstances::of(request);
+        let geometry = Geometry::new(self.info(), self.traits(), &circumstances);
+        let key = History::default().key(self, &[], &circumstances, &geometry, request.arguments);
+        variant::stages(self, &key, circumstances.streaming)
     }
 }

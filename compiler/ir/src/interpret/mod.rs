@@ -37,6 +37,7 @@ impl LaunchHeader {
             work_dim: global_size.len() as u64,
             global_size: global,
             enqueued_local_size: local,
+            tile_size: local,
             num_groups: [0, 1, 2].map(|axis| global[axis].div_ceil(local[axis])),
             ..Self::default()
         }
@@ -90,9 +91,21 @@ impl<'a> Interpreter<'a> {
     /// Runs work-group IR for each group. The header's addresses are those of `self.memory`, and the arena
     /// is made here.
     pub fn run_work_groups(&mut self, header: &LaunchHeader) -> Result<(), String> {
-        let sizes = [header.global_offset, header.global_size, header.enqueued_local_size, header.num_groups];
-        let rest =
-            [header.arguments, header.globals, header.arena_size, header.host_function, header.host_context];
+        let sizes = [
+            header.global_offset,
+            header.global_size,
+            header.enqueued_local_size,
+            header.num_groups,
+            header.tile_size,
+        ];
+        let rest = [
+            header.arguments,
+            header.globals,
+            header.local_arguments,
+            header.arena_size,
+            header.host_function,
+            header.host_context,
+        ];
         let words = [header.work_dim].into_iter().chain(sizes.into_iter().flatten()).chain(rest);
         let launch = self.memory.allocate(Space::Generic, words.flat_map(u64::to_le_bytes).collect());
         let arena = self.memory.allocate(Space::Generic, vec![UNWRITTEN; header.arena_size as usize]);

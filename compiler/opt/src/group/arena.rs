@@ -11,6 +11,7 @@ use gantry_ir::{
     BinOp, EntitySet, FuncId, Function, GlobalId, Module, Op, PrimaryMap, SecondaryMap, Slot, Space, Value,
 };
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 /// The offsets of a program's global and constant variables in their block.
 #[derive(Clone, Debug, Default)]
@@ -41,7 +42,7 @@ pub fn reserve(end: &mut u64, size: u64, align: u64) -> u64 {
     offset
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ArenaLayout {
     /// The offset of the first frame.
     pub frames: u64,

@@ -1,0 +1,54 @@
+//! The memory of a program's global and constant variables.
+
+use super::LaunchError;
+use gantry_ir::{Module, Space};
+use gantry_opt::group::GlobalLayout;
+use std::alloc::Layout;
+use std::ptr::NonNull;
+
+pub struct Globals {
+    pub layout: GlobalLayout,
+    block: NonNull<u8>,
+    allocation: Layout,
+}
+
+// SAFETY: the block is plain memory that only kernels touch, under OpenCL's own rules for races.
+unsafe impl Send for Globals {}
+// SAFETY: as above.
+unsafe impl Sync for Globals {}
+
+impl Globals {
+    pub fn new(module: &Module) -> Result<Self, LaunchError> {
+        let layout = GlobalLayout::new(module);
+        let refusal =
+            || LaunchError(format!("cannot allocate {} bytes for the program's variables", layout.size));
+        let allocation = Layout::from_size_align(layout.size.max(1) as usize, layout.align as usize)
+            .map_err(|_| refusal())?;
+        // SAFETY: the size is not zero.
+        let block = NonNull::new(unsafe { std::alloc::alloc_zeroed(allocation) }).ok_or_else(refusal)?;
+        let globals = Self { layout, block, allocation };
+        // SAFETY: the block was just allocated with this size and zeroed, and nothing else refers to it.
+        let bytes = unsafe { std::slice::from_raw_parts_mut(block.as_ptr(), allocation.size()) };
+        for (id, global) in module.globals.iter().filter(|(_, global)| global.space != Space::Local) {
+            let own = &mut bytes[globals.layout.offsets[id] as usize..][..global.size as usize];
+            own[..global.initial.len()].copy_from_slice(&global.initial);
+            for relocation in &global.relocations {
+                let target = globals.address() + globals.layout.offsets[relocation.target];
+                own[relocation.offset as usize..][..8]
+                    .copy_from_slice(&target.wrapping_add_signed(relocation.addend).to_ne_bytes());
+            }
+        }
+        Ok(globals)
+    }
+
+    pub fn address(&self) -> u64 {
+        self.block.as_ptr() as u64
+    }
+}
+
+impl Drop for Globals {
+    fn drop(&mut self) {
+        // SAFETY: `new` allocated the block with this layout, and every launch keeps its program alive.
+        unsafe { std::alloc::dealloc(self.block.as_ptr(), self.allocation) }
+    }
+}

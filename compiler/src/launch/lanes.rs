@@ -1,0 +1,66 @@
+//! The first guess at how many work-items to run at once.
+//!
+//! Several registers a value hide the latency of a chain of dependent operations, until the values no longer fit
+//! in the registers. [`super::tuning`] corrects the guess for kernels that run long enough.
+
+use super::Tier;
+use super::policy::Key;
+use gantry_ir::SUB_GROUP_SIZE;
+use gantry_opt::Effort;
+use gantry_opt::group::{Profile, Traits};
+
+/// A bundle's private memory beyond this would crowd everything else out of the second-level cache.
+const PRIVATE_BUDGET: u64 = 256 << 10;
+/// With this much, an offset into interleaved private memory still fits in an `i32`.
+const PRIVATE_LIMIT: u64 = 1 << 28;
+/// Longer code gains nothing from being repeated for more registers, and takes longer to compile.
+const LONG_CODE: u32 = 600;
+
+#[derive(Clone, Copy, Debug)]
+pub struct LaneChoice {
+    pub first: u8,
+    /// The range worth trying.
+    pub least: u8,
+    pub most: u8,
+    /// Whether memory is so irregular that scalar code may win.
+    pub may_be_scalar: bool,
+}
+
+impl LaneChoice {
+    fn fixed(lanes: u8) -> Self {
+        Self { first: lanes, least: lanes, most: lanes, may_be_scalar: false }
+    }
+
+    pub fn new(key: &Key, traits: &Traits, profile: &Profile) -> Self {
+        if traits.has_sub_groups {
+            return Self::fixed(SUB_GROUP_SIZE);
+        }
+        let within = |bytes: u64| match (bytes / profile.private_bytes.max(1)).min(64) {
+            0..4 => 1,
+            lanes => 1 << lanes.ilog2(),
+        };
+        if profile.spin_lock.is_some() {
+            return Self::fixed(1);
+        }
+        if let Some(lanes) = key.forced_lanes {
+            return Self::fixed(lanes.min(within(PRIVATE_LIMIT)));
+        }
+        let register_bytes = key.cpu.wide_register_bytes().filter(|_| key.tier == Tier::Wide).unwrap_or(16);
+        let (per_register, registers) =
+            ((register_bytes / 4) as u8, if register_bytes == 64 { 32 } else { 16 });
+        let most = key.plan.lanes.min(within(PRIVATE_BUDGET)).min(per_register.saturating_mul(8));
+        if key.specialisation.effort == Effort::Quick {
+            return Self::fixed(per_register.min(most));
+        }
+        let is_irregular = profile.hot_gathers * 12 > profile.hot_instructions;
+        let copies = match (registers - 4) / profile.live_words.max(1) {
+            _ if is_irregular || profile.instructions > LONG_CODE => 1,
+            0 | 1 => 1,
+            2 | 3 => 2,
+            _ if profile.hot_is_loop => 4,
+            _ => 2,
+        };
+        let least = (per_register / 2).max(4).min(most);
+        Self { first: (per_register * copies).min(most), least, most, may_be_scalar: profile.hot_gathers > 0 }
+    }
+}

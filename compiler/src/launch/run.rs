@@ -1,0 +1,209 @@
+//! One launch: its arguments, its arena, and the calls of its native code.
+
+use super::geometry::product;
+use super::variant::Variant;
+use super::{KernelCode, LaunchError, Route};
+use gantry_ir::{LaunchHeader, ParamKind, Service, Space};
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// The most memory that one thread may need for a group.
+const LARGEST_ARENA: u64 = 2 << 30;
+/// Suits the widest type.
+const LOCAL_ARGUMENT_ALIGN: u64 = 128;
+/// Code with a larger frame makes sure of its stack.
+const SMALL_FRAME: usize = 16 << 10;
+/// Room for a signal handler or for `printf` beneath the kernel.
+const SPARE_STACK: usize = 64 << 10;
+/// Printed text beyond this is written out before the launch ends.
+const PRINT_BUFFER: usize = 1 << 20;
+
+/// A kernel with its arguments, cut into units that may run in any order on any threads.
+pub struct Launch {
+    kernel: Arc<KernelCode>,
+    route: Arc<Route>,
+    variant: Arc<Variant>,
+    arguments: SmallVec<[u8; 96]>,
+    local_arguments: u64,
+    arena_size: u64,
+    printed: Mutex<Vec<u8>>,
+}
+
+impl Launch {
+    pub(super) fn new(
+        kernel: Arc<KernelCode>,
+        route: Arc<Route>,
+        variant: Arc<Variant>,
+        arguments: &[u8],
+    ) -> Result<Self, LaunchError> {
+        let (arena, mut arguments) = (variant.arena, SmallVec::from_slice(arguments));
+        let frames = if arena.frame_per_bundle { route.geometry.bundles(variant.tuning.lanes) } else { 1 };
+        let local_arguments =
+            arena.frames.saturating_add(arena.frame_size.saturating_mul(frames)).min(LARGEST_ARENA);
+        let mut end = local_arguments;
+        if kernel.traits().cooperates {
+            let params = kernel.info().params.iter().zip(kernel.argument_offsets());
+            for (_, &offset) in params.filter(|(param, _)| param.kind == ParamKind::Pointer(Space::Local)) {
+                let word: &mut [u8; 8] =
+                    arguments[offset as usize..].first_chunk_mut().expect("the block holds every argument");
+                let start = end.next_multiple_of(LOCAL_ARGUMENT_ALIGN);
+                end = start
+                    + u64::from_ne_bytes(std::mem::replace(word, start.to_ne_bytes())).min(LARGEST_ARENA);
+            }
+        }
+        if end >= LARGEST_ARENA {
+            let (name, limit) = (&kernel.info().name, LARGEST_ARENA >> 20);
+            return Err(LaunchError(format!(
+                "a group of kernel '{name}' needs over {limit} MiB of private and local memory"
+            )));
+        }
+        Ok(Self {
+            kernel,
+            route,
+            variant,
+            arguments,
+            local_arguments,
+            arena_size: end,
+            printed: Mutex::default(),
+        })
+    }
+
+    pub fn units(&self) -> u64 {
+        product(self.route.geometry.tiles)
+    }
+
+    /// Measured on earlier launches, or else estimated.
+    pub fn unit_cost_ns(&self) -> u64 {
+        let guess = || self.kernel.traits().work * 400 / u64::from(self.variant.tuning.lanes);
+        let item_picoseconds = self.route.site.item_picoseconds().unwrap_or_else(guess);
+        (product(self.route.geometry.tile).saturating_mul(item_picoseconds) / 1000).max(1)
+    }
+
+    /// Whether the kernel has no loop, so that its cost cannot depend much on its data.
+    pub fn is_bounded(&self) -> bool {
+        !self.kernel.traits().has_loops
+    }
+
+    pub fn arena_size(&self) -> usize {
+        self.arena_size as usize
+    }
+
+    fn header(&self) -> LaunchHeader {
+        let (range, geometry) = (&self.route.circumstances.range, &self.route.geometry);
+        LaunchHeader {
+            work_dim: range.dimensions.into(),
+            global_offset: range.offset,
+            global_size: range.global,
+            enqueued_local_size: geometry.local,
+            num_groups: geometry.groups,
+            tile_size: geometry.tile,
+            arguments: self.arguments.as_ptr() as u64,
+            globals: self.kernel.program.globals.address(),
+            local_arguments: self.local_arguments,
+            arena_size: self.arena_size,
+            host_function: serve as *const () as u64,
+            host_context: std::ptr::from_ref(self) as u64,
+        }
+    }
+
+    /// Works on any thread, however small its stack.
+    ///
+    /// # Safety
+    /// `arena` is this thread's alone, aligned to [`ARENA_ALIGN`](super::ARENA_ALIGN) and at least `arena_size()`
+    /// long, and the memory that the arguments point to is alive.
+    pub unsafe fn run(&self, units: Range<u64>, arena: *mut u8) {
+        let (header, entry) = (self.header(), self.variant.executable.entry());
+        let [width, height, _] = self.route.geometry.tiles;
+        let work = || {
+            let [mut x, mut y, mut z] = match units.start {
+                first if first < width => [first, 0, 0],
+                first => [first % width, first / width % height, first / width / height],
+            };
+            for _ in units.clone() {
+                // SAFETY: the code was made for this header and arena layout, and the caller vouches for the memory.
+                unsafe { entry(&raw const header, arena, x, y, z) };
+                (x, y, z) = match (x + 1 < width, y + 1 < height) {
+                    (true, _) => (x + 1, y, z),
+                    (false, true) => (0, y + 1, z),
+                    (false, false) => (0, 0, z + 1),
+                };
+            }
+        };
+        match self.variant.stack_bytes as usize {
+            0..SMALL_FRAME => work(),
+            needed => stacker::maybe_grow(needed + SPARE_STACK, needed + 2 * SPARE_STACK, work),
+        }
+        if self.variant.tuning.streaming {
+            finish_streaming_stores();
+        }
+    }
+
+    /// Reports the time spent in `run` on all units, summed over the threads. It may be left out now and then.
+    pub fn record(&self, busy: Duration) {
+        self.route.site.record(&self.variant, &self.route.circumstances.range, busy.as_nanos() as u64);
+    }
+
+    /// Writes out what the kernel printed. An error means that the command failed.
+    pub fn finish(&self) -> Result<(), LaunchError> {
+        if self.kernel.traits().calls_host {
+            write_out(&mut self.printed.lock());
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// The words are as [`Service::Printf`] describes.
+    unsafe fn print(&self, format: u64, arguments: u64, count: u64) -> u64 {
+        let arguments = match count {
+            0 => &[],
+            // SAFETY: the front end passes a private array of this many words.
+            _ => unsafe { std::slice::from_raw_parts(arguments as *const u64, count as usize) },
+        };
+        let mut printed = self.printed.lock();
+        // SAFETY: the format is a string in the program's constant memory.
+        let formatted = unsafe { crate::printf::format(format as *const u8, arguments, &mut printed) };
+        if printed.len() > PRINT_BUFFER {
+            write_out(&mut printed);
+        }
+        if formatted { 0 } else { u64::MAX }
+    }
+}
+
+/// Stores that bypass the cache are not ordered by the release that completes a command.
+fn finish_streaming_stores() {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has SSE.
+    unsafe {
+        std::arch::x86_64::_mm_sfence();
+    }
+}
+
+/// Goes through C's `stdout`, so that the text keeps its place among what the application printed.
+fn write_out(text: &mut Vec<u8>) {
+    unsafe extern "C" {
+        static stdout: *mut libc::FILE;
+    }
+    if !text.is_empty() {
+        // SAFETY: the C library sets `stdout` up before any of this runs, and `text` is valid for its length.
+        unsafe {
+            libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout);
+            libc::fflush(stdout);
+        }
+        text.clear();
+    }
+}
+
+/// Serves `Op::Host`. A panic must not unwind into native code.
+extern "C" fn serve(launch: *const Launch, service: u64, a: u64, b: u64, c: u64) -> u64 {
+    // SAFETY: `run` put its own launch in the header, and is still on the stack.
+    let launch = unsafe { &*launch };
+    let work = || match service {
+        // SAFETY: the words come from the front end's lowering of `printf`.
+        _ if service == Service::Printf as u64 => unsafe { launch.print(a, b, c) },
+        _ => u64::MAX,
+    };
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or(u64::MAX)
+}
