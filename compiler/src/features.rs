@@ -64,3 +64,8 @@ pub const LANGUAGE_FEATURES: &[Feature] =
 pub fn has(name: &str) -> bool {
     EXTENSIONS.iter().chain(LANGUAGE_FEATURES).any(|feature| feature.name == name)
 }
+
+/// The answers to the device's SPIR-V queries.
+pub fn spirv_support() -> gantry_spirv::Support {
+    gantry_spirv::support(has)
+}

@@ -17,9 +17,9 @@ mod unit;
 
 pub use gantry_ir::{ImageAccess, ImageShape, Kernel, Param, ParamKind, Space};
 pub use log::locate;
+pub use gantry_spirv::specialisation_constants as spirv_constants;
 pub use pipeline::{build, compile, link};
 pub use program::{Failure, Header, Input, InvalidBinary, Outcome, Program, ProgramKind, SpecConstant};
-pub use unit::spirv_constants;
 
 use gantry_ir::timing;
 

@@ -115,12 +115,20 @@ impl Unit {
                     time("compile", || clc::compile_source(&input, role, gantry_kernel_lib::builtins()));
                 compiled.module.ok_or_else(|| log.reject(compiled.diagnostics))
             }
-            Language::Spirv => Err(log.reject([Diagnostic::error("SPIR-V is not supported")])),
+            Language::Spirv => {
+                let constants: Vec<_> =
+                    self.constants.iter().map(|constant| (constant.id, constant.bits)).collect();
+                let input = gantry_spirv::Input {
+                    module: &self.code,
+                    constants: &constants,
+                    options: &options,
+                    role,
+                };
+                let module = time("translate SPIR-V", || {
+                    gantry_spirv::translate(input, gantry_kernel_lib::builtins())
+                });
+                module.map_err(|problem| log.reject([Diagnostic::error(problem)]))
+            }
         }
     }
-}
-
-/// Checks the form of a SPIR-V module, and lists the id and size in bytes of each specialisation constant.
-pub fn spirv_constants(_module: &[u8]) -> Result<Vec<(u32, usize)>, String> {
-    Err("SPIR-V is not supported".to_owned())
 }
