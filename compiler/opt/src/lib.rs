@@ -6,6 +6,7 @@
 
 mod alias;
 mod branches;
+mod carry;
 mod clean;
 mod cost;
 mod forward;

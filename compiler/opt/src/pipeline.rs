@@ -2,6 +2,7 @@
 
 use crate::alias::{Aliases, Origin, Surroundings};
 use crate::branches::flatten_branches;
+use crate::carry::carry_memory;
 use crate::clean::{clean, clean_and_report};
 use crate::forward::forward;
 use crate::hoist::hoist;
@@ -114,6 +115,12 @@ impl Optimiser<'_> {
         }
         time("forward", || forward(&mut function, &nest, &aliases));
         time("hoist", || hoist(&mut function, &nest, &aliases));
+        if time("carry memory", || carry_memory(&mut function, &nest, &aliases)) {
+            time("simplify", || simplify(&mut function, context, known));
+            let nest = Nest::with_preheaders(&mut function);
+            let aliases = Aliases::new(&function, &nest.cfg, surroundings);
+            time("hoist", || hoist(&mut function, &nest, &aliases));
+        }
         time("simplify", || simplify(&mut function, Context { expand_division: true, ..context }, known));
         time("clean", || clean(&mut function));
 

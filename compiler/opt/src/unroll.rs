@@ -305,7 +305,7 @@ fn close_loops(
     passed.dedup();
     for on_edge in passed.chunk_by(|a, b| a.0 == b.0) {
         let (source, index) = on_edge[0].0;
-        let landing = function.split_edge(source, index);
+        let landing = add_landing(function, source, index);
         for &(_, value, home) in on_edge {
             let argument = repair.read(function, value, home, source);
             function.blocks[source].terminator.edges_mut()[index].arguments.push(argument);
@@ -318,4 +318,15 @@ fn close_loops(
         repair.variables.resolve(function);
     }
     !leaving.is_empty()
+}
+
+/// Puts a block on an edge. The arguments stay on the first half, and so inside the loop that it leaves.
+fn add_landing(function: &mut Function, source: Block, index: usize) -> Block {
+    let landing = function.split_edge(source, index);
+    let arguments = function.blocks[landing].terminator.edges()[0].arguments.clone();
+    let params =
+        arguments.iter().map(|&argument| function.add_param(landing, function.ty(argument))).collect();
+    function.blocks[landing].terminator.edges_mut()[0].arguments = params;
+    function.blocks[source].terminator.edges_mut()[index].arguments = arguments;
+    landing
 }

@@ -1,0 +1,5 @@
+//! The scalar passes: the shapes that they must produce, and agreement with the interpreter on random IR.
+
+mod generator;
+mod random;
+mod shapes;
