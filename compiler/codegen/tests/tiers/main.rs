@@ -8,3 +8,4 @@ mod harness;
 mod lanes;
 mod loader;
 mod memory;
+mod programs;

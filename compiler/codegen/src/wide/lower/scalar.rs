@@ -129,7 +129,10 @@ impl Lowerer<'_> {
                 let a = self.source(a, 0);
                 self.define(Inst::with_constant(table::IMUL, size, factor).rm(a))
             }
-            None => self.arithmetic(table::IMUL, a, b),
+            None => {
+                let (a, b) = self.pair(table::IMUL, a, b, 0);
+                self.update(table::IMUL, size, a, b)
+            }
         }
     }
 
