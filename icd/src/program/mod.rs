@@ -1,0 +1,191 @@
+//! Creating, building, compiling and linking programs.
+
+mod info;
+
+pub use info::{get_build_info, get_info};
+
+use crate::device::find_devices;
+use crate::prelude::*;
+use gantry_runtime::program::Origin;
+
+fn publish_for_all_devices(context: Arc<Context>, origin: Origin) -> cl_program {
+    let devices = context.devices.clone();
+    publish(Program::new(context, devices, origin))
+}
+
+fn devices_of(context: &Context, handles: &[cl_device_id]) -> Result<Vec<Arc<Device>>> {
+    let devices = find_devices(handles)?;
+    devices.iter().try_for_each(|device| context.check_device(device))?;
+    Ok(devices)
+}
+
+fn check_il_support() -> Result<()> {
+    require!(!features::SPIRV_VERSIONS.is_empty(), InvalidOperation, "the device takes no intermediate language");
+    Ok(())
+}
+
+pub unsafe extern "C" fn create_with_source(context: cl_context, count: cl_uint, strings: *const *const c_char, lengths: *const usize, code: *mut cl_int) -> cl_program {
+    // SAFETY: the application passes `count` strings, each counted or closed, and a place for the code.
+    unsafe {
+        creating("clCreateProgramWithSource", context, Out::new(code), || {
+            let context = find::<Context>(context, "context")?;
+            let mut source = Vec::new();
+            for (index, &string) in list(strings, count as usize, "strings")?.iter().enumerate() {
+                require!(!string.is_null(), InvalidValue, "strings[{index}] is NULL");
+                source.extend_from_slice(match if lengths.is_null() { 0 } else { *lengths.add(index) } {
+                    0 => c_text(string),
+                    length => list(string.cast(), length, "a string")?,
+                });
+                // Programs often count the closing NUL.
+                while source.pop_if(|last| *last == 0).is_some() {}
+            }
+            Ok(publish_for_all_devices(context, Origin::Source(source)))
+        })
+    }
+}
+
+pub unsafe extern "C" fn create_with_il(context: cl_context, module: *const c_void, length: usize, code: *mut cl_int) -> cl_program {
+    // SAFETY: the application passes a module of this length, and a place for the code.
+    let (module, code) = unsafe { (list(module.cast::<u8>(), length, "il"), Out::new(code)) };
+    creating("clCreateProgramWithIL", context, code, || {
+        let context = find::<Context>(context, "context")?;
+        check_il_support()?;
+        Ok(publish_for_all_devices(context, Origin::spirv(module?)?))
+    })
+}
+
+pub unsafe extern "C" fn create_with_binary(context: cl_context, count: cl_uint, devices: *const cl_device_id, lengths: *const usize, binaries: *const *const u8, statuses: *mut cl_int, code: *mut cl_int) -> cl_program {
+    let count = count as usize;
+    // SAFETY: the application passes lists with an entry for each device, and a place for the code.
+    unsafe {
+        creating("clCreateProgramWithBinary", context, Out::new(code), || {
+            let context = find::<Context>(context, "context")?;
+            let devices = devices_of(&context, list(devices, count, "device_list")?)?;
+            let (lengths, binaries) = (list(lengths, count, "lengths")?, list(binaries, count, "binaries")?);
+            let load = |index: usize| {
+                let origin = list(binaries[index], lengths[index], "a binary").and_then(Origin::binary);
+                if !statuses.is_null() {
+                    *statuses.add(index) = origin.as_ref().map_or_else(|error| error.code() as cl_int, |_| CL_SUCCESS);
+                }
+                origin
+            };
+            // Every binary gets its status, even after a bad one.
+            let loaded: Vec<Result<Origin>> = (0..count).map(load).collect();
+            let first = loaded.into_iter().collect::<Result<Vec<_>>>()?.swap_remove(0);
+            Ok(publish(Program::new(context, devices, first)))
+        })
+    }
+}
+
+pub unsafe extern "C" fn create_with_built_in_kernels(context: cl_context, count: cl_uint, devices: *const cl_device_id, _names: *const c_char, code: *mut cl_int) -> cl_program {
+    // SAFETY: the application passes a list of this length, and a place for the code.
+    let (devices, code) = unsafe { (list(devices, count as usize, "device_list"), Out::new(code)) };
+    creating("clCreateProgramWithBuiltInKernels", context, code, || {
+        devices_of(&*find::<Context>(context, "context")?, devices?)?;
+        refuse!(InvalidValue, "the device has no built-in kernels");
+    })
+}
+
+pub extern "C" fn retain_program(program: cl_program) -> cl_int {
+    retain::<Program>("clRetainProgram", program)
+}
+
+pub extern "C" fn release_program(program: cl_program) -> cl_int {
+    release::<Program>("clReleaseProgram", program)
+}
+
+pub unsafe extern "C" fn set_specialization_constant(program: cl_program, id: cl_uint, size: usize, value: *const c_void) -> cl_int {
+    boundary("clSetProgramSpecializationConstant", program, || {
+        let program = find::<Program>(program, "program")?;
+        check_il_support()?;
+        // SAFETY: the application passes a value of this size.
+        program.set_constant(id, unsafe { list(value.cast(), size, "spec_value") }.unwrap_or(&[]))
+    })
+}
+
+/// The arguments that building, compiling and linking share.
+struct Step<'a> {
+    devices: &'a [cl_device_id],
+    options: &'a [u8],
+    notify: Option<HandleCallback>,
+    user_data: *mut c_void,
+}
+
+impl Step<'_> {
+    /// # Safety
+    /// The arguments must be as `clBuildProgram` requires.
+    unsafe fn new(count: cl_uint, devices: *const cl_device_id, options: *const c_char, notify: Option<HandleCallback>, user_data: *mut c_void) -> Result<Self> {
+        check_callback(&notify, user_data)?;
+        // SAFETY: the caller promises both.
+        let (devices, options) = unsafe { (optional_list(devices, count as usize, "device_list")?, c_text(options)) };
+        Ok(Self { devices, options, notify, user_data })
+    }
+
+    /// Runs the step, and tells the application if the compiler got as far as a verdict.
+    fn run(&self, program: &Arc<Program>, work: impl FnOnce(&[u8]) -> Result<()>) -> Result<()> {
+        find_devices(self.devices)?.iter().try_for_each(|device| program.check_device(device))?;
+        let result = work(self.options);
+        if let Some(notify) = self.notify.filter(|_| has_verdict(&result)) {
+            // SAFETY: `new` was promised a valid callback.
+            unsafe { notify(handle_of(program), self.user_data) };
+        }
+        result
+    }
+}
+
+fn has_verdict(result: &Result<()>) -> bool {
+    let failures = [Code::BuildProgramFailure, Code::CompileProgramFailure, Code::LinkProgramFailure];
+    result.as_ref().map_or_else(|error| failures.contains(&error.code()), |()| true)
+}
+
+pub unsafe extern "C" fn build(program: cl_program, device_count: cl_uint, devices: *const cl_device_id, options: *const c_char, notify: Option<HandleCallback>, user_data: *mut c_void) -> cl_int {
+    boundary("clBuildProgram", program, || {
+        let program = find::<Program>(program, "program")?;
+        // SAFETY: the application passes a list of this length, a string and a callback.
+        unsafe { Step::new(device_count, devices, options, notify, user_data) }?.run(&program, |options| program.build(options))
+    })
+}
+
+pub unsafe extern "C" fn compile(program: cl_program, device_count: cl_uint, devices: *const cl_device_id, options: *const c_char, header_count: cl_uint, headers: *const cl_program, header_names: *const *const c_char, notify: Option<HandleCallback>, user_data: *mut c_void) -> cl_int {
+    // SAFETY: the application passes lists of the stated lengths, strings and a callback.
+    boundary("clCompileProgram", program, || unsafe {
+        let program = find::<Program>(program, "program")?;
+        let step = Step::new(device_count, devices, options, notify, user_data)?;
+        let headers = optional_list(headers, header_count as usize, "input_headers")?;
+        let names = optional_list(header_names, header_count as usize, "header_include_names")?;
+        let mut named = Vec::new();
+        for (&header, &name) in headers.iter().zip(names) {
+            require!(!name.is_null(), InvalidValue, "one of header_include_names is NULL");
+            let header = find::<Program>(header, "each of input_headers")?;
+            program.context.check_owns(&*header, "one of input_headers")?;
+            named.push((String::from_utf8_lossy(c_text(name)).into_owned(), header));
+        }
+        step.run(&program, |options| program.compile(options, &named))
+    })
+}
+
+pub unsafe extern "C" fn link(context: cl_context, device_count: cl_uint, devices: *const cl_device_id, options: *const c_char, input_count: cl_uint, inputs: *const cl_program, notify: Option<HandleCallback>, user_data: *mut c_void, code: *mut cl_int) -> cl_program {
+    // SAFETY: the application passes lists of the stated lengths, a string, a callback and a place for the code.
+    let (step, handles, code) = unsafe {
+        let step = Step::new(device_count, devices, options, notify, user_data);
+        (step, list(inputs, input_count as usize, "input_programs"), Out::new(code))
+    };
+    // A failed link returns its program too, since that holds the log.
+    let mut linked = null_mut();
+    code.put(boundary("clLinkProgram", context, || {
+        let (context, step) = (find::<Context>(context, "context")?, step?);
+        let inputs = handles?.iter().map(|&input| find::<Program>(input, "each of input_programs"));
+        let inputs = inputs.collect::<Result<Vec<_>>>()?;
+        inputs.iter().try_for_each(|input| context.check_owns(&**input, "one of input_programs"))?;
+        let devices = if step.devices.is_empty() { context.devices.clone() } else { devices_of(&context, step.devices)? };
+        let program = Program::new(context, devices, Origin::Link);
+        step.run(&program, |options| {
+            let result = program.link(&inputs, options);
+            if has_verdict(&result) {
+                linked = publish(program.clone());
+            }
+            result
+        })
+    }));
+    linked
+}

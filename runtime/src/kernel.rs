@@ -1,0 +1,161 @@
+//! Kernel objects and their arguments.
+
+use crate::handle::{Handle, Kind, Object};
+use crate::memory::Storage;
+use crate::sync::Lock;
+use crate::{Code, Context, Memory, Program, Result, refuse, require};
+use gantry_compiler::launch::KernelCode;
+use gantry_compiler::{Param, ParamKind, Space};
+use std::sync::{Arc, Weak};
+
+/// The value for one parameter.
+pub enum Argument<'a> {
+    /// A number, a vector, an aggregate or a sampler's flags.
+    Bytes(&'a [u8]),
+    LocalSize(usize),
+    /// A memory object, and the word that stands for it in the argument block.
+    Memory(&'a Arc<Memory>, u64),
+    /// An address in shared virtual memory or in the application's own, or zero.
+    Pointer(usize),
+}
+
+/// What an argument refers to. A kernel keeps nothing alive: only a launch does.
+#[derive(Clone)]
+pub(crate) enum Binding {
+    Unset,
+    Value,
+    Local(usize),
+    Memory(Weak<Memory>),
+    Shared(Weak<Storage>),
+    HostMemory,
+}
+
+#[derive(Clone)]
+pub(crate) struct Arguments {
+    pub block: Vec<u8>,
+    pub bindings: Vec<Binding>,
+    /// Allocations that the kernel reaches through pointers in its data.
+    pub indirect: Vec<Weak<Storage>>,
+}
+
+pub struct Kernel {
+    handle: Handle,
+    pub program: Arc<Program>,
+    pub code: Arc<KernelCode>,
+    pub(crate) arguments: Lock<Arguments>,
+}
+
+impl Kernel {
+    pub fn new(program: Arc<Program>, name: &str) -> Result<Arc<Self>> {
+        let code = program.attach_kernel(name)?;
+        let arguments = Lock::new(Arguments {
+            block: vec![0; code.argument_block_size() as usize],
+            bindings: vec![Binding::Unset; code.info().params.len()],
+            indirect: Vec::new(),
+        });
+        Ok(Arc::new(Self { handle: Handle::default(), program, code, arguments }))
+    }
+
+    pub fn duplicate(&self) -> Result<Arc<Self>> {
+        let copy = Self::new(self.program.clone(), self.name())?;
+        *copy.arguments.lock() = self.arguments.lock().clone();
+        Ok(copy)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.code.info().name
+    }
+
+    pub fn param(&self, index: usize) -> Result<&Param> {
+        let params = &self.code.info().params;
+        let Some(param) = params.get(index) else {
+            refuse!(InvalidArgIndex, "arg_index is {index}, and '{}' has {} parameters", self.name(), params.len());
+        };
+        Ok(param)
+    }
+
+    pub fn set_argument(&self, index: usize, argument: Argument<'_>) -> Result<()> {
+        let param = self.param(index)?;
+        let word;
+        let (binding, bytes) = match argument {
+            Argument::Bytes(bytes) => (Binding::Value, bytes),
+            Argument::LocalSize(size) => {
+                word = size.to_ne_bytes();
+                (Binding::Local(size), &word[..])
+            }
+            Argument::Memory(memory, value) => {
+                self.program.context.check_owns(&**memory, "the memory object")?;
+                word = value.to_ne_bytes();
+                (Binding::Memory(Arc::downgrade(memory)), &word[..])
+            }
+            Argument::Pointer(address) => {
+                word = address.to_ne_bytes();
+                (self.bind_pointer(param, address)?, &word[..])
+            }
+        };
+        check_size(param, bytes.len(), param.size as usize)?;
+        let offset = self.code.argument_offsets()[index] as usize;
+        let mut arguments = self.arguments.lock();
+        arguments.block[offset..][..bytes.len()].copy_from_slice(bytes);
+        arguments.bindings[index] = binding;
+        Ok(())
+    }
+
+    fn bind_pointer(&self, param: &Param, address: usize) -> Result<Binding> {
+        let is_pointer = matches!(param.kind, ParamKind::Pointer(space) if space != Space::Local);
+        require!(is_pointer, InvalidArgValue, "parameter '{}' is not a global or constant pointer", param.name);
+        Ok(match self.program.context.shared_memory.find(address) {
+            Some(storage) => Binding::Shared(Arc::downgrade(&storage)),
+            None if address == 0 => Binding::Value,
+            None => Binding::HostMemory,
+        })
+    }
+
+    pub fn set_indirect_pointers(&self, addresses: impl Iterator<Item = usize>) {
+        let allocations = addresses.filter_map(|address| self.program.context.shared_memory.find(address));
+        let indirect = allocations.map(|storage| Arc::downgrade(&storage)).collect();
+        self.arguments.lock().indirect = indirect;
+    }
+
+    /// Of the kernel's own variables, and of the local arguments set so far.
+    pub fn local_memory_bytes(&self) -> usize {
+        self.local_memory_with(&self.arguments.lock())
+    }
+
+    pub(crate) fn local_memory_with(&self, arguments: &Arguments) -> usize {
+        let size = |binding: &Binding| if let Binding::Local(size) = binding { *size } else { 0 };
+        arguments.bindings.iter().map(size).fold(self.code.local_memory_size() as usize, usize::saturating_add)
+    }
+}
+
+/// Checks the `arg_size` given for a parameter.
+pub fn check_size(param: &Param, given: usize, needed: usize) -> Result<()> {
+    let Param { name, type_name, .. } = param;
+    require!(given == needed, InvalidArgSize, "arg_size is {given}, and '{type_name} {name}' needs {needed}");
+    Ok(())
+}
+
+impl Drop for Kernel {
+    fn drop(&mut self) {
+        self.program.detach_kernel();
+    }
+}
+
+impl Object for Kernel {
+    fn handle(&self) -> &Handle {
+        &self.handle
+    }
+
+    fn owner(&self) -> Option<&Context> {
+        Some(&self.program.context)
+    }
+
+    fn describe(&self) -> String {
+        format!("kernel '{}'", self.name())
+    }
+}
+
+impl Kind for Kernel {
+    const NOUN: &'static str = "kernel";
+    const INVALID: Code = Code::InvalidKernel;
+}

@@ -1,0 +1,193 @@
+//! From a kernel and a range to work for the scheduler.
+
+use crate::arena::with_arena;
+use crate::host::{self, DefaultFloatState};
+use crate::kernel::{Arguments, Binding};
+use crate::limits::{LOCAL_MEMORY_BYTES, MAX_ARENA_BYTES, MAX_GROUP_SIZE};
+use crate::work::{Claims, Plan, Work};
+use crate::{Code, Device, Error, Kernel, Result, refuse, require, trace};
+use gantry_compiler::launch::{BufferExtent, KernelCode, Launch, LaunchError, NdRange, Overrides, Request};
+use smallvec::SmallVec;
+use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+/// Reading the clock would double the cost of a launch shorter than this, so few of those are timed.
+const ALWAYS_TIMED_NS: u64 = 2_000;
+/// Prime, so that each kernel of a repeating sequence gets its turn.
+const TIMED_ONE_IN: u32 = 17;
+/// A call to `prepare` that takes longer than this has compiled something.
+const COMPILING: Duration = Duration::from_micros(50);
+
+/// The memory that a launch may touch.
+#[derive(Default)]
+struct Footprint {
+    owners: SmallVec<[Arc<dyn Send + Sync>; 6]>,
+    extents: SmallVec<[BufferExtent; 8]>,
+    is_incomplete: bool,
+}
+
+impl Footprint {
+    fn add(&mut self, address: usize, size: usize, owner: Arc<dyn Send + Sync>) {
+        self.extents.push(BufferExtent { address: address as u64, size: size as u64 });
+        self.owners.push(owner);
+    }
+}
+
+impl Kernel {
+    /// Checks a range, and fills in the group size that the kernel requires.
+    fn check_range(&self, mut range: NdRange) -> Result<NdRange> {
+        let NdRange { offset, global, .. } = range;
+        let fits = (0..3).all(|axis| offset[axis].checked_add(global[axis]).is_some());
+        require!(fits, InvalidGlobalOffset, "global_work_offset plus global_work_size overflows");
+        let items = global[0].checked_mul(global[1]).and_then(|area| area.checked_mul(global[2]));
+        require!(items.is_some(), InvalidGlobalWorkSize, "the number of work-items in {global:?} overflows");
+
+        let required = self.code.info().required_group_size.map(|size| size.map(u64::from));
+        range.local = range.local.or(required);
+        let Some(local) = range.local else { return Ok(range) };
+        let group_items = local.into_iter().fold(1, u64::saturating_mul);
+        require!(
+            (1..=MAX_GROUP_SIZE as u64).contains(&group_items),
+            InvalidWorkGroupSize,
+            "local_work_size {local:?} must hold from 1 to {MAX_GROUP_SIZE} work-items"
+        );
+        if let Some(required) = required.filter(|required| *required != local) {
+            refuse!(InvalidWorkGroupSize, "local_work_size is {local:?}, and the kernel requires {required:?}");
+        }
+        require!(
+            !self.code.info().uniform_groups || (0..3).all(|axis| global[axis].is_multiple_of(local[axis])),
+            InvalidWorkGroupSize,
+            "the group size {local:?} does not divide global_work_size {global:?}, as this kernel needs"
+        );
+        Ok(range)
+    }
+
+    fn footprint(&self, arguments: &Arguments) -> Result<Footprint> {
+        let mut footprint = Footprint::default();
+        for (index, binding) in arguments.bindings.iter().enumerate() {
+            let fault = |code: Code, fault: &str| {
+                let name = &self.code.info().params[index].name;
+                code.because(format!("argument {index} ('{name}') of kernel '{}' {fault}", self.name()))
+            };
+            match binding {
+                Binding::Unset => return Err(fault(Code::InvalidKernelArgs, "has not been set")),
+                Binding::Value | Binding::Local(_) => {}
+                Binding::Memory(memory) => {
+                    let memory = memory.upgrade().ok_or_else(|| fault(Code::InvalidMemObject, "has been released"))?;
+                    footprint.add(memory.address(), memory.size(), memory);
+                }
+                Binding::Shared(storage) => {
+                    let storage = storage.upgrade();
+                    let storage = storage.ok_or_else(|| fault(Code::InvalidKernelArgs, "points to freed SVM"))?;
+                    footprint.add(storage.address(), storage.size(), storage);
+                    footprint.is_incomplete = true;
+                }
+                Binding::HostMemory => footprint.is_incomplete = true,
+            }
+        }
+        for storage in arguments.indirect.iter().filter_map(std::sync::Weak::upgrade) {
+            footprint.owners.push(storage);
+            footprint.is_incomplete = true;
+        }
+        Ok(footprint)
+    }
+
+    /// The group size that a launch over `range` gets if it names none.
+    pub fn suggest_group_size(&self, range: NdRange, device: &Device) -> Result<[u64; 3]> {
+        self.footprint(&self.arguments.lock())?;
+        let range = self.check_range(range)?;
+        Ok(range.local.unwrap_or_else(|| self.code.suggested_local_size(&range, device.compute_units())))
+    }
+
+    /// Captures the arguments, and compiles if need be. An empty range gives no work.
+    pub fn launch(&self, range: NdRange, device: &Device) -> Result<Option<impl Work>> {
+        let arguments = self.arguments.lock();
+        let Footprint { owners, extents, is_incomplete } = self.footprint(&arguments)?;
+        if range.global.contains(&0) {
+            return Ok(None);
+        }
+        let range = self.check_range(range)?;
+        let local_bytes = self.local_memory_with(&arguments);
+        require!(
+            local_bytes <= LOCAL_MEMORY_BYTES,
+            OutOfResources,
+            "the kernel needs {local_bytes} bytes of local memory, and the device has {LOCAL_MEMORY_BYTES}"
+        );
+        let launch = self.prepare(&Request {
+            range,
+            arguments: &arguments.block,
+            buffers: &extents,
+            unknown_memory: is_incomplete,
+            threads: device.compute_units(),
+            overrides: Overrides::default(),
+        })?;
+        drop(arguments);
+
+        let arena_bytes = launch.arena_size();
+        require!(
+            arena_bytes <= MAX_ARENA_BYTES,
+            OutOfResources,
+            "a work-group needs {arena_bytes} bytes of private memory, and the limit is {MAX_ARENA_BYTES}"
+        );
+        let nanoseconds = launch.units().saturating_mul(launch.unit_cost_ns());
+        let plan = Plan { units: launch.units(), nanoseconds, is_bounded: launch.is_bounded() };
+        let busy_ns = (nanoseconds >= ALWAYS_TIMED_NS || is_sampled()).then(AtomicU64::default);
+        Ok(Some(KernelWork { code: self.code.clone(), launch, plan, busy_ns, _owners: owners }))
+    }
+
+    fn prepare(&self, request: &Request<'_>) -> Result<Launch> {
+        let _float_state = DefaultFloatState::enter();
+        let _span = trace::span("native code", self.name()).map(|span| span.unless_shorter_than(COMPILING));
+        self.code.prepare(request).map_err(out_of_resources)
+    }
+}
+
+fn out_of_resources(error: LaunchError) -> Error {
+    Code::OutOfResources.because(error.0)
+}
+
+fn is_sampled() -> bool {
+    thread_local!(static COUNTDOWN: Cell<u32> = const { Cell::new(0) });
+    COUNTDOWN.replace(COUNTDOWN.get().checked_sub(1).unwrap_or(TIMED_ONE_IN - 1)) == 0
+}
+
+struct KernelWork {
+    code: Arc<KernelCode>,
+    launch: Launch,
+    plan: Plan,
+    /// Summed over the threads, if the launch is timed.
+    busy_ns: Option<AtomicU64>,
+    _owners: SmallVec<[Arc<dyn Send + Sync>; 6]>,
+}
+
+impl Work for KernelWork {
+    fn name(&self) -> &str {
+        &self.code.info().name
+    }
+
+    fn plan(&self) -> Plan {
+        self.plan
+    }
+
+    fn run(&self, claims: Claims<'_>) -> Result<()> {
+        let _float_state = DefaultFloatState::enter();
+        with_arena(self.launch.arena_size(), |arena| {
+            let timer = self.busy_ns.as_ref().map(|busy| (busy, host::now()));
+            // SAFETY: the arena is this thread's own and large enough, and `_owners` keeps the memory alive.
+            claims.for_each(|units| unsafe { self.launch.run(units, arena) });
+            if let Some((busy, start)) = timer {
+                busy.fetch_add(host::now() - start, Ordering::Relaxed);
+            }
+        })
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        let _float_state = DefaultFloatState::enter();
+        if let Some(busy) = &mut self.busy_ns {
+            self.launch.record(Duration::from_nanos(*busy.get_mut()));
+        }
+        self.launch.finish().map_err(out_of_resources)
+    }
+}

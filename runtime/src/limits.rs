@@ -1,0 +1,16 @@
+//! The device's fixed limits.
+
+pub const MAX_GROUP_SIZE: usize = gantry_compiler::launch::MAX_GROUP_SIZE as usize;
+pub const SUB_GROUP_SIZE: usize = gantry_compiler::SUB_GROUP_SIZE as usize;
+/// Group sizes that are multiples of this leave no SIMD lane idle.
+pub const GROUP_SIZE_MULTIPLE: usize = 64;
+pub const LOCAL_MEMORY_BYTES: usize = 1 << 20;
+/// The local and private memory of one work-group together.
+pub const MAX_ARENA_BYTES: usize = 2 << 30;
+pub const MAX_PARAMETER_BYTES: usize = 4096;
+pub const MAX_CONSTANT_ARGUMENTS: usize = MAX_PARAMETER_BYTES / 8;
+pub const MAX_CONSTANT_BUFFER_BYTES: usize = 4 << 20;
+pub const MAX_GLOBAL_VARIABLE_BYTES: usize = 4 << 20;
+pub const PRINTF_BUFFER_BYTES: usize = 16 << 20;
+/// Of every buffer, in bytes. It is the size of a `long16`.
+pub const BUFFER_ALIGNMENT: usize = 128;

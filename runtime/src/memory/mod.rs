@@ -1,0 +1,220 @@
+//! Memory objects. Each is one range of the process's memory, so maps and migrations move nothing.
+
+mod region;
+mod storage;
+mod svm;
+mod transfer;
+
+pub use region::{Extent, Layout, Region};
+pub use storage::Storage;
+pub use svm::SharedMemory;
+pub use transfer::{Copy, Fill};
+
+use crate::callbacks::Destructors;
+use crate::handle::{Handle, Kind, Object};
+use crate::limits::BUFFER_ALIGNMENT;
+use crate::sync::Lock;
+use crate::{Code, Context, Device, Result, refuse, require};
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub reads: bool,
+    pub writes: bool,
+}
+
+impl Access {
+    pub const READ: Self = Self { reads: true, writes: false };
+    pub const WRITE: Self = Self { reads: false, writes: true };
+
+    pub fn allows(self, wanted: Self) -> bool {
+        (self.reads || !wanted.reads) && (self.writes || !wanted.writes)
+    }
+}
+
+/// How a memory object may be used, and what the application said to make it so.
+#[derive(Clone, Debug)]
+pub struct Usage {
+    pub by_kernels: Access,
+    pub by_host: Access,
+    pub flags: u64,
+    pub properties: Vec<u64>,
+}
+
+/// Where a memory object's bytes are.
+pub enum Backing {
+    Owned(Storage),
+    /// The application's memory, which may lie in an SVM allocation.
+    Host { address: usize, shared: Option<Arc<Storage>> },
+    View { parent: Arc<Memory>, offset: usize },
+}
+
+impl Backing {
+    pub fn allocate(size: usize) -> Result<Self> {
+        allocate(size, BUFFER_ALIGNMENT).map(Self::Owned)
+    }
+
+    /// # Safety
+    /// The bytes must stay valid until the memory object is gone.
+    pub unsafe fn borrow(context: &Context, address: usize, size: usize) -> Result<Self> {
+        check_size(size)?;
+        let shared = context.shared_memory.find_range(address, size, "host_ptr");
+        let shared = shared.map_err(|error| Code::InvalidBufferSize.because(error.reason().to_owned()))?;
+        Ok(Self::Host { address, shared })
+    }
+
+    pub fn address(&self) -> usize {
+        match self {
+            Self::Owned(storage) => storage.address(),
+            Self::Host { address, .. } => *address,
+            Self::View { parent, offset } => parent.address + offset,
+        }
+    }
+}
+
+pub fn check_size(size: usize) -> Result<()> {
+    // Every device allows this much, so small buffers need not find out how large the machine is.
+    const ALWAYS_ALLOWED: usize = 1 << 20;
+    require!(size > 0, InvalidBufferSize, "size is zero");
+    require!(
+        size <= ALWAYS_ALLOWED || size <= Device::max_allocation_bytes(),
+        InvalidBufferSize,
+        "size is {size}, and CL_DEVICE_MAX_MEM_ALLOC_SIZE is {}",
+        Device::max_allocation_bytes()
+    );
+    Ok(())
+}
+
+fn allocate(size: usize, alignment: usize) -> Result<Storage> {
+    check_size(size)?;
+    Storage::aligned(size, alignment)
+        .ok_or_else(|| Code::MemObjectAllocationFailure.because(format!("the system refused {size} bytes")))
+}
+
+pub struct Memory {
+    handle: Handle,
+    pub context: Arc<Context>,
+    pub usage: Usage,
+    backing: Backing,
+    address: usize,
+    size: usize,
+    /// The address that each outstanding map returned.
+    maps: Lock<Vec<usize>>,
+    destructors: Destructors,
+}
+
+impl Memory {
+    /// # Safety
+    /// `backing` must hold `size` bytes.
+    pub unsafe fn new(context: Arc<Context>, usage: Usage, backing: Backing, size: usize) -> Self {
+        let (handle, maps, destructors) = Default::default();
+        Self { handle, context, usage, address: backing.address(), backing, size, maps, destructors }
+    }
+
+    pub fn sub_buffer(self: &Arc<Self>, usage: Usage, offset: usize, size: usize) -> Result<Self> {
+        require!(self.parent().is_none(), InvalidMemObject, "buffer is itself a sub-buffer");
+        require!(size > 0, InvalidBufferSize, "the region's size is zero");
+        self.range(offset, size)?;
+        require!(
+            offset.is_multiple_of(BUFFER_ALIGNMENT),
+            MisalignedSubBufferOffset,
+            "the region's origin, {offset}, is not a multiple of {BUFFER_ALIGNMENT}"
+        );
+        let backing = Backing::View { parent: self.clone(), offset };
+        // SAFETY: the range was just found to lie in the parent.
+        Ok(unsafe { Self::new(self.context.clone(), usage, backing, size) })
+    }
+
+    pub fn address(&self) -> usize {
+        self.address
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The object whose bytes this one shares, and the offset in it.
+    pub fn parent(&self) -> Option<(&Arc<Self>, usize)> {
+        match &self.backing {
+            Backing::View { parent, offset } => Some((parent, *offset)),
+            _ => None,
+        }
+    }
+
+    /// The backing of the outermost parent.
+    pub fn root_backing(&self) -> &Backing {
+        self.parent().map_or(&self.backing, |(parent, _)| parent.root_backing())
+    }
+
+    pub fn check_host_access(&self, wanted: Access) -> Result<()> {
+        let verb = if wanted.reads && !self.usage.by_host.reads { "read" } else { "write" };
+        require!(self.usage.by_host.allows(wanted), InvalidOperation, "the object's flags forbid the host to {verb} it");
+        Ok(())
+    }
+
+    pub fn range(self: &Arc<Self>, offset: usize, size: usize) -> Result<Region> {
+        require!(
+            offset.checked_add(size).is_some_and(|end| end <= self.size),
+            InvalidValue,
+            "{size} bytes at offset {offset} do not fit in a buffer of {} bytes",
+            self.size
+        );
+        self.region(Layout::flat(offset, size))
+    }
+
+    pub fn region(self: &Arc<Self>, layout: Layout) -> Result<Region> {
+        let (end, size) = (layout.end(), self.size);
+        require!(end <= size, InvalidValue, "the region ends at byte {end} of a memory object of {size} bytes");
+        // SAFETY: the layout lies in this object, which the region keeps alive.
+        Ok(unsafe { Region::new(self.address, layout, Some(self.clone())) })
+    }
+
+    pub fn note_map(&self, address: usize) {
+        self.maps.lock().push(address);
+    }
+
+    pub fn note_unmap(&self, address: usize) -> Result<()> {
+        let mut maps = self.maps.lock();
+        let Some(index) = maps.iter().rposition(|&mapped| mapped == address) else {
+            refuse!(InvalidValue, "mapped_ptr is not from an outstanding map of this memory object");
+        };
+        maps.swap_remove(index);
+        Ok(())
+    }
+
+    pub fn map_count(&self) -> usize {
+        self.maps.lock().len()
+    }
+
+    pub fn on_destruction(&self, callback: impl FnOnce() + Send + 'static) {
+        self.destructors.add(Box::new(callback));
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        let parent = self.parent().map(|(parent, _)| parent.clone());
+        // Letting go first leaves the callbacks as the last owners of the parent.
+        self.backing = Backing::Host { address: 0, shared: None };
+        self.destructors.run(|| (std::mem::take(&mut self.handle), parent, self.context.clone()));
+    }
+}
+
+impl Object for Memory {
+    fn handle(&self) -> &Handle {
+        &self.handle
+    }
+
+    fn owner(&self) -> Option<&Context> {
+        Some(&self.context)
+    }
+
+    fn describe(&self) -> String {
+        format!("{} of {} bytes", if self.parent().is_some() { "sub-buffer" } else { "buffer" }, self.size)
+    }
+}
+
+impl Kind for Memory {
+    const NOUN: &'static str = "memory object";
+    const INVALID: Code = Code::InvalidMemObject;
+}

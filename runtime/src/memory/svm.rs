@@ -1,0 +1,53 @@
+//! Shared virtual memory. The device is the host, so every kind of it is plain memory.
+
+use super::{Storage, allocate};
+use crate::limits::BUFFER_ALIGNMENT;
+use crate::sync::Lock;
+use crate::{Result, refuse, require};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// A context's allocations, by address. Commands and buffers share their ownership, so one that is freed
+/// too early lasts until they are done.
+#[derive(Default)]
+pub struct SharedMemory(Lock<BTreeMap<usize, Arc<Storage>>>);
+
+impl SharedMemory {
+    /// An alignment of zero asks for the default.
+    pub fn allocate(&self, size: usize, alignment: usize) -> Result<usize> {
+        require!(alignment == 0 || alignment.is_power_of_two(), InvalidValue, "alignment is not a power of two");
+        let storage = allocate(size, alignment.max(BUFFER_ALIGNMENT))?;
+        let address = storage.address();
+        self.0.lock().insert(address, Arc::new(storage));
+        Ok(address)
+    }
+
+    pub fn free(&self, address: usize) -> Result<()> {
+        let Some(_freed) = self.0.lock().remove(&address) else {
+            refuse!(InvalidValue, "{address:#x} is not the start of a live SVM allocation of this context");
+        };
+        Ok(())
+    }
+
+    /// The allocation that holds `address`.
+    pub fn find(&self, address: usize) -> Option<Arc<Storage>> {
+        let allocations = self.0.lock();
+        let (start, storage) = allocations.range(..=address).next_back()?;
+        (address - start < storage.size()).then(|| storage.clone())
+    }
+
+    /// The allocation that holds a range, or `None` for the application's own memory.
+    pub fn find_range(&self, address: usize, size: usize, argument: &str) -> Result<Option<Arc<Storage>>> {
+        require!(address != 0, InvalidValue, "{argument} is NULL");
+        let storage = self.find(address);
+        let end = storage.as_ref().map_or(isize::MAX as usize, |storage| storage.address() + storage.size());
+        let room = end.saturating_sub(address);
+        require!(size <= room, InvalidValue, "size is {size}, but only {room} bytes follow {argument}");
+        Ok(storage)
+    }
+
+    /// The size of each allocation.
+    pub fn sizes(&self) -> Vec<usize> {
+        self.0.lock().values().map(|storage| storage.size()).collect()
+    }
+}

@@ -1,0 +1,227 @@
+//! Command queues. A queue holds no commands: it only adds edges to the graph of events.
+
+use crate::event::{COMPLETE, Command, Edge, status_after};
+use crate::handle::{Handle, Kind, Object};
+use crate::schedule::Scheduler;
+use crate::sync::Lock;
+use crate::work::{Hold, Work, run_whole};
+use crate::{Code, Context, Device, Event, Result, host, require, trace};
+use smallvec::SmallVec;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
+
+pub type Events = SmallVec<[Arc<Event>; 4]>;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Properties {
+    pub is_out_of_order: bool,
+    pub is_profiled: bool,
+}
+
+pub struct Queue {
+    handle: Handle,
+    pub context: Arc<Context>,
+    pub device: Arc<Device>,
+    /// As the application gave them.
+    pub property_list: Vec<u64>,
+    is_out_of_order: AtomicBool,
+    is_profiled: AtomicBool,
+    order: Lock<Order>,
+}
+
+/// The commands that later ones may have to follow. An unfinished event always has another owner.
+#[derive(Default)]
+struct Order {
+    submitted: u64,
+    /// Every later command follows this one.
+    barrier: Weak<Event>,
+    /// With the barrier, these cover every unfinished command.
+    others: Vec<Weak<Event>>,
+}
+
+fn unfinished(event: &Weak<Event>) -> Option<Arc<Event>> {
+    event.upgrade().filter(|event| !event.is_done())
+}
+
+impl Order {
+    fn predecessors(&self, follows_all: bool) -> Events {
+        let others = if follows_all { &self.others[..] } else { &[] };
+        std::iter::once(&self.barrier).chain(others).filter_map(unfinished).collect()
+    }
+
+    fn add(&mut self, event: &Arc<Event>, follows_all: bool, is_barrier: bool) {
+        if follows_all {
+            self.others.clear();
+        }
+        if is_barrier {
+            self.barrier = Arc::downgrade(event);
+            return;
+        }
+        if self.others.len() == self.others.capacity() {
+            // Leaving as much room again keeps the cost of pruning constant for each command.
+            self.others.retain(|other| unfinished(other).is_some());
+            self.others.reserve(self.others.len());
+        }
+        self.others.push(Arc::downgrade(event));
+    }
+}
+
+impl Queue {
+    pub fn new(
+        context: Arc<Context>,
+        device: Arc<Device>,
+        properties: Properties,
+        property_list: Vec<u64>,
+    ) -> Result<Arc<Self>> {
+        context.check_device(&device)?;
+        Ok(Arc::new(Self {
+            handle: Handle::default(),
+            context,
+            device,
+            property_list,
+            is_out_of_order: properties.is_out_of_order.into(),
+            is_profiled: properties.is_profiled.into(),
+            order: Lock::default(),
+        }))
+    }
+
+    pub fn properties(&self) -> Properties {
+        Properties {
+            is_out_of_order: self.is_out_of_order.load(Ordering::Relaxed),
+            is_profiled: self.is_profiled.load(Ordering::Relaxed),
+        }
+    }
+
+    pub fn set_properties(self: &Arc<Self>, properties: Properties) {
+        self.finish();
+        self.is_out_of_order.store(properties.is_out_of_order, Ordering::Relaxed);
+        self.is_profiled.store(properties.is_profiled, Ordering::Relaxed);
+    }
+
+    pub(crate) fn is_timed(&self) -> bool {
+        self.properties().is_profiled || trace::is_on()
+    }
+
+    /// Starts small commands that were left for a waiting thread to run.
+    pub fn flush(&self) {
+        if self.has_unfinished() {
+            Scheduler::get().flush();
+        }
+    }
+
+    fn has_unfinished(&self) -> bool {
+        let order = self.order.lock();
+        !order.others.is_empty() || unfinished(&order.barrier).is_some()
+    }
+
+    pub fn finish(self: &Arc<Self>) {
+        let last = if self.properties().is_out_of_order {
+            let marker = Submission::new(self.clone(), 0, Events::new(), false);
+            marker.place(Hold("finish", ()), true, false).1
+        } else {
+            unfinished(&self.order.lock().barrier)
+        };
+        if let Some(last) = last {
+            last.wait();
+        }
+    }
+}
+
+/// One request to add a command to a queue.
+pub struct Submission {
+    pub queue: Arc<Queue>,
+    kind: u32,
+    wait_list: Events,
+    wants_event: bool,
+    is_blocking: bool,
+}
+
+impl Submission {
+    /// The events must belong to the queue's context.
+    pub fn new(queue: Arc<Queue>, kind: u32, wait_list: Events, wants_event: bool) -> Self {
+        Self { queue, kind, wait_list, wants_event, is_blocking: false }
+    }
+
+    pub fn blocking(self, is_blocking: bool) -> Self {
+        Self { is_blocking, ..self }
+    }
+
+    /// Adds the command, and returns its event if one is wanted.
+    pub fn submit(&self, work: impl Work) -> Result<Option<Arc<Event>>> {
+        let in_order = !self.queue.properties().is_out_of_order;
+        self.conclude(self.place(work, in_order, in_order))
+    }
+
+    /// Adds a marker. With an empty wait list it follows all earlier commands.
+    pub fn submit_marker(&self, is_barrier: bool) -> Result<Option<Arc<Event>>> {
+        let in_order = !self.queue.properties().is_out_of_order;
+        let work = Hold(if is_barrier { "barrier" } else { "marker" }, ());
+        self.conclude(self.place(work, in_order || self.wait_list.is_empty(), in_order || is_barrier))
+    }
+
+    fn conclude(&self, (mut status, event): (i32, Option<Arc<Event>>)) -> Result<Option<Arc<Event>>> {
+        if self.is_blocking {
+            if let Some(event) = &event {
+                event.wait();
+                status = event.status();
+            }
+            require!(status == COMPLETE, ExecStatusErrorForEventsInWaitList, "the command ended with {status}");
+        }
+        Ok(event.filter(|_| self.wants_event))
+    }
+
+    /// Returns the status so far, and an event unless the command is done and nobody wants one.
+    fn place(&self, mut work: impl Work, follows_all: bool, is_barrier: bool) -> (i32, Option<Arc<Event>>) {
+        let queue = &self.queue;
+        let plan = work.plan();
+        let mut order = queue.order.lock();
+        order.submitted += 1;
+        let sequence = order.submitted;
+        let command = || Command { queue: queue.clone(), kind: self.kind, sequence, follows_all };
+        let predecessors = order.predecessors(follows_all);
+        let is_ready = predecessors.is_empty() && self.wait_list.iter().all(|event| event.status() == COMPLETE);
+
+        if is_ready && plan.is_immediate() {
+            // Holding the lock keeps other threads' commands behind this one, with no event to follow.
+            let start = queue.is_timed().then(host::now);
+            let result = run_whole(&mut work, plan.units);
+            let span = start.map(|start| (start, host::now()));
+            if follows_all {
+                order.others.clear();
+            }
+            drop(order);
+            if let Some(start) = start {
+                trace::command(queue, work.name(), start);
+            }
+            let status = status_after(&queue.context, work.name(), &result);
+            return (status, self.wants_event.then(|| Event::finished(command(), status, span)));
+        }
+
+        let event = Event::pending(command(), Box::new(work));
+        order.add(&event, follows_all, is_barrier);
+        drop(order);
+        predecessors.iter().for_each(|earlier| event.wait_for(earlier, Edge::Follows));
+        self.wait_list.iter().for_each(|earlier| event.wait_for(earlier, Edge::Needs));
+        event.clone().submit();
+        (event.status(), Some(event))
+    }
+}
+
+impl Object for Queue {
+    fn handle(&self) -> &Handle {
+        &self.handle
+    }
+
+    fn owner(&self) -> Option<&Context> {
+        Some(&self.context)
+    }
+
+    fn describe(&self) -> String {
+        Self::NOUN.to_owned()
+    }
+}
+
+impl Kind for Queue {
+    const NOUN: &'static str = "command queue";
+    const INVALID: Code = Code::InvalidCommandQueue;
+}

@@ -1,0 +1,101 @@
+//! What a command does, as the scheduler sees it.
+
+use crate::Result;
+use crate::error::contain_panic;
+use std::ops::Range;
+
+/// Handing work to another thread costs about this much, so anything shorter is better done at once.
+pub(crate) const HAND_OFF_NS: u64 = 10_000;
+
+/// The units that one thread has claimed, a run at a time.
+pub type Claims<'a> = &'a mut dyn Iterator<Item = Range<u64>>;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Plan {
+    /// Units are independent, and may run on any threads.
+    pub units: u64,
+    /// An estimate for all of them on one thread.
+    pub nanoseconds: u64,
+    /// False if the work might take any time at all, or wait for the application.
+    pub is_bounded: bool,
+}
+
+impl Plan {
+    /// Whether the thread that finds the work ready should simply do it.
+    pub(crate) fn is_immediate(&self) -> bool {
+        self.is_bounded && self.nanoseconds <= HAND_OFF_NS
+    }
+}
+
+/// A value of this trait owns all that its command touches.
+pub trait Work: Send + Sync + 'static {
+    /// For traces and error messages.
+    fn name(&self) -> &str;
+
+    fn plan(&self) -> Plan;
+
+    /// Runs every unit in `claims`. Each thread that takes part calls this once.
+    fn run(&self, claims: Claims<'_>) -> Result<()>;
+
+    /// Called once, after the last unit.
+    fn finish(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Does all of the work on this thread.
+pub(crate) fn run_whole(work: &mut (impl Work + ?Sized), units: u64) -> Result<()> {
+    contain_panic(|| {
+        if units > 0 {
+            work.run(&mut std::iter::once(0..units))?;
+        }
+        work.finish()
+    })
+}
+
+/// A command that only takes its place in the order, and keeps a value alive until then.
+pub struct Hold<T>(pub &'static str, pub T);
+
+impl<T: Send + Sync + 'static> Work for Hold<T> {
+    fn name(&self) -> &str {
+        self.0
+    }
+
+    fn plan(&self) -> Plan {
+        Plan { units: 0, nanoseconds: 0, is_bounded: true }
+    }
+
+    fn run(&self, _: Claims<'_>) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A command that calls into the application once.
+pub struct HostCall<F>(&'static str, Option<F>);
+
+impl<F> HostCall<F> {
+    pub fn new(name: &'static str, call: F) -> Self {
+        Self(name, Some(call))
+    }
+}
+
+impl<F: FnOnce() + Send + Sync + 'static> Work for HostCall<F> {
+    fn name(&self) -> &str {
+        self.0
+    }
+
+    fn plan(&self) -> Plan {
+        Plan { units: 0, nanoseconds: 0, is_bounded: false }
+    }
+
+    fn run(&self, _: Claims<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        if let Some(call) = self.1.take() {
+            call();
+        }
+        Ok(())
+    }
+}
