@@ -42,10 +42,17 @@ pub const LANGUAGE_VERSIONS: &[Version] =
     &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2), Version::new(3, 0)];
 
 pub const SPIRV_VERSIONS: &[Version] = &[];
+pub const SPIRV_INSTRUCTION_SETS: &[&std::ffi::CStr] = &[];
+pub const SPIRV_EXTENSIONS: &[&std::ffi::CStr] = &[];
+/// By their numbers in the SPIR-V specification.
+pub const SPIRV_CAPABILITIES: &[u32] = &[];
 
 /// The device's extensions. Each is also a macro in kernels.
 pub const EXTENSIONS: &[Feature] = &[
     feature("cl_khr_byte_addressable_store", 1, 0),
+    feature("cl_khr_create_command_queue", 1, 0),
+    feature("cl_khr_device_uuid", 1, 0),
+    feature("cl_khr_extended_versioning", 1, 0),
     feature("cl_khr_fp64", 1, 0),
     feature("cl_khr_global_int32_base_atomics", 1, 0),
     feature("cl_khr_global_int32_extended_atomics", 1, 0),
@@ -54,6 +61,7 @@ pub const EXTENSIONS: &[Feature] = &[
     feature("cl_khr_int64_extended_atomics", 1, 0),
     feature("cl_khr_local_int32_base_atomics", 1, 0),
     feature("cl_khr_local_int32_extended_atomics", 1, 0),
+    feature("cl_khr_suggested_local_work_size", 1, 0),
 ];
 
 /// The optional features of OpenCL C 3.0 and later. Each is also a macro in such kernels.

@@ -15,7 +15,7 @@ mod program;
 mod stack;
 mod unit;
 
-pub use gantry_ir::{ImageAccess, ImageShape, Kernel, Param, ParamKind, Space};
+pub use gantry_ir::{ImageAccess, ImageShape, Kernel, Param, ParamKind, SUB_GROUP_SIZE, Space};
 pub use log::locate;
 pub use gantry_spirv::specialisation_constants as spirv_constants;
 pub use pipeline::{build, compile, link};

@@ -46,7 +46,7 @@ pub unsafe extern "C" fn get_argument_info(kernel: cl_kernel, index: cl_uint, ke
                     (param.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT),
                     (param.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE),
                 ];
-                qualifiers.into_iter().filter_map(|(has, bit)| has.then_some(bit)).sum::<cl_bitfield>().into()
+                qualifiers.into_iter().filter_map(|(has, bit)| has.then_some(cl_bitfield::from(bit))).sum::<cl_bitfield>().into()
             }
             _ => return Err(unknown_key(key)),
         })

@@ -94,7 +94,7 @@ pub unsafe extern "C" fn unmap(queue: cl_command_queue, pointer: *mut c_void, wa
     })
 }
 
-pub unsafe extern "C" fn migrate(queue: cl_command_queue, count: cl_uint, pointers: *const *const c_void, sizes: *const usize, flags: cl_mem_migration_flags, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> cl_int {
+pub unsafe extern "C" fn migrate(queue: cl_command_queue, count: cl_uint, pointers: *mut *const c_void, sizes: *const usize, flags: cl_mem_migration_flags, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> cl_int {
     // SAFETY: the application passes its wait list and a place for the event.
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.run("clEnqueueSVMMigrateMem", CL_COMMAND_SVM_MIGRATE_MEM, |command| {

@@ -24,7 +24,7 @@ fn check_il_support() -> Result<()> {
     Ok(())
 }
 
-pub unsafe extern "C" fn create_with_source(context: cl_context, count: cl_uint, strings: *const *const c_char, lengths: *const usize, code: *mut cl_int) -> cl_program {
+pub unsafe extern "C" fn create_with_source(context: cl_context, count: cl_uint, strings: *mut *const c_char, lengths: *const usize, code: *mut cl_int) -> cl_program {
     // SAFETY: the application passes `count` strings, each counted or closed, and a place for the code.
     unsafe {
         creating("clCreateProgramWithSource", context, Out::new(code), || {
@@ -54,7 +54,7 @@ pub unsafe extern "C" fn create_with_il(context: cl_context, module: *const c_vo
     })
 }
 
-pub unsafe extern "C" fn create_with_binary(context: cl_context, count: cl_uint, devices: *const cl_device_id, lengths: *const usize, binaries: *const *const u8, statuses: *mut cl_int, code: *mut cl_int) -> cl_program {
+pub unsafe extern "C" fn create_with_binary(context: cl_context, count: cl_uint, devices: *const cl_device_id, lengths: *const usize, binaries: *mut *const u8, statuses: *mut cl_int, code: *mut cl_int) -> cl_program {
     let count = count as usize;
     // SAFETY: the application passes lists with an entry for each device, and a place for the code.
     unsafe {
@@ -146,7 +146,7 @@ pub unsafe extern "C" fn build(program: cl_program, device_count: cl_uint, devic
     })
 }
 
-pub unsafe extern "C" fn compile(program: cl_program, device_count: cl_uint, devices: *const cl_device_id, options: *const c_char, header_count: cl_uint, headers: *const cl_program, header_names: *const *const c_char, notify: Option<HandleCallback>, user_data: *mut c_void) -> cl_int {
+pub unsafe extern "C" fn compile(program: cl_program, device_count: cl_uint, devices: *const cl_device_id, options: *const c_char, header_count: cl_uint, headers: *const cl_program, header_names: *mut *const c_char, notify: Option<HandleCallback>, user_data: *mut c_void) -> cl_int {
     // SAFETY: the application passes lists of the stated lengths, strings and a callback.
     boundary("clCompileProgram", program, || unsafe {
         let program = find::<Program>(program, "program")?;
