@@ -101,7 +101,11 @@ impl Question {
 
     pub fn check_room(&self, size: usize) -> Result<()> {
         let capacity = self.capacity;
-        require!(size <= capacity, InvalidValue, "param_value_size is {capacity}, and the value has {size} bytes");
+        require!(
+            size <= capacity,
+            InvalidValue,
+            "param_value_size is {capacity}, and the value has {size} bytes"
+        );
         Ok(())
     }
 }

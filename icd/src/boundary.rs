@@ -95,8 +95,16 @@ impl<T> OutList<T> {
 
     /// The checks of the calls that enumerate, which may return only part of their list.
     pub fn check_usable(&self) -> Result<()> {
-        require!(self.items.is_null() || self.capacity > 0, InvalidValue, "num_entries is zero, and the list is not NULL");
-        require!(!self.items.is_null() || self.count.is_wanted(), InvalidValue, "the list and its count are both NULL");
+        require!(
+            self.items.is_null() || self.capacity > 0,
+            InvalidValue,
+            "num_entries is zero, and the list is not NULL"
+        );
+        require!(
+            !self.items.is_null() || self.count.is_wanted(),
+            InvalidValue,
+            "the list and its count are both NULL"
+        );
         Ok(())
     }
 
@@ -108,7 +116,11 @@ impl<T> OutList<T> {
     pub fn put(&self, count: usize, make: impl FnOnce() -> Result<Vec<T>>) -> Result<()> {
         if !self.items.is_null() {
             let capacity = self.capacity;
-            require!(count <= capacity, InvalidValue, "the list has room for {capacity} entries, and there are {count}");
+            require!(
+                count <= capacity,
+                InvalidValue,
+                "the list has room for {capacity} entries, and there are {count}"
+            );
             for (index, item) in make()?.into_iter().take(count).enumerate() {
                 // SAFETY: the index is below the capacity.
                 unsafe { self.items.add(index).write_unaligned(item) };
@@ -124,8 +136,16 @@ impl<T> OutList<T> {
 /// # Safety
 /// `items` must be null or hold `count` elements.
 pub unsafe fn optional_list<'a, T>(items: *const T, count: usize, name: &str) -> Result<&'a [T]> {
-    require!(items.is_null() == (count == 0), InvalidValue, "{name} must be NULL exactly when its count is zero");
-    require!(count <= isize::MAX as usize / size_of::<T>(), InvalidValue, "{name} cannot have {count} elements");
+    require!(
+        items.is_null() == (count == 0),
+        InvalidValue,
+        "{name} must be NULL exactly when its count is zero"
+    );
+    require!(
+        count <= isize::MAX as usize / size_of::<T>(),
+        InvalidValue,
+        "{name} cannot have {count} elements"
+    );
     // SAFETY: the caller promises the elements.
     Ok(if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(items, count) } })
 }
@@ -200,7 +220,11 @@ impl Opaque {
 
 /// A callback that the application need not give.
 pub fn check_callback<F>(callback: &Option<F>, user_data: *mut c_void) -> Result<()> {
-    require!(callback.is_some() || user_data.is_null(), InvalidValue, "pfn_notify is NULL, and user_data is not");
+    require!(
+        callback.is_some() || user_data.is_null(),
+        InvalidValue,
+        "pfn_notify is NULL, and user_data is not"
+    );
     Ok(())
 }
 
@@ -213,8 +237,13 @@ pub type HandleCallback = unsafe extern "C" fn(RawHandle, *mut c_void);
 
 /// # Safety
 /// `callback` must still be valid when the result is called.
-pub unsafe fn destructor(callback: Option<HandleCallback>, handle: RawHandle, user_data: *mut c_void) -> Result<impl FnOnce() + Send> {
-    let (callback, handle, user_data) = (required_callback(callback)?, Opaque::new(handle), Opaque::new(user_data));
+pub unsafe fn destructor(
+    callback: Option<HandleCallback>,
+    handle: RawHandle,
+    user_data: *mut c_void,
+) -> Result<impl FnOnce() + Send> {
+    let (callback, handle, user_data) =
+        (required_callback(callback)?, Opaque::new(handle), Opaque::new(user_data));
     // SAFETY: the caller promises it.
     Ok(move || unsafe { callback(handle.get(), user_data.get()) })
 }

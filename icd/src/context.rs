@@ -13,7 +13,11 @@ fn check_properties(properties: &[cl_context_properties]) -> Result<()> {
         match name {
             CL_CONTEXT_PLATFORM => check_platform(value as cl_platform_id)?,
             CL_CONTEXT_INTEROP_USER_SYNC => {
-                require!(matches!(value, 0 | 1), InvalidProperty, "CL_CONTEXT_INTEROP_USER_SYNC is not a cl_bool");
+                require!(
+                    matches!(value, 0 | 1),
+                    InvalidProperty,
+                    "CL_CONTEXT_INTEROP_USER_SYNC is not a cl_bool"
+                );
             }
             _ => refuse!(InvalidProperty, "the context property {name:#x} is not supported"),
         }
@@ -23,7 +27,12 @@ fn check_properties(properties: &[cl_context_properties]) -> Result<()> {
 
 /// # Safety
 /// The arguments must be as `clCreateContext` requires.
-unsafe fn create_with(properties: *const cl_context_properties, notify: Notify, user_data: *mut c_void, devices: impl FnOnce() -> Result<Vec<Arc<Device>>>) -> Result<cl_context> {
+unsafe fn create_with(
+    properties: *const cl_context_properties,
+    notify: Notify,
+    user_data: *mut c_void,
+    devices: impl FnOnce() -> Result<Vec<Arc<Device>>>,
+) -> Result<cl_context> {
     // SAFETY: the caller promises the list.
     let properties = unsafe { property_list(properties) };
     check_properties(&properties)?;
@@ -39,16 +48,31 @@ unsafe fn create_with(properties: *const cl_context_properties, notify: Notify, 
     Ok(publish(Context::new(devices()?, properties, listener)))
 }
 
-pub unsafe extern "C" fn create(properties: *const cl_context_properties, device_count: cl_uint, devices: *const cl_device_id, notify: Notify, user_data: *mut c_void, code: *mut cl_int) -> cl_context {
+pub unsafe extern "C" fn create(
+    properties: *const cl_context_properties,
+    device_count: cl_uint,
+    devices: *const cl_device_id,
+    notify: Notify,
+    user_data: *mut c_void,
+    code: *mut cl_int,
+) -> cl_context {
     // SAFETY: the application passes lists of the stated lengths, and a place for the code.
     unsafe {
         creating("clCreateContext", null_mut(), Out::new(code), || {
-            create_with(properties, notify, user_data, || find_devices(list(devices, device_count as usize, "devices")?))
+            create_with(properties, notify, user_data, || {
+                find_devices(list(devices, device_count as usize, "devices")?)
+            })
         })
     }
 }
 
-pub unsafe extern "C" fn create_from_type(properties: *const cl_context_properties, kind: cl_device_type, notify: Notify, user_data: *mut c_void, code: *mut cl_int) -> cl_context {
+pub unsafe extern "C" fn create_from_type(
+    properties: *const cl_context_properties,
+    kind: cl_device_type,
+    notify: Notify,
+    user_data: *mut c_void,
+    code: *mut cl_int,
+) -> cl_context {
     // SAFETY: the application passes a closed list, and a place for the code.
     unsafe {
         creating("clCreateContextFromType", null_mut(), Out::new(code), || {
@@ -65,7 +89,13 @@ pub extern "C" fn release_context(context: cl_context) -> cl_int {
     release::<Context>("clReleaseContext", context)
 }
 
-pub unsafe extern "C" fn get_info(context: cl_context, key: cl_context_info, capacity: usize, value: *mut c_void, size: *mut usize) -> cl_int {
+pub unsafe extern "C" fn get_info(
+    context: cl_context,
+    key: cl_context_info,
+    capacity: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
     // SAFETY: the application passes places for the reply.
     unsafe { Question::new(capacity, value, size) }.answer("clGetContextInfo", context, || {
         let context = find::<Context>(context, "context")?;
@@ -79,10 +109,15 @@ pub unsafe extern "C" fn get_info(context: cl_context, key: cl_context_info, cap
     })
 }
 
-pub unsafe extern "C" fn set_destructor(context: cl_context, callback: Option<HandleCallback>, user_data: *mut c_void) -> cl_int {
+pub unsafe extern "C" fn set_destructor(
+    context: cl_context,
+    callback: Option<HandleCallback>,
+    user_data: *mut c_void,
+) -> cl_int {
     boundary("clSetContextDestructorCallback", context, || {
         // SAFETY: the application's callback stays valid until it has been called.
-        find::<Context>(context, "context")?.on_destruction(unsafe { destructor(callback, context, user_data) }?);
+        find::<Context>(context, "context")?
+            .on_destruction(unsafe { destructor(callback, context, user_data) }?);
         Ok(())
     })
 }

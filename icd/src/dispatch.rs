@@ -138,7 +138,10 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
         clEnqueueTask => launch::task,
         clEnqueueNativeKernel => launch::native,
     );
-    for tagged in [(&raw mut table.entries.clGetPlatformIDs).cast::<usize>(), (&raw mut table.entries.clUnloadCompiler).cast()] {
+    for tagged in [
+        (&raw mut table.entries.clGetPlatformIDs).cast::<usize>(),
+        (&raw mut table.entries.clUnloadCompiler).cast(),
+    ] {
         // SAFETY: each entry is one word, and the driver never calls through either.
         unsafe { tagged.write(ICD2_TAG) };
     }
@@ -157,10 +160,14 @@ fn extension_function(name: &[u8]) -> *mut c_void {
         b"clGetPlatformInfo" => ("cl_khr_icd", platform::get_info as _),
         b"clIcdGetFunctionAddressForPlatformKHR" => ("cl_khr_icd", core_address as _),
         b"clIcdSetPlatformDispatchDataKHR" => ("cl_khr_icd", platform::set_dispatch_data as _),
-        b"clCreateCommandQueueWithPropertiesKHR" => ("cl_khr_create_command_queue", queue::create_with_properties as _),
+        b"clCreateCommandQueueWithPropertiesKHR" => {
+            ("cl_khr_create_command_queue", queue::create_with_properties as _)
+        }
         b"clCreateProgramWithILKHR" => ("cl_khr_il_program", program::create_with_il as _),
         b"clGetKernelSubGroupInfoKHR" => ("cl_khr_subgroups", kernel_info::get_sub_group_info as _),
-        b"clGetKernelSuggestedLocalWorkSizeKHR" => ("cl_khr_suggested_local_work_size", launch::suggest_group_size as _),
+        b"clGetKernelSuggestedLocalWorkSizeKHR" => {
+            ("cl_khr_suggested_local_work_size", launch::suggest_group_size as _)
+        }
         _ => return null_mut(),
     };
     if features::has(extension) { function } else { null_mut() }
@@ -172,7 +179,10 @@ unsafe extern "C" fn extension_address(name: *const c_char) -> *mut c_void {
     extension_function(unsafe { c_text(name) })
 }
 
-unsafe extern "C" fn extension_address_for_platform(platform: cl_platform_id, name: *const c_char) -> *mut c_void {
+unsafe extern "C" fn extension_address_for_platform(
+    platform: cl_platform_id,
+    name: *const c_char,
+) -> *mut c_void {
     // SAFETY: the application passes a string.
     if platform == platform::platform_handle() { unsafe { extension_address(name) } } else { null_mut() }
 }

@@ -22,7 +22,12 @@ pub struct Command {
 impl Enqueue {
     /// # Safety
     /// `wait_list` must be null or hold `wait_count` handles, and `event` must be null or writable.
-    pub unsafe fn new(queue: cl_command_queue, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Self {
+    pub unsafe fn new(
+        queue: cl_command_queue,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Self {
         // SAFETY: the caller promises it.
         Self { queue, wait_count, wait_list, event: unsafe { Out::new(event) }, is_blocking: false }
     }
@@ -42,7 +47,8 @@ impl Enqueue {
             queue.context.check_owns(&*event, "an event in event_wait_list")?;
             wait_list.push(event);
         }
-        let submission = Submission::new(queue, kind, wait_list, self.event.is_wanted()).blocking(self.is_blocking);
+        let submission =
+            Submission::new(queue, kind, wait_list, self.event.is_wanted()).blocking(self.is_blocking);
         Ok(Command { submission, event: self.event })
     }
 

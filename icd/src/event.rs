@@ -5,7 +5,10 @@ use gantry_runtime::queue::Events;
 
 /// Events that must all belong to one context.
 pub fn find_events(handles: &[cl_event]) -> Result<Events> {
-    let events = handles.iter().map(|&handle| find::<Event>(handle, "each of event_list")).collect::<Result<Events>>()?;
+    let events = handles
+        .iter()
+        .map(|&handle| find::<Event>(handle, "each of event_list"))
+        .collect::<Result<Events>>()?;
     events.iter().try_for_each(|event| events[0].context().check_owns(&**event, "an event in event_list"))?;
     Ok(events)
 }
@@ -35,7 +38,12 @@ pub extern "C" fn release_event(event: cl_event) -> cl_int {
     release::<Event>("clReleaseEvent", event)
 }
 
-pub unsafe extern "C" fn set_callback(event: cl_event, status: cl_int, callback: Option<unsafe extern "C" fn(cl_event, cl_int, *mut c_void)>, user_data: *mut c_void) -> cl_int {
+pub unsafe extern "C" fn set_callback(
+    event: cl_event,
+    status: cl_int,
+    callback: Option<unsafe extern "C" fn(cl_event, cl_int, *mut c_void)>,
+    user_data: *mut c_void,
+) -> cl_int {
     boundary("clSetEventCallback", event, || {
         let event = find::<Event>(event, "event")?;
         let (callback, user_data) = (required_callback(callback)?, Opaque::new(user_data));
@@ -52,12 +60,20 @@ pub unsafe extern "C" fn set_callback(event: cl_event, status: cl_int, callback:
     })
 }
 
-pub unsafe extern "C" fn get_info(event: cl_event, key: cl_event_info, capacity: usize, value: *mut c_void, size: *mut usize) -> cl_int {
+pub unsafe extern "C" fn get_info(
+    event: cl_event,
+    key: cl_event_info,
+    capacity: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
     // SAFETY: the application passes places for the reply.
     unsafe { Question::new(capacity, value, size) }.answer("clGetEventInfo", event, || {
         let event = find::<Event>(event, "event")?;
         Ok(match key {
-            CL_EVENT_COMMAND_QUEUE => event.command().map_or(null_mut(), |command| handle_of(&command.queue)).into(),
+            CL_EVENT_COMMAND_QUEUE => {
+                event.command().map_or(null_mut(), |command| handle_of(&command.queue)).into()
+            }
             CL_EVENT_COMMAND_TYPE => event.command().map_or(CL_COMMAND_USER, |command| command.kind).into(),
             CL_EVENT_COMMAND_EXECUTION_STATUS => event.poll().into(),
             CL_EVENT_CONTEXT => handle_of(event.context()).into(),
@@ -67,7 +83,13 @@ pub unsafe extern "C" fn get_info(event: cl_event, key: cl_event_info, capacity:
     })
 }
 
-pub unsafe extern "C" fn get_profiling_info(event: cl_event, key: cl_profiling_info, capacity: usize, value: *mut c_void, size: *mut usize) -> cl_int {
+pub unsafe extern "C" fn get_profiling_info(
+    event: cl_event,
+    key: cl_profiling_info,
+    capacity: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
     // SAFETY: the application passes places for the reply.
     unsafe { Question::new(capacity, value, size) }.answer("clGetEventProfilingInfo", event, || {
         let event = find::<Event>(event, "event")?;

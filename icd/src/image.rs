@@ -27,8 +27,17 @@ pub fn set_sampler_argument(_: &Kernel, _: usize, _: cl_sampler) -> Result<()> {
     refuse!(InvalidSampler, "the device has no samplers");
 }
 
-pub unsafe extern "C" fn get_supported_formats(context: cl_context, _: cl_mem_flags, _: cl_mem_object_type, _: cl_uint, _: *mut cl_image_format, count: *mut cl_uint) -> cl_int {
+pub unsafe extern "C" fn get_supported_formats(
+    context: cl_context,
+    _: cl_mem_flags,
+    _: cl_mem_object_type,
+    _: cl_uint,
+    _: *mut cl_image_format,
+    count: *mut cl_uint,
+) -> cl_int {
     // SAFETY: the application passes a place for the count.
     let count = unsafe { Out::new(count) };
-    boundary("clGetSupportedImageFormats", context, || find::<Context>(context, "context").map(|_| count.put(0)))
+    boundary("clGetSupportedImageFormats", context, || {
+        find::<Context>(context, "context").map(|_| count.put(0))
+    })
 }

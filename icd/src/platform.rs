@@ -54,7 +54,11 @@ pub fn with_versions(features: &[features::Feature]) -> Answer {
 }
 
 #[unsafe(export_name = "clIcdGetPlatformIDsKHR")]
-pub unsafe extern "C" fn get_ids(capacity: cl_uint, platforms: *mut cl_platform_id, count: *mut cl_uint) -> cl_int {
+pub unsafe extern "C" fn get_ids(
+    capacity: cl_uint,
+    platforms: *mut cl_platform_id,
+    count: *mut cl_uint,
+) -> cl_int {
     // SAFETY: the application passes places for the results.
     let out = unsafe { OutList::new(capacity, platforms, count) };
     boundary("clGetPlatformIDs", null_mut(), || {
@@ -64,7 +68,13 @@ pub unsafe extern "C" fn get_ids(capacity: cl_uint, platforms: *mut cl_platform_
 }
 
 #[unsafe(export_name = "clGetPlatformInfo")]
-pub unsafe extern "C" fn get_info(platform: cl_platform_id, key: cl_platform_info, capacity: usize, value: *mut c_void, size: *mut usize) -> cl_int {
+pub unsafe extern "C" fn get_info(
+    platform: cl_platform_id,
+    key: cl_platform_info,
+    capacity: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
     // SAFETY: the application passes places for the reply.
     unsafe { Question::new(capacity, value, size) }.answer("clGetPlatformInfo", platform, || {
         check_platform_or_null(platform)?;

@@ -5,7 +5,8 @@ use crate::prelude::*;
 use gantry_runtime::Submission;
 use gantry_runtime::queue::Properties;
 
-pub const SUPPORTED_PROPERTIES: cl_command_queue_properties = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+pub const SUPPORTED_PROPERTIES: cl_command_queue_properties =
+    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
 
 fn decode(bits: cl_command_queue_properties) -> Result<Properties> {
     let on_device = bits & (CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT);
@@ -24,7 +25,8 @@ fn encode(properties: Properties) -> cl_command_queue_properties {
 
 fn decode_list(list: &[cl_queue_properties]) -> Result<Properties> {
     let pairs = property_pairs(list, Code::InvalidValue)?;
-    let (bits, others): (Vec<[u64; 2]>, Vec<_>) = pairs.iter().partition(|[name, _]| *name == CL_QUEUE_PROPERTIES.into());
+    let (bits, others): (Vec<[u64; 2]>, Vec<_>) =
+        pairs.iter().partition(|[name, _]| *name == CL_QUEUE_PROPERTIES.into());
     let properties = decode(bits.first().map_or(0, |[_, bits]| *bits))?;
     if let Some([name, _]) = others.first() {
         refuse!(InvalidValue, "the property {name:#x} is not one that a host queue has");
@@ -32,18 +34,38 @@ fn decode_list(list: &[cl_queue_properties]) -> Result<Properties> {
     Ok(properties)
 }
 
-pub unsafe extern "C" fn create(context: cl_context, device: cl_device_id, properties: cl_command_queue_properties, code: *mut cl_int) -> cl_command_queue {
+pub unsafe extern "C" fn create(
+    context: cl_context,
+    device: cl_device_id,
+    properties: cl_command_queue_properties,
+    code: *mut cl_int,
+) -> cl_command_queue {
     // SAFETY: the application passes a place for the code.
     creating("clCreateCommandQueue", context, unsafe { Out::new(code) }, || {
-        Ok(publish(Queue::new(find(context, "context")?, find(device, "device")?, decode(properties)?, Vec::new())?))
+        Ok(publish(Queue::new(
+            find(context, "context")?,
+            find(device, "device")?,
+            decode(properties)?,
+            Vec::new(),
+        )?))
     })
 }
 
-pub unsafe extern "C" fn create_with_properties(context: cl_context, device: cl_device_id, properties: *const cl_queue_properties, code: *mut cl_int) -> cl_command_queue {
+pub unsafe extern "C" fn create_with_properties(
+    context: cl_context,
+    device: cl_device_id,
+    properties: *const cl_queue_properties,
+    code: *mut cl_int,
+) -> cl_command_queue {
     // SAFETY: the application passes a closed list, and a place for the code.
     let (list, code) = unsafe { (property_list(properties), Out::new(code)) };
     creating("clCreateCommandQueueWithProperties", context, code, || {
-        Ok(publish(Queue::new(find(context, "context")?, find(device, "device")?, decode_list(&list)?, list)?))
+        Ok(publish(Queue::new(
+            find(context, "context")?,
+            find(device, "device")?,
+            decode_list(&list)?,
+            list,
+        )?))
     })
 }
 
@@ -59,7 +81,13 @@ pub extern "C" fn release_queue(queue: cl_command_queue) -> cl_int {
     })
 }
 
-pub unsafe extern "C" fn get_info(queue: cl_command_queue, key: cl_command_queue_info, capacity: usize, value: *mut c_void, size: *mut usize) -> cl_int {
+pub unsafe extern "C" fn get_info(
+    queue: cl_command_queue,
+    key: cl_command_queue_info,
+    capacity: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
     // SAFETY: the application passes places for the reply.
     unsafe { Question::new(capacity, value, size) }.answer("clGetCommandQueueInfo", queue, || {
         let queue = find::<Queue>(queue, "command_queue")?;
@@ -76,7 +104,12 @@ pub unsafe extern "C" fn get_info(queue: cl_command_queue, key: cl_command_queue
     })
 }
 
-pub unsafe extern "C" fn set_property(queue: cl_command_queue, changed: cl_command_queue_properties, enable: cl_bool, old: *mut cl_command_queue_properties) -> cl_int {
+pub unsafe extern "C" fn set_property(
+    queue: cl_command_queue,
+    changed: cl_command_queue_properties,
+    enable: cl_bool,
+    old: *mut cl_command_queue_properties,
+) -> cl_int {
     boundary("clSetCommandQueueProperty", queue, || {
         let queue = find::<Queue>(queue, "command_queue")?;
         decode(changed)?;
@@ -96,13 +129,23 @@ pub extern "C" fn finish(queue: cl_command_queue) -> cl_int {
     boundary("clFinish", queue, || find::<Queue>(queue, "command_queue").map(|queue| queue.finish()))
 }
 
-pub unsafe extern "C" fn marker_with_wait_list(queue: cl_command_queue, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> cl_int {
+pub unsafe extern "C" fn marker_with_wait_list(
+    queue: cl_command_queue,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
     // SAFETY: the application passes its wait list and a place for the event.
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.run("clEnqueueMarkerWithWaitList", CL_COMMAND_MARKER, |command| command.submit_marker(false))
 }
 
-pub unsafe extern "C" fn barrier_with_wait_list(queue: cl_command_queue, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> cl_int {
+pub unsafe extern "C" fn barrier_with_wait_list(
+    queue: cl_command_queue,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
     // SAFETY: the application passes its wait list and a place for the event.
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.run("clEnqueueBarrierWithWaitList", CL_COMMAND_BARRIER, |command| command.submit_marker(true))
@@ -110,10 +153,14 @@ pub unsafe extern "C" fn barrier_with_wait_list(queue: cl_command_queue, wait_co
 
 pub unsafe extern "C" fn marker(queue: cl_command_queue, event: *mut cl_event) -> cl_int {
     // SAFETY: the application passes a place for the event.
-    unsafe { Enqueue::new(queue, 0, std::ptr::null(), event) }.run("clEnqueueMarker", CL_COMMAND_MARKER, |command| {
-        require!(!event.is_null(), InvalidValue, "event is NULL");
-        command.submit_marker(false)
-    })
+    unsafe { Enqueue::new(queue, 0, std::ptr::null(), event) }.run(
+        "clEnqueueMarker",
+        CL_COMMAND_MARKER,
+        |command| {
+            require!(!event.is_null(), InvalidValue, "event is NULL");
+            command.submit_marker(false)
+        },
+    )
 }
 
 pub extern "C" fn barrier(queue: cl_command_queue) -> cl_int {
@@ -122,7 +169,11 @@ pub extern "C" fn barrier(queue: cl_command_queue) -> cl_int {
     enqueue.run("clEnqueueBarrier", CL_COMMAND_BARRIER, |command| command.submit_marker(true))
 }
 
-pub unsafe extern "C" fn wait_for_events(queue: cl_command_queue, count: cl_uint, events: *const cl_event) -> cl_int {
+pub unsafe extern "C" fn wait_for_events(
+    queue: cl_command_queue,
+    count: cl_uint,
+    events: *const cl_event,
+) -> cl_int {
     boundary("clEnqueueWaitForEvents", queue, || {
         let queue = find::<Queue>(queue, "command_queue")?;
         // SAFETY: the application passes a list of this length.

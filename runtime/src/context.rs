@@ -20,7 +20,11 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(listed: Vec<Arc<Device>>, properties: Vec<isize>, listener: Option<ErrorListener>) -> Arc<Self> {
+    pub fn new(
+        listed: Vec<Arc<Device>>,
+        properties: Vec<isize>,
+        listener: Option<ErrorListener>,
+    ) -> Arc<Self> {
         let mut devices: Vec<Arc<Device>> = Vec::new();
         for device in listed {
             if !devices.iter().any(|earlier| Arc::ptr_eq(earlier, &device)) {
@@ -74,7 +78,8 @@ pub fn report(context: Option<&Context>, call: &str, error: &Error) {
 
 fn log_error(source: &str, error: &Error) -> String {
     static LOGGING: OnceLock<bool> = OnceLock::new();
-    let asked = || std::env::var("GANTRY_LOG").is_ok_and(|topics| topics.split(',').any(|topic| topic == "errors"));
+    let asked =
+        || std::env::var("GANTRY_LOG").is_ok_and(|topics| topics.split(',').any(|topic| topic == "errors"));
     let message = format!("{source}: {error}");
     if *LOGGING.get_or_init(asked) {
         // A closed stderr is no reason to fail.

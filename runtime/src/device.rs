@@ -82,7 +82,11 @@ impl Device {
         let groups = match partition {
             &Partition::Equally(each) => {
                 require!(each > 0, InvalidValue, "a sub-device needs at least one compute unit");
-                require!(each != units, DevicePartitionFailed, "a part of {each} units would be the whole device");
+                require!(
+                    each != units,
+                    DevicePartitionFailed,
+                    "a part of {each} units would be the whole device"
+                );
                 self.groups_of(&vec![each; (units / each).max(1)])?
             }
             Partition::ByCounts(counts) => self.groups_of(counts)?,

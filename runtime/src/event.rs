@@ -135,7 +135,9 @@ impl Event {
     pub fn time_of(&self, status: i32) -> Result<u64> {
         let profiled = self.command().is_some_and(|command| command.queue.properties().is_profiled);
         let Some(times) = self.times.as_ref().filter(|_| profiled) else {
-            return Err(Code::ProfilingInfoNotAvailable.because("event is not from a queue with profiling enabled"));
+            return Err(
+                Code::ProfilingInfoNotAvailable.because("event is not from a queue with profiling enabled")
+            );
         };
         require!(self.status() == COMPLETE, ProfilingInfoNotAvailable, "event has not completed");
         Ok(times[status as usize].load(Ordering::Relaxed))
@@ -146,7 +148,11 @@ impl Event {
         events.iter().for_each(|event| event.wait());
         for (index, event) in events.iter().enumerate() {
             let status = event.status();
-            require!(status == COMPLETE, ExecStatusErrorForEventsInWaitList, "event {index} ended with {status}");
+            require!(
+                status == COMPLETE,
+                ExecStatusErrorForEventsInWaitList,
+                "event {index} ended with {status}"
+            );
         }
         Ok(())
     }
@@ -172,7 +178,8 @@ impl Event {
     }
 
     fn post_callbacks(&self, status: i32) {
-        let due: Vec<_> = self.links.lock().callbacks.extract_if(.., |(awaited, _)| status <= *awaited).collect();
+        let due: Vec<_> =
+            self.links.lock().callbacks.extract_if(.., |(awaited, _)| status <= *awaited).collect();
         for (awaited, callback) in due {
             callbacks::post(Box::new(move || callback(if status < 0 { status } else { awaited })));
         }
@@ -218,7 +225,11 @@ impl Event {
     /// Sets the status of a user event.
     pub fn resolve(&self, status: i32) -> Result<()> {
         require!(self.command().is_none(), InvalidEvent, "event is not a user event");
-        require!(status <= COMPLETE, InvalidValue, "execution_status {status} is neither CL_COMPLETE nor negative");
+        require!(
+            status <= COMPLETE,
+            InvalidValue,
+            "execution_status {status} is neither CL_COMPLETE nor negative"
+        );
         let unresolved = std::mem::take(&mut self.links.lock().blockers) > 0;
         require!(unresolved, InvalidOperation, "the status of event has been set already");
         spread(status, self.advance(status), Urgency::Now);
@@ -261,7 +272,10 @@ pub(crate) fn status_after(context: &Arc<Context>, name: &str, result: &Result<(
 /// Tells `dependants` of an event that ended with `status`, and so on through all that this unblocks.
 fn spread(status: i32, dependants: Dependants, urgency: Urgency) {
     let told = |status: i32, dependants: Dependants| {
-        dependants.into_iter().rev().map(move |(event, edge)| (event, status < COMPLETE && edge == Edge::Needs))
+        dependants
+            .into_iter()
+            .rev()
+            .map(move |(event, edge)| (event, status < COMPLETE && edge == Edge::Needs))
     };
     let mut untold: SmallVec<[_; 4]> = told(status, dependants).collect();
     let mut spent_ns = 0;
@@ -292,7 +306,8 @@ impl Drop for Event {
     fn drop(&mut self) {
         let dependants = std::mem::take(&mut self.links.get_mut().dependants);
         if !dependants.is_empty() {
-            let error = Code::InvalidEvent.because("it was released without a status while commands wait for it");
+            let error =
+                Code::InvalidEvent.because("it was released without a status while commands wait for it");
             self.context().report_later("user event", &error);
             spread(error.code() as i32, dependants, Urgency::Now);
         }

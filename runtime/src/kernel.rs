@@ -69,7 +69,12 @@ impl Kernel {
     pub fn param(&self, index: usize) -> Result<&Param> {
         let params = &self.code.info().params;
         let Some(param) = params.get(index) else {
-            refuse!(InvalidArgIndex, "arg_index is {index}, and '{}' has {} parameters", self.name(), params.len());
+            refuse!(
+                InvalidArgIndex,
+                "arg_index is {index}, and '{}' has {} parameters",
+                self.name(),
+                params.len()
+            );
         };
         Ok(param)
     }
@@ -103,7 +108,12 @@ impl Kernel {
 
     fn bind_pointer(&self, param: &Param, address: usize) -> Result<Binding> {
         let is_pointer = matches!(param.kind, ParamKind::Pointer(space) if space != Space::Local);
-        require!(is_pointer, InvalidArgValue, "parameter '{}' is not a global or constant pointer", param.name);
+        require!(
+            is_pointer,
+            InvalidArgValue,
+            "parameter '{}' is not a global or constant pointer",
+            param.name
+        );
         Ok(match self.program.context.shared_memory.find(address) {
             Some(storage) => Binding::Shared(Arc::downgrade(&storage)),
             None if address == 0 => Binding::Value,
@@ -124,7 +134,11 @@ impl Kernel {
 
     pub(crate) fn local_memory_with(&self, arguments: &Arguments) -> usize {
         let size = |binding: &Binding| if let Binding::Local(size) = binding { *size } else { 0 };
-        arguments.bindings.iter().map(size).fold(self.code.local_memory_size() as usize, usize::saturating_add)
+        arguments
+            .bindings
+            .iter()
+            .map(size)
+            .fold(self.code.local_memory_size() as usize, usize::saturating_add)
     }
 }
 

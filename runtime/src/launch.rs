@@ -54,7 +54,10 @@ impl Kernel {
             "local_work_size {local:?} must hold from 1 to {MAX_GROUP_SIZE} work-items"
         );
         if let Some(required) = required.filter(|required| *required != local) {
-            refuse!(InvalidWorkGroupSize, "local_work_size is {local:?}, and the kernel requires {required:?}");
+            refuse!(
+                InvalidWorkGroupSize,
+                "local_work_size is {local:?}, and the kernel requires {required:?}"
+            );
         }
         require!(
             !self.code.info().uniform_groups || (0..3).all(|axis| global[axis].is_multiple_of(local[axis])),
@@ -75,12 +78,14 @@ impl Kernel {
                 Binding::Unset => return Err(fault(Code::InvalidKernelArgs, "has not been set")),
                 Binding::Value | Binding::Local(_) => {}
                 Binding::Memory(memory) => {
-                    let memory = memory.upgrade().ok_or_else(|| fault(Code::InvalidMemObject, "has been released"))?;
+                    let memory =
+                        memory.upgrade().ok_or_else(|| fault(Code::InvalidMemObject, "has been released"))?;
                     footprint.add(memory.address(), memory.size(), memory);
                 }
                 Binding::Shared(storage) => {
                     let storage = storage.upgrade();
-                    let storage = storage.ok_or_else(|| fault(Code::InvalidKernelArgs, "points to freed SVM"))?;
+                    let storage =
+                        storage.ok_or_else(|| fault(Code::InvalidKernelArgs, "points to freed SVM"))?;
                     footprint.add(storage.address(), storage.size(), storage);
                     footprint.is_incomplete = true;
                 }

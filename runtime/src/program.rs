@@ -18,7 +18,8 @@ pub enum Origin {
 
 impl Origin {
     pub fn spirv(module: &[u8]) -> Result<Self> {
-        let constants = compiler::spirv_constants(module).map_err(|reason| Code::InvalidValue.because(reason))?;
+        let constants =
+            compiler::spirv_constants(module).map_err(|reason| Code::InvalidValue.because(reason))?;
         Ok(Self::Spirv(module.to_vec(), constants))
     }
 
@@ -62,10 +63,12 @@ struct Step {
     failure: Code,
 }
 
-const BUILD: Step = Step { name: "build", bad_options: Code::InvalidBuildOptions, failure: Code::BuildProgramFailure };
+const BUILD: Step =
+    Step { name: "build", bad_options: Code::InvalidBuildOptions, failure: Code::BuildProgramFailure };
 const COMPILE: Step =
     Step { name: "compile", bad_options: Code::InvalidCompilerOptions, failure: Code::CompileProgramFailure };
-const LINK: Step = Step { name: "link", bad_options: Code::InvalidLinkerOptions, failure: Code::LinkProgramFailure };
+const LINK: Step =
+    Step { name: "link", bad_options: Code::InvalidLinkerOptions, failure: Code::LinkProgramFailure };
 
 pub struct Program {
     handle: Handle,
@@ -107,7 +110,12 @@ impl Program {
         let Some(&(_, size)) = declared.iter().find(|(declared, _)| *declared == id) else {
             refuse!(InvalidSpecId, "the module has no specialisation constant with the id {id}");
         };
-        require!(value.len() == size, InvalidValue, "spec_size is {}, and the constant has {size} bytes", value.len());
+        require!(
+            value.len() == size,
+            InvalidValue,
+            "spec_size is {}, and the constant has {size} bytes",
+            value.len()
+        );
         let bits = value.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
         let constants = &mut self.state.lock().constants;
         constants.retain(|constant| constant.id != id);
@@ -120,7 +128,9 @@ impl Program {
             Origin::Source(text) => Input::Source(text),
             Origin::Spirv(module, _) => Input::Spirv { module, constants },
             Origin::Binary(program) => Input::Binary(program),
-            Origin::Link => refuse!(InvalidOperation, "program came from clLinkProgram, so it has no source or binary"),
+            Origin::Link => {
+                refuse!(InvalidOperation, "program came from clLinkProgram, so it has no source or binary")
+            }
         })
     }
 
@@ -159,14 +169,20 @@ impl Program {
     fn run(&self, step: &Step, options: &[u8], work: impl FnOnce(&str) -> Outcome) -> Result<()> {
         let mut state = self.state.lock();
         require!(state.attached_kernels == 0, InvalidOperation, "program still has kernel objects");
-        require!(state.build.status != BuildStatus::InProgress, InvalidOperation, "program is being built already");
-        state.build = Build { status: BuildStatus::InProgress, options: options.to_vec(), ..Build::default() };
+        require!(
+            state.build.status != BuildStatus::InProgress,
+            InvalidOperation,
+            "program is being built already"
+        );
+        state.build =
+            Build { status: BuildStatus::InProgress, options: options.to_vec(), ..Build::default() };
         drop(state);
 
         let Outcome { log, result } = {
             let (_span, _float_state) = (trace::span("build", step.name), DefaultFloatState::enter());
-            crate::error::contain_panic(|| Ok(work(&String::from_utf8_lossy(options))))
-                .unwrap_or_else(|error| Outcome { log: format!("{}\n", error.reason()), result: Err(Failure::Rejected) })
+            crate::error::contain_panic(|| Ok(work(&String::from_utf8_lossy(options)))).unwrap_or_else(
+                |error| Outcome { log: format!("{}\n", error.reason()), result: Err(Failure::Rejected) },
+            )
         };
         let verdict = result.as_ref().map(drop).map_err(|failure| {
             let code = match failure {
@@ -185,7 +201,8 @@ impl Program {
     /// Finds a kernel's code. The program cannot be built again until a matching `detach_kernel`.
     pub(crate) fn attach_kernel(&self, name: &str) -> Result<Arc<KernelCode>> {
         let mut state = self.state.lock();
-        let Some(code) = executable(&state)?.kernels().iter().find(|code| code.info().name == name).cloned() else {
+        let Some(code) = executable(&state)?.kernels().iter().find(|code| code.info().name == name).cloned()
+        else {
             refuse!(InvalidKernelName, "program has no kernel named '{name}'");
         };
         state.attached_kernels += 1;
@@ -199,7 +216,9 @@ impl Program {
 
 fn executable(state: &State) -> Result<&compiler::Program> {
     let built = state.build.output.as_ref().filter(|output| output.kind() == ProgramKind::Executable);
-    built.ok_or_else(|| Code::InvalidProgramExecutable.because("program has not been built into an executable"))
+    built.ok_or_else(|| {
+        Code::InvalidProgramExecutable.because("program has not been built into an executable")
+    })
 }
 
 impl Object for Program {

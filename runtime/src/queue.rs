@@ -165,7 +165,11 @@ impl Submission {
                 event.wait();
                 status = event.status();
             }
-            require!(status == COMPLETE, ExecStatusErrorForEventsInWaitList, "the command ended with {status}");
+            require!(
+                status == COMPLETE,
+                ExecStatusErrorForEventsInWaitList,
+                "the command ended with {status}"
+            );
         }
         Ok(event.filter(|_| self.wants_event))
     }
@@ -179,7 +183,8 @@ impl Submission {
         let sequence = order.submitted;
         let command = || Command { queue: queue.clone(), kind: self.kind, sequence, follows_all };
         let predecessors = order.predecessors(follows_all);
-        let is_ready = predecessors.is_empty() && self.wait_list.iter().all(|event| event.status() == COMPLETE);
+        let is_ready =
+            predecessors.is_empty() && self.wait_list.iter().all(|event| event.status() == COMPLETE);
 
         if is_ready && plan.is_immediate() {
             // Holding the lock keeps other threads' commands behind this one, with no event to follow.

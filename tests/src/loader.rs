@@ -19,9 +19,19 @@ fn build_driver() -> PathBuf {
     let folder = profile_folder();
     let profile = folder.file_name().filter(|name| *name != "debug").unwrap_or("dev".as_ref());
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(env!("CARGO_MANIFEST_DIR")).args(["build", "--quiet", "--package", "gantry-icd", "--profile"]);
+    cargo.current_dir(env!("CARGO_MANIFEST_DIR")).args([
+        "build",
+        "--quiet",
+        "--package",
+        "gantry-icd",
+        "--profile",
+    ]);
     let output = cargo.arg(profile).output().expect("cannot run cargo");
-    assert!(output.status.success(), "the driver does not build:\n{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "the driver does not build:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     folder.join("libgantry.so")
 }
 

@@ -85,12 +85,14 @@ impl Rig {
     #[allow(clippy::not_unsafe_ptr_arg_deref)]
     pub fn over(platform: cl_platform_id, device: cl_device_id, context: cl_context) -> Self {
         let queue = create!(clCreateCommandQueue(context, device, 0)).expect("no queue");
-        let (context, queue) = (Owned::new(context, api().clReleaseContext), Owned::new(queue, api().clReleaseCommandQueue));
+        let (context, queue) =
+            (Owned::new(context, api().clReleaseContext), Owned::new(queue, api().clReleaseCommandQueue));
         Self { platform, device, context, queue }
     }
 
     pub fn new_queue(&self, properties: cl_command_queue_properties) -> Owned {
-        let queue = create!(clCreateCommandQueue(self.context.raw, self.device, properties)).expect("no queue");
+        let queue =
+            create!(clCreateCommandQueue(self.context.raw, self.device, properties)).expect("no queue");
         Owned::new(queue, api().clReleaseCommandQueue)
     }
 
@@ -105,7 +107,9 @@ impl Rig {
 
     pub fn buffer<T: Plain>(&self, contents: &[T]) -> Buffer<'_, T> {
         let (size, host) = (size_of_val(contents), contents.as_ptr().cast_mut().cast());
-        self.adopt_buffer(create!(clCreateBuffer(self.context.raw, CL_MEM_COPY_HOST_PTR, size, host)).expect("no buffer"))
+        self.adopt_buffer(
+            create!(clCreateBuffer(self.context.raw, CL_MEM_COPY_HOST_PTR, size, host)).expect("no buffer"),
+        )
     }
 
     pub fn zeroed<T: Plain>(&self, length: usize) -> Buffer<'_, T> {
@@ -159,10 +163,17 @@ impl<'a> Program<'a> {
     }
 
     pub fn binary(&self) -> Vec<u8> {
-        let sizes = info!(usize, clGetProgramInfo(self.handle.raw, CL_PROGRAM_BINARY_SIZES)).expect("no sizes");
+        let sizes =
+            info!(usize, clGetProgramInfo(self.handle.raw, CL_PROGRAM_BINARY_SIZES)).expect("no sizes");
         let mut binary = vec![0u8; sizes[0]];
         let mut place = binary.as_mut_ptr();
-        ok!(clGetProgramInfo(self.handle.raw, CL_PROGRAM_BINARIES, size_of_val(&place), (&raw mut place).cast(), null_mut()));
+        ok!(clGetProgramInfo(
+            self.handle.raw,
+            CL_PROGRAM_BINARIES,
+            size_of_val(&place),
+            (&raw mut place).cast(),
+            null_mut()
+        ));
         binary
     }
 
@@ -189,7 +200,17 @@ impl<T: Plain> Buffer<'_, T> {
         let size = info!(usize, clGetMemObjectInfo(self.handle.raw, CL_MEM_SIZE)).expect("no size")[0];
         let mut contents = vec![T::zeroed(); size / size_of::<T>()];
         let (size, host) = (size_of_val(&contents[..]), contents.as_mut_ptr().cast());
-        ok!(clEnqueueReadBuffer(self.rig.queue.raw, self.handle.raw, CL_TRUE, 0, size, host, 0, null(), null_mut()));
+        ok!(clEnqueueReadBuffer(
+            self.rig.queue.raw,
+            self.handle.raw,
+            CL_TRUE,
+            0,
+            size,
+            host,
+            0,
+            null(),
+            null_mut()
+        ));
         contents
     }
 }
@@ -250,11 +271,22 @@ impl Kernel<'_> {
         let pointer = |sizes: &[usize]| if sizes.is_empty() { null() } else { sizes.as_ptr() };
         let (queue, dimensions, mut event) = (self.rig.queue.raw, global.len() as cl_uint, null_mut());
         let (offset, global, local) = (pointer(offset), pointer(global), pointer(local));
-        match cl!(clEnqueueNDRangeKernel(queue, self.handle.raw, dimensions, offset, global, local, 0, null(), &mut event)) {
+        match cl!(clEnqueueNDRangeKernel(
+            queue,
+            self.handle.raw,
+            dimensions,
+            offset,
+            global,
+            local,
+            0,
+            null(),
+            &mut event
+        )) {
             CL_SUCCESS => {
                 let event = Owned::new(event, api().clReleaseEvent);
                 cl!(clWaitForEvents(1, &event.raw));
-                info!(cl_int, clGetEventInfo(event.raw, CL_EVENT_COMMAND_EXECUTION_STATUS)).expect("no status")[0]
+                info!(cl_int, clGetEventInfo(event.raw, CL_EVENT_COMMAND_EXECUTION_STATUS))
+                    .expect("no status")[0]
             }
             code => code,
         }

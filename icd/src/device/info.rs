@@ -11,7 +11,13 @@ use std::ffi::CStr;
 /// The keys of `cl_ext_float_atomics` for float, double and half.
 const FLOAT_ATOMIC_CAPABILITIES: [cl_device_info; 3] = [0x4231, 0x4232, 0x4233];
 
-pub unsafe extern "C" fn get_info(device: cl_device_id, key: cl_device_info, capacity: usize, value: *mut c_void, size: *mut usize) -> cl_int {
+pub unsafe extern "C" fn get_info(
+    device: cl_device_id,
+    key: cl_device_info,
+    capacity: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
     // SAFETY: the application passes places for the reply.
     unsafe { Question::new(capacity, value, size) }.answer("clGetDeviceInfo", device, || {
         let device = find::<Device>(device, "device")?;
@@ -33,7 +39,9 @@ fn hierarchy(device: &Device, key: cl_device_info) -> Option<Answer> {
         CL_DEVICE_PARTITION_PROPERTIES if units == 1 => 0isize.into(),
         CL_DEVICE_PARTITION_PROPERTIES => {
             let by_domain = (domains() != 0).then_some(CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN);
-            Answer::list([CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS].into_iter().chain(by_domain))
+            Answer::list(
+                [CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS].into_iter().chain(by_domain),
+            )
         }
         CL_DEVICE_PARTITION_AFFINITY_DOMAIN => match domains() {
             0 => 0u64.into(),
@@ -86,7 +94,8 @@ fn execution(key: cl_device_info) -> Option<Answer> {
         CL_DEVICE_MAX_WORK_GROUP_SIZE => limits::MAX_GROUP_SIZE.into(),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => limits::GROUP_SIZE_MULTIPLE.into(),
         CL_DEVICE_MAX_NUM_SUB_GROUPS => {
-            only_with("__opencl_c_subgroups", (limits::MAX_GROUP_SIZE / limits::SUB_GROUP_SIZE) as cl_uint).into()
+            only_with("__opencl_c_subgroups", (limits::MAX_GROUP_SIZE / limits::SUB_GROUP_SIZE) as cl_uint)
+                .into()
         }
         CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => has("cl_khr_subgroups").into(),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => true.into(),
@@ -131,14 +140,18 @@ fn memory(key: cl_device_info) -> Option<Answer> {
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => false.into(),
         CL_DEVICE_HOST_UNIFIED_MEMORY => true.into(),
         CL_DEVICE_SVM_CAPABILITIES => {
-            let sharing = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
+            let sharing = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER
+                | CL_DEVICE_SVM_FINE_GRAIN_BUFFER
+                | CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
             (sharing | only_with("__opencl_c_atomic_scope_all_devices", CL_DEVICE_SVM_ATOMICS)).into()
         }
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => atomic_capabilities().into(),
         CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
             (atomic_capabilities() | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM).into()
         }
-        CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT | CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT => 64u32.into(),
+        CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT | CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT => {
+            64u32.into()
+        }
         CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => 0u32.into(),
         _ => return None,
     })
@@ -151,15 +164,28 @@ fn arithmetic(key: cl_device_info) -> Option<Answer> {
         // Kernels are vectorised across work-items, so explicit vectors gain nothing.
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE
         | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => 1u32.into(),
-        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => only_with("cl_khr_fp16", 1u32).into(),
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => {
+            only_with("cl_khr_fp16", 1u32).into()
+        }
         CL_DEVICE_SINGLE_FP_CONFIG => (FULL | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT).into(),
         CL_DEVICE_DOUBLE_FP_CONFIG => FULL.into(),
         CL_DEVICE_HALF_FP_CONFIG => only_with("cl_khr_fp16", IEEE).into(),
         CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES => {
-            let packed = only_with("__opencl_c_integer_dot_product_input_4x8bit_packed", CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED);
-            (packed | only_with("__opencl_c_integer_dot_product_input_4x8bit", CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT)).into()
+            let packed = only_with(
+                "__opencl_c_integer_dot_product_input_4x8bit_packed",
+                CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED,
+            );
+            (packed
+                | only_with(
+                    "__opencl_c_integer_dot_product_input_4x8bit",
+                    CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT,
+                ))
+            .into()
         }
-        CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT..=CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => Answer::list([false; 6]),
+        CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT
+            ..=CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => {
+            Answer::list([false; 6])
+        }
         _ if FLOAT_ATOMIC_CAPABILITIES.contains(&key) && has("cl_ext_float_atomics") => {
             let width = ["fp32", "fp64", "fp16"][(key - FLOAT_ATOMIC_CAPABILITIES[0]) as usize];
             float_atomics(width).into()
@@ -172,7 +198,9 @@ fn arithmetic(key: cl_device_info) -> Option<Answer> {
 fn float_atomics(width: &str) -> cl_bitfield {
     let operation = |(bit, name): (usize, &str)| {
         // Loads and stores of floats and doubles are core, and have no macro.
-        let works = |space| (bit == 0 && width != "fp16") || has(&format!("__opencl_c_ext_{width}_{space}_atomic_{name}"));
+        let works = |space| {
+            (bit == 0 && width != "fp16") || has(&format!("__opencl_c_ext_{width}_{space}_atomic_{name}"))
+        };
         (u64::from(works("global")) | u64::from(works("local")) << 16) << bit
     };
     ["load_store", "add", "min_max"].into_iter().enumerate().map(operation).sum()
@@ -183,7 +211,9 @@ fn c_strings(strings: &[&'static CStr]) -> Answer {
 }
 
 fn language(key: cl_device_info) -> Option<Answer> {
-    let named = |name, versions: &[Version]| Answer::list(versions.iter().map(|&version| Answer::name_version(name, version)));
+    let named = |name, versions: &[Version]| {
+        Answer::list(versions.iter().map(|&version| Answer::name_version(name, version)))
+    };
     Some(match key {
         // This key names the newest version that keeps all of the ones before it.
         CL_DEVICE_OPENCL_C_VERSION => format!("OpenCL C 1.2 {PLATFORM_NAME}").into(),
@@ -191,15 +221,20 @@ fn language(key: cl_device_info) -> Option<Answer> {
         CL_DEVICE_OPENCL_C_FEATURES => with_versions(features::LANGUAGE_FEATURES),
         CL_DEVICE_EXTENSIONS => extension_names(),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => with_versions(features::EXTENSIONS),
-        CL_DEVICE_IL_VERSION => {
-            features::SPIRV_VERSIONS.iter().map(|version| format!("SPIR-V_{version}")).collect::<Vec<_>>().join(" ").into()
-        }
+        CL_DEVICE_IL_VERSION => features::SPIRV_VERSIONS
+            .iter()
+            .map(|version| format!("SPIR-V_{version}"))
+            .collect::<Vec<_>>()
+            .join(" ")
+            .into(),
         CL_DEVICE_ILS_WITH_VERSION => named("SPIR-V", features::SPIRV_VERSIONS),
         CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => c_strings(features::SPIRV_INSTRUCTION_SETS),
         CL_DEVICE_SPIRV_EXTENSIONS => c_strings(features::SPIRV_EXTENSIONS),
         CL_DEVICE_SPIRV_CAPABILITIES => Answer::list(features::SPIRV_CAPABILITIES.iter().copied()),
         CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => has("__opencl_c_generic_address_space").into(),
-        CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => has("__opencl_c_work_group_collective_functions").into(),
+        CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => {
+            has("__opencl_c_work_group_collective_functions").into()
+        }
         _ => return None,
     })
 }

@@ -12,14 +12,25 @@ use gantry_runtime::host::{self, Domain};
 /// The device of the given type.
 pub fn device_of_type(kind: cl_device_type) -> Result<Arc<Device>> {
     const OURS: cl_device_type = CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_CPU;
-    const KNOWN: cl_device_type = OURS | CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
+    const KNOWN: cl_device_type =
+        OURS | CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
     let is_all = kind == CL_DEVICE_TYPE_ALL || kind == cl_device_type::MAX;
-    require!(is_all || (kind != 0 && kind & !KNOWN == 0), InvalidDeviceType, "device_type {kind:#x} is not valid");
+    require!(
+        is_all || (kind != 0 && kind & !KNOWN == 0),
+        InvalidDeviceType,
+        "device_type {kind:#x} is not valid"
+    );
     require!(kind & OURS != 0, DeviceNotFound, "the platform has only a CPU device");
     Ok(Device::root().clone())
 }
 
-pub unsafe extern "C" fn get_ids(platform: cl_platform_id, kind: cl_device_type, capacity: cl_uint, devices: *mut cl_device_id, count: *mut cl_uint) -> cl_int {
+pub unsafe extern "C" fn get_ids(
+    platform: cl_platform_id,
+    kind: cl_device_type,
+    capacity: cl_uint,
+    devices: *mut cl_device_id,
+    count: *mut cl_uint,
+) -> cl_int {
     // SAFETY: the application passes places for the results.
     let out = unsafe { OutList::new(capacity, devices, count) };
     boundary("clGetDeviceIDs", platform, || {
@@ -62,7 +73,9 @@ fn encode_partition(partition: &Partition) -> Vec<cl_device_partition_property> 
             let counts = counts.iter().map(|&count| count as isize);
             [CL_DEVICE_PARTITION_BY_COUNTS].into_iter().chain(counts).chain([0, 0]).collect()
         }
-        &Partition::ByDomain(domain) => vec![CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, domain_bit(domain) as isize, 0],
+        &Partition::ByDomain(domain) => {
+            vec![CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, domain_bit(domain) as isize, 0]
+        }
     }
 }
 
@@ -76,7 +89,9 @@ fn decode_partition(device: &Device, mut words: impl Iterator<Item = isize>) -> 
         }
         Some(CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN) => {
             let asked = words.next().unwrap_or(0) as cl_device_affinity_domain;
-            let suits = |&domain: &Domain| [domain_bit(domain), CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE].contains(&asked);
+            let suits = |&domain: &Domain| {
+                [domain_bit(domain), CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE].contains(&asked)
+            };
             let Some(domain) = device.domains().find(suits) else {
                 refuse!(InvalidValue, "the affinity domain {asked:#x} does not divide this device");
             };
@@ -86,7 +101,13 @@ fn decode_partition(device: &Device, mut words: impl Iterator<Item = isize>) -> 
     })
 }
 
-pub unsafe extern "C" fn create_sub_devices(device: cl_device_id, properties: *const cl_device_partition_property, capacity: cl_uint, devices: *mut cl_device_id, count: *mut cl_uint) -> cl_int {
+pub unsafe extern "C" fn create_sub_devices(
+    device: cl_device_id,
+    properties: *const cl_device_partition_property,
+    capacity: cl_uint,
+    devices: *mut cl_device_id,
+    count: *mut cl_uint,
+) -> cl_int {
     // SAFETY: the application passes places for the results.
     let out = unsafe { OutList::new(capacity, devices, count) };
     boundary("clCreateSubDevices", device, || {
@@ -109,7 +130,11 @@ fn read_timers(call: &str, device: cl_device_id, places: &[Out<cl_ulong>]) -> cl
     })
 }
 
-pub unsafe extern "C" fn get_both_timers(device: cl_device_id, on_device: *mut cl_ulong, on_host: *mut cl_ulong) -> cl_int {
+pub unsafe extern "C" fn get_both_timers(
+    device: cl_device_id,
+    on_device: *mut cl_ulong,
+    on_host: *mut cl_ulong,
+) -> cl_int {
     // SAFETY: the application passes places for the results.
     read_timers("clGetDeviceAndHostTimer", device, &unsafe { [Out::new(on_device), Out::new(on_host)] })
 }

@@ -4,7 +4,13 @@ use crate::prelude::*;
 use gantry_runtime::compiler::{ImageAccess, ParamKind, Space};
 use limits::{MAX_GROUP_SIZE, SUB_GROUP_SIZE};
 
-pub unsafe extern "C" fn get_info(kernel: cl_kernel, key: cl_kernel_info, capacity: usize, value: *mut c_void, size: *mut usize) -> cl_int {
+pub unsafe extern "C" fn get_info(
+    kernel: cl_kernel,
+    key: cl_kernel_info,
+    capacity: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
     // SAFETY: the application passes places for the reply.
     unsafe { Question::new(capacity, value, size) }.answer("clGetKernelInfo", kernel, || {
         let kernel = find::<Kernel>(kernel, "kernel")?;
@@ -20,7 +26,14 @@ pub unsafe extern "C" fn get_info(kernel: cl_kernel, key: cl_kernel_info, capaci
     })
 }
 
-pub unsafe extern "C" fn get_argument_info(kernel: cl_kernel, index: cl_uint, key: cl_kernel_arg_info, capacity: usize, value: *mut c_void, size: *mut usize) -> cl_int {
+pub unsafe extern "C" fn get_argument_info(
+    kernel: cl_kernel,
+    index: cl_uint,
+    key: cl_kernel_arg_info,
+    capacity: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
     // SAFETY: the application passes places for the reply.
     unsafe { Question::new(capacity, value, size) }.answer("clGetKernelArgInfo", kernel, || {
         let kernel = find::<Kernel>(kernel, "kernel")?;
@@ -46,7 +59,11 @@ pub unsafe extern "C" fn get_argument_info(kernel: cl_kernel, index: cl_uint, ke
                     (param.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT),
                     (param.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE),
                 ];
-                qualifiers.into_iter().filter_map(|(has, bit)| has.then_some(cl_bitfield::from(bit))).sum::<cl_bitfield>().into()
+                qualifiers
+                    .into_iter()
+                    .filter_map(|(has, bit)| has.then_some(cl_bitfield::from(bit)))
+                    .sum::<cl_bitfield>()
+                    .into()
             }
             _ => return Err(unknown_key(key)),
         })
@@ -66,7 +83,14 @@ fn required_size(kernel: &Kernel) -> Option<[usize; 3]> {
     kernel.code.info().required_group_size.map(|size| size.map(|length| length as usize))
 }
 
-pub unsafe extern "C" fn get_work_group_info(kernel: cl_kernel, device: cl_device_id, key: cl_kernel_work_group_info, capacity: usize, value: *mut c_void, size: *mut usize) -> cl_int {
+pub unsafe extern "C" fn get_work_group_info(
+    kernel: cl_kernel,
+    device: cl_device_id,
+    key: cl_kernel_work_group_info,
+    capacity: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
     // SAFETY: the application passes places for the reply.
     unsafe { Question::new(capacity, value, size) }.answer("clGetKernelWorkGroupInfo", kernel, || {
         let kernel = find_for_device(kernel, device)?;
@@ -76,7 +100,9 @@ pub unsafe extern "C" fn get_work_group_info(kernel: cl_kernel, device: cl_devic
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => limits::GROUP_SIZE_MULTIPLE.into(),
             CL_KERNEL_LOCAL_MEM_SIZE => kernel.local_memory_bytes().into(),
             CL_KERNEL_PRIVATE_MEM_SIZE => kernel.code.private_memory_size().into(),
-            CL_KERNEL_GLOBAL_WORK_SIZE => refuse!(InvalidValue, "only a built-in kernel has a CL_KERNEL_GLOBAL_WORK_SIZE"),
+            CL_KERNEL_GLOBAL_WORK_SIZE => {
+                refuse!(InvalidValue, "only a built-in kernel has a CL_KERNEL_GLOBAL_WORK_SIZE")
+            }
             _ => return Err(unknown_key(key)),
         })
     })
@@ -86,10 +112,23 @@ pub unsafe extern "C" fn get_work_group_info(kernel: cl_kernel, device: cl_devic
 fn size_for_sub_groups(kernel: &Kernel, count: usize) -> [usize; 3] {
     let size = required_size(kernel).unwrap_or([count.saturating_mul(SUB_GROUP_SIZE), 1, 1]);
     let items = size.into_iter().fold(1, usize::saturating_mul);
-    if (1..=MAX_GROUP_SIZE).contains(&items) && items.div_ceil(SUB_GROUP_SIZE) == count { size } else { [0; 3] }
+    if (1..=MAX_GROUP_SIZE).contains(&items) && items.div_ceil(SUB_GROUP_SIZE) == count {
+        size
+    } else {
+        [0; 3]
+    }
 }
 
-pub unsafe extern "C" fn get_sub_group_info(kernel: cl_kernel, device: cl_device_id, key: cl_kernel_sub_group_info, input_size: usize, input: *const c_void, capacity: usize, value: *mut c_void, size: *mut usize) -> cl_int {
+pub unsafe extern "C" fn get_sub_group_info(
+    kernel: cl_kernel,
+    device: cl_device_id,
+    key: cl_kernel_sub_group_info,
+    input_size: usize,
+    input: *const c_void,
+    capacity: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
     const WORD: usize = size_of::<usize>();
     // SAFETY: the application passes places for the reply.
     unsafe { Question::new(capacity, value, size) }.answer("clGetKernelSubGroupInfo", kernel, || {

@@ -7,14 +7,30 @@ use gantry_runtime::work::{Hold, HostCall};
 
 /// # Safety
 /// Each pointer must be null or hold `dimensions` sizes.
-unsafe fn decode_range(dimensions: cl_uint, offset: *const usize, global: *const usize, local: *const usize) -> Result<NdRange> {
-    require!((1..=3).contains(&dimensions), InvalidWorkDimension, "work_dim is {dimensions}, and must be 1, 2 or 3");
+unsafe fn decode_range(
+    dimensions: cl_uint,
+    offset: *const usize,
+    global: *const usize,
+    local: *const usize,
+) -> Result<NdRange> {
+    require!(
+        (1..=3).contains(&dimensions),
+        InvalidWorkDimension,
+        "work_dim is {dimensions}, and must be 1, 2 or 3"
+    );
     let read = |sizes: *const usize, unused: u64| {
         // SAFETY: the caller promises each size that is read.
-        let size = |axis: usize| if axis < dimensions as usize { unsafe { *sizes.add(axis) as u64 } } else { unused };
+        let size = |axis: usize| {
+            if axis < dimensions as usize { unsafe { *sizes.add(axis) as u64 } } else { unused }
+        };
         (!sizes.is_null()).then(|| std::array::from_fn(size))
     };
-    Ok(NdRange { dimensions, offset: read(offset, 0).unwrap_or_default(), global: read(global, 1).unwrap_or_default(), local: read(local, 1) })
+    Ok(NdRange {
+        dimensions,
+        offset: read(offset, 0).unwrap_or_default(),
+        global: read(global, 1).unwrap_or_default(),
+        local: read(local, 1),
+    })
 }
 
 fn launch(command: &Command, kernel: cl_kernel, range: Result<NdRange>) -> Result<()> {
@@ -25,7 +41,17 @@ fn launch(command: &Command, kernel: cl_kernel, range: Result<NdRange>) -> Resul
     }
 }
 
-pub unsafe extern "C" fn range(queue: cl_command_queue, kernel: cl_kernel, dimensions: cl_uint, offset: *const usize, global: *const usize, local: *const usize, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> cl_int {
+pub unsafe extern "C" fn range(
+    queue: cl_command_queue,
+    kernel: cl_kernel,
+    dimensions: cl_uint,
+    offset: *const usize,
+    global: *const usize,
+    local: *const usize,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
     // SAFETY: the application passes its wait list and a place for the event.
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.run("clEnqueueNDRangeKernel", CL_COMMAND_NDRANGE_KERNEL, |command| {
@@ -34,14 +60,27 @@ pub unsafe extern "C" fn range(queue: cl_command_queue, kernel: cl_kernel, dimen
     })
 }
 
-pub unsafe extern "C" fn task(queue: cl_command_queue, kernel: cl_kernel, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> cl_int {
+pub unsafe extern "C" fn task(
+    queue: cl_command_queue,
+    kernel: cl_kernel,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
     const ONE_ITEM: NdRange = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
     // SAFETY: the application passes its wait list and a place for the event.
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.run("clEnqueueTask", CL_COMMAND_TASK, |command| launch(command, kernel, Ok(ONE_ITEM)))
 }
 
-pub unsafe extern "C" fn suggest_group_size(queue: cl_command_queue, kernel: cl_kernel, dimensions: cl_uint, offset: *const usize, global: *const usize, suggestion: *mut usize) -> cl_int {
+pub unsafe extern "C" fn suggest_group_size(
+    queue: cl_command_queue,
+    kernel: cl_kernel,
+    dimensions: cl_uint,
+    offset: *const usize,
+    global: *const usize,
+    suggestion: *mut usize,
+) -> cl_int {
     boundary("clGetKernelSuggestedLocalWorkSize", queue, || {
         let (queue, kernel) = (find::<Queue>(queue, "command_queue")?, find::<Kernel>(kernel, "kernel")?);
         queue.context.check_owns(&*kernel, "kernel")?;
@@ -58,7 +97,18 @@ pub unsafe extern "C" fn suggest_group_size(queue: cl_command_queue, kernel: cl_
     })
 }
 
-pub unsafe extern "C" fn native(queue: cl_command_queue, function: Option<unsafe extern "C" fn(*mut c_void)>, arguments: *mut c_void, size: usize, buffer_count: cl_uint, buffers: *const cl_mem, places: *mut *const c_void, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> cl_int {
+pub unsafe extern "C" fn native(
+    queue: cl_command_queue,
+    function: Option<unsafe extern "C" fn(*mut c_void)>,
+    arguments: *mut c_void,
+    size: usize,
+    buffer_count: cl_uint,
+    buffers: *const cl_mem,
+    places: *mut *const c_void,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
     // SAFETY: the application passes its wait list and a place for the event.
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.run("clEnqueueNativeKernel", CL_COMMAND_NATIVE_KERNEL, |command| {
@@ -74,7 +124,8 @@ pub unsafe extern "C" fn native(queue: cl_command_queue, function: Option<unsafe
         let mut block = bytes.to_vec();
         let mut kept = Vec::new();
         for (&buffer, place) in buffers.iter().zip(places) {
-            let buffer = if buffer.is_null() { None } else { Some(command.buffer(buffer, "each of mem_list")?) };
+            let buffer =
+                if buffer.is_null() { None } else { Some(command.buffer(buffer, "each of mem_list")?) };
             let offset = place.addr().wrapping_sub(arguments.addr());
             let Some(slot) = block.get_mut(offset..).and_then(|rest| rest.first_chunk_mut()) else {
                 refuse!(InvalidValue, "one of args_mem_loc does not point into args");

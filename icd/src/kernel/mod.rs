@@ -19,14 +19,20 @@ pub unsafe extern "C" fn create(program: cl_program, name: *const c_char, code: 
     })
 }
 
-pub unsafe extern "C" fn create_all(program: cl_program, capacity: cl_uint, kernels: *mut cl_kernel, count: *mut cl_uint) -> cl_int {
+pub unsafe extern "C" fn create_all(
+    program: cl_program,
+    capacity: cl_uint,
+    kernels: *mut cl_kernel,
+    count: *mut cl_uint,
+) -> cl_int {
     // SAFETY: the application passes places for the results.
     let out = unsafe { OutList::new(capacity, kernels, count) };
     boundary("clCreateKernelsInProgram", program, || {
         let program = find::<Program>(program, "program")?;
         let executable = program.executable()?;
         out.put(executable.kernels().len(), || {
-            let kernels = executable.kernels().iter().map(|code| Kernel::new(program.clone(), &code.info().name));
+            let kernels =
+                executable.kernels().iter().map(|code| Kernel::new(program.clone(), &code.info().name));
             Ok(kernels.collect::<Result<Vec<_>>>()?.into_iter().map(|kernel| publish(kernel)).collect())
         })
     })
@@ -35,7 +41,9 @@ pub unsafe extern "C" fn create_all(program: cl_program, capacity: cl_uint, kern
 pub unsafe extern "C" fn clone(kernel: cl_kernel, code: *mut cl_int) -> cl_kernel {
     // SAFETY: the application passes a place for the code.
     let code = unsafe { Out::new(code) };
-    creating("clCloneKernel", kernel, code, || Ok(publish(find::<Kernel>(kernel, "source_kernel")?.duplicate()?)))
+    creating("clCloneKernel", kernel, code, || {
+        Ok(publish(find::<Kernel>(kernel, "source_kernel")?.duplicate()?))
+    })
 }
 
 pub extern "C" fn retain_kernel(kernel: cl_kernel) -> cl_int {
@@ -46,7 +54,12 @@ pub extern "C" fn release_kernel(kernel: cl_kernel) -> cl_int {
     release::<Kernel>("clReleaseKernel", kernel)
 }
 
-pub unsafe extern "C" fn set_argument(kernel: cl_kernel, index: cl_uint, size: usize, value: *const c_void) -> cl_int {
+pub unsafe extern "C" fn set_argument(
+    kernel: cl_kernel,
+    index: cl_uint,
+    size: usize,
+    value: *const c_void,
+) -> cl_int {
     boundary("clSetKernelArg", kernel, || {
         let (kernel, index) = (find::<Kernel>(kernel, "kernel")?, index as usize);
         let param = kernel.param(index)?;
@@ -54,19 +67,38 @@ pub unsafe extern "C" fn set_argument(kernel: cl_kernel, index: cl_uint, size: u
         let handle = || {
             check_size(param, size, size_of::<RawHandle>())?;
             // SAFETY: the application passes a value of this size.
-            Ok(if value.is_null() { null_mut() } else { unsafe { value.cast::<RawHandle>().read_unaligned() } })
+            Ok(if value.is_null() {
+                null_mut()
+            } else {
+                unsafe { value.cast::<RawHandle>().read_unaligned() }
+            })
         };
         match param.kind {
             ParamKind::Number { .. } | ParamKind::Aggregate => {
                 check_size(param, size, param.size as usize)?;
-                require!(!value.is_null(), InvalidArgValue, "arg_value is NULL, and '{name}' is passed by value");
+                require!(
+                    !value.is_null(),
+                    InvalidArgValue,
+                    "arg_value is NULL, and '{name}' is passed by value"
+                );
                 // SAFETY: the application passes a value of this size.
-                kernel.set_argument(index, Argument::Bytes(unsafe { std::slice::from_raw_parts(value.cast(), size) }))
+                kernel.set_argument(
+                    index,
+                    Argument::Bytes(unsafe { std::slice::from_raw_parts(value.cast(), size) }),
+                )
             }
             ParamKind::Pointer(Space::Local) => {
-                require!(value.is_null(), InvalidArgValue, "arg_value must be NULL, since '{name}' is in local memory");
+                require!(
+                    value.is_null(),
+                    InvalidArgValue,
+                    "arg_value must be NULL, since '{name}' is in local memory"
+                );
                 let may_be_empty = API_VERSION >= features::Version::new(3, 1);
-                require!(size > 0 || may_be_empty, InvalidArgSize, "arg_size is zero, and '{name}' is in local memory");
+                require!(
+                    size > 0 || may_be_empty,
+                    InvalidArgSize,
+                    "arg_size is zero, and '{name}' is in local memory"
+                );
                 kernel.set_argument(index, Argument::LocalSize(size))
             }
             ParamKind::Pointer(_) => match handle()? {
@@ -76,7 +108,9 @@ pub unsafe extern "C" fn set_argument(kernel: cl_kernel, index: cl_uint, size: u
                     kernel.set_argument(index, Argument::Memory(&buffer, buffer.address() as u64))
                 }
             },
-            ParamKind::Image(shape, access) => crate::image::set_image_argument(&kernel, index, handle()?, shape, access),
+            ParamKind::Image(shape, access) => {
+                crate::image::set_image_argument(&kernel, index, handle()?, shape, access)
+            }
             ParamKind::Sampler => crate::image::set_sampler_argument(&kernel, index, handle()?),
         }
     })
@@ -84,11 +118,17 @@ pub unsafe extern "C" fn set_argument(kernel: cl_kernel, index: cl_uint, size: u
 
 pub extern "C" fn set_svm_argument(kernel: cl_kernel, index: cl_uint, pointer: *const c_void) -> cl_int {
     boundary("clSetKernelArgSVMPointer", kernel, || {
-        find::<Kernel>(kernel, "kernel")?.set_argument(index as usize, Argument::Pointer(pointer.expose_provenance()))
+        find::<Kernel>(kernel, "kernel")?
+            .set_argument(index as usize, Argument::Pointer(pointer.expose_provenance()))
     })
 }
 
-pub unsafe extern "C" fn set_exec_info(kernel: cl_kernel, key: cl_kernel_exec_info, size: usize, value: *const c_void) -> cl_int {
+pub unsafe extern "C" fn set_exec_info(
+    kernel: cl_kernel,
+    key: cl_kernel_exec_info,
+    size: usize,
+    value: *const c_void,
+) -> cl_int {
     boundary("clSetKernelExecInfo", kernel, || {
         let kernel = find::<Kernel>(kernel, "kernel")?;
         // SAFETY: the application passes a value of this size.

@@ -24,7 +24,13 @@ pub unsafe fn host_region(pointer: *const c_void, layout: Layout) -> Result<Regi
 
 /// # Safety
 /// `host` must be null or hold `size` bytes, for as long as `flags` requires.
-unsafe fn new_buffer(context: cl_context, properties: Vec<cl_mem_properties>, flags: cl_mem_flags, size: usize, host: *mut c_void) -> Result<cl_mem> {
+unsafe fn new_buffer(
+    context: cl_context,
+    properties: Vec<cl_mem_properties>,
+    flags: cl_mem_flags,
+    size: usize,
+    host: *mut c_void,
+) -> Result<cl_mem> {
     let context = find::<Context>(context, "context")?;
     let usage = flags::usage(flags, properties)?;
     gantry_runtime::memory::check_size(size)?;
@@ -37,18 +43,36 @@ unsafe fn new_buffer(context: cl_context, properties: Vec<cl_mem_properties>, fl
         };
         let buffer = Arc::new(Memory::new(context, usage, backing, size));
         if flags & CL_MEM_COPY_HOST_PTR != 0 {
-            Copy::new("initialise", host_region(host, Layout::flat(0, size))?, buffer.range(0, size)?).run_now()?;
+            Copy::new("initialise", host_region(host, Layout::flat(0, size))?, buffer.range(0, size)?)
+                .run_now()?;
         }
         Ok(publish(buffer))
     }
 }
 
-pub unsafe extern "C" fn create_buffer(context: cl_context, flags: cl_mem_flags, size: usize, host: *mut c_void, code: *mut cl_int) -> cl_mem {
+pub unsafe extern "C" fn create_buffer(
+    context: cl_context,
+    flags: cl_mem_flags,
+    size: usize,
+    host: *mut c_void,
+    code: *mut cl_int,
+) -> cl_mem {
     // SAFETY: the application passes memory of this size, and a place for the code.
-    unsafe { creating("clCreateBuffer", context, Out::new(code), || new_buffer(context, Vec::new(), flags, size, host)) }
+    unsafe {
+        creating("clCreateBuffer", context, Out::new(code), || {
+            new_buffer(context, Vec::new(), flags, size, host)
+        })
+    }
 }
 
-pub unsafe extern "C" fn create_buffer_with_properties(context: cl_context, properties: *const cl_mem_properties, flags: cl_mem_flags, size: usize, host: *mut c_void, code: *mut cl_int) -> cl_mem {
+pub unsafe extern "C" fn create_buffer_with_properties(
+    context: cl_context,
+    properties: *const cl_mem_properties,
+    flags: cl_mem_flags,
+    size: usize,
+    host: *mut c_void,
+    code: *mut cl_int,
+) -> cl_mem {
     // SAFETY: the application passes a closed list, memory of this size, and a place for the code.
     unsafe {
         creating("clCreateBufferWithProperties", context, Out::new(code), || {
@@ -57,11 +81,21 @@ pub unsafe extern "C" fn create_buffer_with_properties(context: cl_context, prop
     }
 }
 
-pub unsafe extern "C" fn create_sub_buffer(buffer: cl_mem, flags: cl_mem_flags, kind: cl_buffer_create_type, info: *const c_void, code: *mut cl_int) -> cl_mem {
+pub unsafe extern "C" fn create_sub_buffer(
+    buffer: cl_mem,
+    flags: cl_mem_flags,
+    kind: cl_buffer_create_type,
+    info: *const c_void,
+    code: *mut cl_int,
+) -> cl_mem {
     // SAFETY: the application passes a place for the code.
     creating("clCreateSubBuffer", buffer, unsafe { Out::new(code) }, || {
         let parent = find_buffer(buffer, "buffer")?;
-        require!(kind == CL_BUFFER_CREATE_TYPE_REGION, InvalidValue, "buffer_create_type {kind:#x} is not valid");
+        require!(
+            kind == CL_BUFFER_CREATE_TYPE_REGION,
+            InvalidValue,
+            "buffer_create_type {kind:#x} is not valid"
+        );
         // SAFETY: for this type the application passes a region.
         let region = unsafe { required(info.cast::<cl_buffer_region>(), "buffer_create_info") }?;
         let usage = flags::inherited_usage(flags, Vec::new(), &parent.usage)?;
@@ -77,7 +111,11 @@ pub extern "C" fn release_memory(memory: cl_mem) -> cl_int {
     release::<Memory>("clReleaseMemObject", memory)
 }
 
-pub unsafe extern "C" fn set_destructor(memory: cl_mem, callback: Option<HandleCallback>, user_data: *mut c_void) -> cl_int {
+pub unsafe extern "C" fn set_destructor(
+    memory: cl_mem,
+    callback: Option<HandleCallback>,
+    user_data: *mut c_void,
+) -> cl_int {
     boundary("clSetMemObjectDestructorCallback", memory, || {
         // SAFETY: the application's callback stays valid until it has been called.
         find::<Memory>(memory, "memobj")?.on_destruction(unsafe { destructor(callback, memory, user_data) }?);
@@ -85,7 +123,13 @@ pub unsafe extern "C" fn set_destructor(memory: cl_mem, callback: Option<HandleC
     })
 }
 
-pub unsafe extern "C" fn get_info(memory: cl_mem, key: cl_mem_info, capacity: usize, value: *mut c_void, size: *mut usize) -> cl_int {
+pub unsafe extern "C" fn get_info(
+    memory: cl_mem,
+    key: cl_mem_info,
+    capacity: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
     // SAFETY: the application passes places for the reply.
     unsafe { Question::new(capacity, value, size) }.answer("clGetMemObjectInfo", memory, || {
         let memory = find::<Memory>(memory, "memobj")?;
@@ -95,12 +139,16 @@ pub unsafe extern "C" fn get_info(memory: cl_mem, key: cl_mem_info, capacity: us
             CL_MEM_FLAGS => memory.usage.flags.into(),
             CL_MEM_PROPERTIES => Answer::list(memory.usage.properties.iter().copied()),
             CL_MEM_SIZE => memory.size().into(),
-            CL_MEM_HOST_PTR => if matches!(backing, Backing::Host { .. }) { memory.address() } else { 0 }.into(),
+            CL_MEM_HOST_PTR => {
+                if matches!(backing, Backing::Host { .. }) { memory.address() } else { 0 }.into()
+            }
             CL_MEM_USES_SVM_POINTER => matches!(backing, Backing::Host { shared: Some(_), .. }).into(),
             CL_MEM_MAP_COUNT => (memory.map_count() as cl_uint).into(),
             CL_MEM_REFERENCE_COUNT => memory.handle().references().into(),
             CL_MEM_CONTEXT => handle_of(&memory.context).into(),
-            CL_MEM_ASSOCIATED_MEMOBJECT => memory.parent().map_or(null_mut(), |(parent, _)| handle_of(parent)).into(),
+            CL_MEM_ASSOCIATED_MEMOBJECT => {
+                memory.parent().map_or(null_mut(), |(parent, _)| handle_of(parent)).into()
+            }
             CL_MEM_OFFSET => memory.parent().map_or(0, |(_, offset)| offset).into(),
             _ => return Err(unknown_key(key)),
         })

@@ -7,7 +7,12 @@ use crate::prelude::*;
 use gantry_runtime::memory::{Copy, Fill, Layout, Region};
 use gantry_runtime::work::{Hold, HostCall};
 
-pub extern "C" fn allocate(context: cl_context, flags: cl_svm_mem_flags, size: usize, alignment: cl_uint) -> *mut c_void {
+pub extern "C" fn allocate(
+    context: cl_context,
+    flags: cl_svm_mem_flags,
+    size: usize,
+    alignment: cl_uint,
+) -> *mut c_void {
     // SAFETY: null is always allowed.
     creating("clSVMAlloc", context, unsafe { Out::new(null_mut()) }, || {
         let context = find::<Context>(context, "context")?;
@@ -28,7 +33,16 @@ pub extern "C" fn free(context: cl_context, pointer: *mut c_void) {
 
 type FreeCallback = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
 
-pub unsafe extern "C" fn enqueue_free(queue: cl_command_queue, count: cl_uint, pointers: *mut *mut c_void, callback: Option<FreeCallback>, user_data: *mut c_void, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> cl_int {
+pub unsafe extern "C" fn enqueue_free(
+    queue: cl_command_queue,
+    count: cl_uint,
+    pointers: *mut *mut c_void,
+    callback: Option<FreeCallback>,
+    user_data: *mut c_void,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
     // SAFETY: the application passes its wait list and a place for the event.
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.run("clEnqueueSVMFree", CL_COMMAND_SVM_FREE, |command| {
@@ -40,7 +54,9 @@ pub unsafe extern "C" fn enqueue_free(queue: cl_command_queue, count: cl_uint, p
             let mut pointers: Vec<_> = pointers.into_iter().map(Opaque::get).collect();
             match callback {
                 // SAFETY: the application's callback stays valid until it has been called.
-                Some(callback) => unsafe { callback(handle_of(&queue), count, pointers.as_mut_ptr(), user_data.get()) },
+                Some(callback) => unsafe {
+                    callback(handle_of(&queue), count, pointers.as_mut_ptr(), user_data.get())
+                },
                 None => pointers.into_iter().for_each(|pointer| free(handle_of(&queue.context), pointer)),
             }
         }))
@@ -56,36 +72,78 @@ unsafe fn region(command: &Command, pointer: *const c_void, size: usize, name: &
     Ok(unsafe { Region::new(address, Layout::flat(0, size), storage.map(|storage| storage as _)) })
 }
 
-pub unsafe extern "C" fn copy(queue: cl_command_queue, blocking: cl_bool, target: *mut c_void, source: *const c_void, size: usize, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> cl_int {
+pub unsafe extern "C" fn copy(
+    queue: cl_command_queue,
+    blocking: cl_bool,
+    target: *mut c_void,
+    source: *const c_void,
+    size: usize,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
     // SAFETY: the application passes its wait list and a place for the event.
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.blocking(blocking).run("clEnqueueSVMMemcpy", CL_COMMAND_SVM_MEMCPY, |command| {
         // SAFETY: the application passes memory of this size.
-        let (source, target) = unsafe { (region(command, source, size, "src_ptr")?, region(command, target, size, "dst_ptr")?) };
+        let (source, target) =
+            unsafe { (region(command, source, size, "src_ptr")?, region(command, target, size, "dst_ptr")?) };
         command.submit(Copy::disjoint("copy SVM", source, target)?)
     })
 }
 
-pub unsafe extern "C" fn fill(queue: cl_command_queue, target: *mut c_void, pattern: *const c_void, pattern_size: usize, size: usize, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> cl_int {
+pub unsafe extern "C" fn fill(
+    queue: cl_command_queue,
+    target: *mut c_void,
+    pattern: *const c_void,
+    pattern_size: usize,
+    size: usize,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
     // SAFETY: the application passes its wait list and a place for the event.
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.run("clEnqueueSVMMemFill", CL_COMMAND_SVM_MEMFILL, |command| {
         // SAFETY: the application passes memory and a pattern of these sizes.
-        command.submit(unsafe { Fill::new(region(command, target, size, "svm_ptr")?, fill_pattern(pattern, pattern_size, target.addr(), size)?) })
+        command.submit(unsafe {
+            Fill::new(
+                region(command, target, size, "svm_ptr")?,
+                fill_pattern(pattern, pattern_size, target.addr(), size)?,
+            )
+        })
     })
 }
 
-pub unsafe extern "C" fn map(queue: cl_command_queue, blocking: cl_bool, flags: cl_map_flags, pointer: *mut c_void, size: usize, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> cl_int {
+pub unsafe extern "C" fn map(
+    queue: cl_command_queue,
+    blocking: cl_bool,
+    flags: cl_map_flags,
+    pointer: *mut c_void,
+    size: usize,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
     // SAFETY: the application passes its wait list and a place for the event.
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.blocking(blocking).run("clEnqueueSVMMap", CL_COMMAND_SVM_MAP, |command| {
         require!(size > 0, InvalidValue, "size is zero");
         flags::map_access(flags)?;
-        command.submit(Hold("map SVM", command.queue().context.shared_memory.find_range(pointer.addr(), size, "svm_ptr")?))
+        command.submit(Hold(
+            "map SVM",
+            command.queue().context.shared_memory.find_range(pointer.addr(), size, "svm_ptr")?,
+        ))
     })
 }
 
-pub unsafe extern "C" fn unmap(queue: cl_command_queue, pointer: *mut c_void, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> cl_int {
+pub unsafe extern "C" fn unmap(
+    queue: cl_command_queue,
+    pointer: *mut c_void,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
     // SAFETY: the application passes its wait list and a place for the event.
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.run("clEnqueueSVMUnmap", CL_COMMAND_SVM_UNMAP, |command| {
@@ -94,7 +152,16 @@ pub unsafe extern "C" fn unmap(queue: cl_command_queue, pointer: *mut c_void, wa
     })
 }
 
-pub unsafe extern "C" fn migrate(queue: cl_command_queue, count: cl_uint, pointers: *mut *const c_void, sizes: *const usize, flags: cl_mem_migration_flags, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> cl_int {
+pub unsafe extern "C" fn migrate(
+    queue: cl_command_queue,
+    count: cl_uint,
+    pointers: *mut *const c_void,
+    sizes: *const usize,
+    flags: cl_mem_migration_flags,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
     // SAFETY: the application passes its wait list and a place for the event.
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.run("clEnqueueSVMMigrateMem", CL_COMMAND_SVM_MIGRATE_MEM, |command| {

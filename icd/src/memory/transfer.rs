@@ -16,7 +16,14 @@ pub fn host_transfer(command: &Command, access: Access, in_object: Region, in_ho
 
 /// # Safety
 /// `host` must be null, or hold `size` bytes until the command is done.
-unsafe fn flat_transfer(command: &Command, access: Access, buffer: cl_mem, offset: usize, size: usize, host: *const c_void) -> Result<()> {
+unsafe fn flat_transfer(
+    command: &Command,
+    access: Access,
+    buffer: cl_mem,
+    offset: usize,
+    size: usize,
+    host: *const c_void,
+) -> Result<()> {
     let buffer = command.buffer(buffer, "buffer")?;
     let in_buffer = buffer.range(offset, size)?;
     // SAFETY: the caller promises it.
@@ -25,19 +32,43 @@ unsafe fn flat_transfer(command: &Command, access: Access, buffer: cl_mem, offse
     host_transfer(command, access, in_buffer, in_host)
 }
 
-pub unsafe extern "C" fn read(queue: cl_command_queue, buffer: cl_mem, blocking: cl_bool, offset: usize, size: usize, host: *mut c_void, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> cl_int {
+pub unsafe extern "C" fn read(
+    queue: cl_command_queue,
+    buffer: cl_mem,
+    blocking: cl_bool,
+    offset: usize,
+    size: usize,
+    host: *mut c_void,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
     // SAFETY: the application passes its wait list, a place for the event, and memory of this size.
     unsafe {
         let enqueue = Enqueue::new(queue, wait_count, wait_list, event).blocking(blocking);
-        enqueue.run("clEnqueueReadBuffer", CL_COMMAND_READ_BUFFER, |command| flat_transfer(command, Access::READ, buffer, offset, size, host))
+        enqueue.run("clEnqueueReadBuffer", CL_COMMAND_READ_BUFFER, |command| {
+            flat_transfer(command, Access::READ, buffer, offset, size, host)
+        })
     }
 }
 
-pub unsafe extern "C" fn write(queue: cl_command_queue, buffer: cl_mem, blocking: cl_bool, offset: usize, size: usize, host: *const c_void, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> cl_int {
+pub unsafe extern "C" fn write(
+    queue: cl_command_queue,
+    buffer: cl_mem,
+    blocking: cl_bool,
+    offset: usize,
+    size: usize,
+    host: *const c_void,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
     // SAFETY: the application passes its wait list, a place for the event, and memory of this size.
     unsafe {
         let enqueue = Enqueue::new(queue, wait_count, wait_list, event).blocking(blocking);
-        enqueue.run("clEnqueueWriteBuffer", CL_COMMAND_WRITE_BUFFER, |command| flat_transfer(command, Access::WRITE, buffer, offset, size, host))
+        enqueue.run("clEnqueueWriteBuffer", CL_COMMAND_WRITE_BUFFER, |command| {
+            flat_transfer(command, Access::WRITE, buffer, offset, size, host)
+        })
     }
 }
 
@@ -45,13 +76,21 @@ pub unsafe extern "C" fn write(queue: cl_command_queue, buffer: cl_mem, blocking
 ///
 /// # Safety
 /// Each pointer must be null or hold three sizes.
-unsafe fn rectangles(sides: [(&str, *const usize, [usize; 2]); 2], extent: *const usize) -> Result<[Layout; 2]> {
+unsafe fn rectangles(
+    sides: [(&str, *const usize, [usize; 2]); 2],
+    extent: *const usize,
+) -> Result<[Layout; 2]> {
     let [first, second] = sides.map(|(side, origin, pitches)| {
         // SAFETY: the caller promises both.
-        let (origin, extent) = unsafe { (required(origin.cast(), "an origin")?, required(extent.cast(), "region")?) };
+        let (origin, extent) =
+            unsafe { (required(origin.cast(), "an origin")?, required(extent.cast(), "region")?) };
         let layout = Layout::new(origin, extent, pitches, side)?;
         let [row, slice] = layout.pitches();
-        require!(slice.is_multiple_of(row), InvalidValue, "the {side} slice pitch is not a multiple of the row pitch");
+        require!(
+            slice.is_multiple_of(row),
+            InvalidValue,
+            "the {side} slice pitch is not a multiple of the row pitch"
+        );
         Ok(layout)
     });
     Ok([first?, second?])
@@ -59,7 +98,13 @@ unsafe fn rectangles(sides: [(&str, *const usize, [usize; 2]); 2], extent: *cons
 
 /// # Safety
 /// `host` must be null, or hold its layout until the command is done.
-unsafe fn rectangular_transfer(command: &Command, access: Access, buffer: cl_mem, host: *const c_void, layouts: Result<[Layout; 2]>) -> Result<()> {
+unsafe fn rectangular_transfer(
+    command: &Command,
+    access: Access,
+    buffer: cl_mem,
+    host: *const c_void,
+    layouts: Result<[Layout; 2]>,
+) -> Result<()> {
     let buffer = command.buffer(buffer, "buffer")?;
     let [in_buffer, in_host] = layouts?;
     // SAFETY: the caller promises it.
@@ -101,19 +146,59 @@ macro_rules! rectangular_entry_point {
         }
     };
 }
-rectangular_entry_point!(read_rect, *mut c_void, "clEnqueueReadBufferRect", CL_COMMAND_READ_BUFFER_RECT, Access::READ);
-rectangular_entry_point!(write_rect, *const c_void, "clEnqueueWriteBufferRect", CL_COMMAND_WRITE_BUFFER_RECT, Access::WRITE);
+rectangular_entry_point!(
+    read_rect,
+    *mut c_void,
+    "clEnqueueReadBufferRect",
+    CL_COMMAND_READ_BUFFER_RECT,
+    Access::READ
+);
+rectangular_entry_point!(
+    write_rect,
+    *const c_void,
+    "clEnqueueWriteBufferRect",
+    CL_COMMAND_WRITE_BUFFER_RECT,
+    Access::WRITE
+);
 
-pub unsafe extern "C" fn copy(queue: cl_command_queue, source: cl_mem, target: cl_mem, source_offset: usize, target_offset: usize, size: usize, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> cl_int {
+pub unsafe extern "C" fn copy(
+    queue: cl_command_queue,
+    source: cl_mem,
+    target: cl_mem,
+    source_offset: usize,
+    target_offset: usize,
+    size: usize,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
     // SAFETY: the application passes its wait list and a place for the event.
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.run("clEnqueueCopyBuffer", CL_COMMAND_COPY_BUFFER, |command| {
         let (source, target) = (command.buffer(source, "src_buffer")?, command.buffer(target, "dst_buffer")?);
-        command.submit(Copy::disjoint("copy", source.range(source_offset, size)?, target.range(target_offset, size)?)?)
+        command.submit(Copy::disjoint(
+            "copy",
+            source.range(source_offset, size)?,
+            target.range(target_offset, size)?,
+        )?)
     })
 }
 
-pub unsafe extern "C" fn copy_rect(queue: cl_command_queue, source: cl_mem, target: cl_mem, source_origin: *const usize, target_origin: *const usize, extent: *const usize, source_row_pitch: usize, source_slice_pitch: usize, target_row_pitch: usize, target_slice_pitch: usize, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> cl_int {
+pub unsafe extern "C" fn copy_rect(
+    queue: cl_command_queue,
+    source: cl_mem,
+    target: cl_mem,
+    source_origin: *const usize,
+    target_origin: *const usize,
+    extent: *const usize,
+    source_row_pitch: usize,
+    source_slice_pitch: usize,
+    target_row_pitch: usize,
+    target_slice_pitch: usize,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
     // SAFETY: the application passes its wait list and a place for the event.
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.run("clEnqueueCopyBufferRect", CL_COMMAND_COPY_BUFFER_RECT, |command| {
@@ -134,16 +219,35 @@ pub unsafe extern "C" fn copy_rect(queue: cl_command_queue, source: cl_mem, targ
 ///
 /// # Safety
 /// `pattern` must be null or hold `pattern_size` bytes.
-pub unsafe fn fill_pattern<'a>(pattern: *const c_void, pattern_size: usize, start: usize, size: usize) -> Result<&'a [u8]> {
+pub unsafe fn fill_pattern<'a>(
+    pattern: *const c_void,
+    pattern_size: usize,
+    start: usize,
+    size: usize,
+) -> Result<&'a [u8]> {
     let is_a_type = pattern_size.is_power_of_two() && pattern_size <= size_of::<[cl_long; 16]>();
-    require!(is_a_type, InvalidValue, "pattern_size is {pattern_size}, which is not a power of two up to 128");
+    require!(
+        is_a_type,
+        InvalidValue,
+        "pattern_size is {pattern_size}, which is not a power of two up to 128"
+    );
     let is_whole = start.is_multiple_of(pattern_size) && size.is_multiple_of(pattern_size);
     require!(is_whole, InvalidValue, "the start and size of the fill must be multiples of pattern_size");
     // SAFETY: the caller promises it.
     unsafe { list(pattern.cast(), pattern_size, "pattern") }
 }
 
-pub unsafe extern "C" fn fill(queue: cl_command_queue, buffer: cl_mem, pattern: *const c_void, pattern_size: usize, offset: usize, size: usize, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> cl_int {
+pub unsafe extern "C" fn fill(
+    queue: cl_command_queue,
+    buffer: cl_mem,
+    pattern: *const c_void,
+    pattern_size: usize,
+    offset: usize,
+    size: usize,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
     // SAFETY: the application passes its wait list and a place for the event.
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.run("clEnqueueFillBuffer", CL_COMMAND_FILL_BUFFER, |command| {
@@ -154,14 +258,30 @@ pub unsafe extern "C" fn fill(queue: cl_command_queue, buffer: cl_mem, pattern: 
 }
 
 /// Maps the part of a memory object that starts at `address`.
-pub fn submit_map(command: &Command, memory: &Arc<Memory>, flags: cl_map_flags, address: usize) -> Result<*mut c_void> {
+pub fn submit_map(
+    command: &Command,
+    memory: &Arc<Memory>,
+    flags: cl_map_flags,
+    address: usize,
+) -> Result<*mut c_void> {
     memory.check_host_access(flags::map_access(flags)?)?;
     command.submit(Hold("map", memory.clone()))?;
     memory.note_map(address);
     Ok(address as *mut c_void)
 }
 
-pub unsafe extern "C" fn map(queue: cl_command_queue, buffer: cl_mem, blocking: cl_bool, flags: cl_map_flags, offset: usize, size: usize, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event, code: *mut cl_int) -> *mut c_void {
+pub unsafe extern "C" fn map(
+    queue: cl_command_queue,
+    buffer: cl_mem,
+    blocking: cl_bool,
+    flags: cl_map_flags,
+    offset: usize,
+    size: usize,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+    code: *mut cl_int,
+) -> *mut c_void {
     // SAFETY: the application passes its wait list, and places for the event and the code.
     let (enqueue, code) = unsafe { (Enqueue::new(queue, wait_count, wait_list, event), Out::new(code)) };
     creating("clEnqueueMapBuffer", queue, code, || {
@@ -172,7 +292,14 @@ pub unsafe extern "C" fn map(queue: cl_command_queue, buffer: cl_mem, blocking: 
     })
 }
 
-pub unsafe extern "C" fn unmap(queue: cl_command_queue, memory: cl_mem, mapped: *mut c_void, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> cl_int {
+pub unsafe extern "C" fn unmap(
+    queue: cl_command_queue,
+    memory: cl_mem,
+    mapped: *mut c_void,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
     // SAFETY: the application passes its wait list and a place for the event.
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.run("clEnqueueUnmapMemObject", CL_COMMAND_UNMAP_MEM_OBJECT, |command| {
@@ -182,7 +309,15 @@ pub unsafe extern "C" fn unmap(queue: cl_command_queue, memory: cl_mem, mapped: 
     })
 }
 
-pub unsafe extern "C" fn migrate(queue: cl_command_queue, count: cl_uint, objects: *const cl_mem, flags: cl_mem_migration_flags, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> cl_int {
+pub unsafe extern "C" fn migrate(
+    queue: cl_command_queue,
+    count: cl_uint,
+    objects: *const cl_mem,
+    flags: cl_mem_migration_flags,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
     // SAFETY: the application passes its wait list and a place for the event.
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.run("clEnqueueMigrateMemObjects", CL_COMMAND_MIGRATE_MEM_OBJECTS, |command| {

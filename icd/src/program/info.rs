@@ -23,7 +23,13 @@ unsafe fn copy_binaries(program: &Program, places: *const *mut u8) -> Answer {
     }))
 }
 
-pub unsafe extern "C" fn get_info(program: cl_program, key: cl_program_info, capacity: usize, value: *mut c_void, size: *mut usize) -> cl_int {
+pub unsafe extern "C" fn get_info(
+    program: cl_program,
+    key: cl_program_info,
+    capacity: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
     // SAFETY: the application passes places for the reply.
     let question = unsafe { Question::new(capacity, value, size) };
     question.answer("clGetProgramInfo", program, || {
@@ -39,7 +45,10 @@ pub unsafe extern "C" fn get_info(program: cl_program, key: cl_program_info, cap
             (CL_PROGRAM_IL, Origin::Spirv(module, _)) => Answer::bytes(module),
             (CL_PROGRAM_IL, _) => Answer::default(),
             (CL_PROGRAM_BINARY_SIZES, _) => {
-                Answer::list(vec![program.binary().map_or(0, |binary| binary.to_binary().len()); device_count])
+                Answer::list(vec![
+                    program.binary().map_or(0, |binary| binary.to_binary().len());
+                    device_count
+                ])
             }
             (CL_PROGRAM_BINARIES, _) => {
                 if !value.is_null() {
@@ -51,7 +60,13 @@ pub unsafe extern "C" fn get_info(program: cl_program, key: cl_program_info, cap
             (CL_PROGRAM_NUM_KERNELS, _) => program.executable()?.kernels().len().into(),
             (CL_PROGRAM_KERNEL_NAMES, _) => {
                 let executable = program.executable()?;
-                executable.kernels().iter().map(|code| code.info().name.as_str()).collect::<Vec<_>>().join(";").into()
+                executable
+                    .kernels()
+                    .iter()
+                    .map(|code| code.info().name.as_str())
+                    .collect::<Vec<_>>()
+                    .join(";")
+                    .into()
             }
             (CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT, _) => {
                 program.executable().map(|_| false)?.into()
@@ -61,7 +76,14 @@ pub unsafe extern "C" fn get_info(program: cl_program, key: cl_program_info, cap
     })
 }
 
-pub unsafe extern "C" fn get_build_info(program: cl_program, device: cl_device_id, key: cl_program_build_info, capacity: usize, value: *mut c_void, size: *mut usize) -> cl_int {
+pub unsafe extern "C" fn get_build_info(
+    program: cl_program,
+    device: cl_device_id,
+    key: cl_program_build_info,
+    capacity: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
     // SAFETY: the application passes places for the reply.
     unsafe { Question::new(capacity, value, size) }.answer("clGetProgramBuildInfo", program, || {
         let program = find::<Program>(program, "program")?;
@@ -82,7 +104,9 @@ pub unsafe extern "C" fn get_build_info(program: cl_program, device: cl_device_i
                 Some(ProgramKind::Library) => CL_PROGRAM_BINARY_TYPE_LIBRARY,
                 Some(ProgramKind::Executable) => CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
             }),
-            CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => program.binary().map_or(0, |binary| binary.global_variables_size()).into(),
+            CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
+                program.binary().map_or(0, |binary| binary.global_variables_size()).into()
+            }
             _ => return Err(unknown_key(key)),
         })
     })

@@ -20,11 +20,21 @@ fn devices_of(context: &Context, handles: &[cl_device_id]) -> Result<Vec<Arc<Dev
 }
 
 fn check_il_support() -> Result<()> {
-    require!(!features::SPIRV_VERSIONS.is_empty(), InvalidOperation, "the device takes no intermediate language");
+    require!(
+        !features::SPIRV_VERSIONS.is_empty(),
+        InvalidOperation,
+        "the device takes no intermediate language"
+    );
     Ok(())
 }
 
-pub unsafe extern "C" fn create_with_source(context: cl_context, count: cl_uint, strings: *mut *const c_char, lengths: *const usize, code: *mut cl_int) -> cl_program {
+pub unsafe extern "C" fn create_with_source(
+    context: cl_context,
+    count: cl_uint,
+    strings: *mut *const c_char,
+    lengths: *const usize,
+    code: *mut cl_int,
+) -> cl_program {
     // SAFETY: the application passes `count` strings, each counted or closed, and a place for the code.
     unsafe {
         creating("clCreateProgramWithSource", context, Out::new(code), || {
@@ -44,7 +54,12 @@ pub unsafe extern "C" fn create_with_source(context: cl_context, count: cl_uint,
     }
 }
 
-pub unsafe extern "C" fn create_with_il(context: cl_context, module: *const c_void, length: usize, code: *mut cl_int) -> cl_program {
+pub unsafe extern "C" fn create_with_il(
+    context: cl_context,
+    module: *const c_void,
+    length: usize,
+    code: *mut cl_int,
+) -> cl_program {
     // SAFETY: the application passes a module of this length, and a place for the code.
     let (module, code) = unsafe { (list(module.cast::<u8>(), length, "il"), Out::new(code)) };
     creating("clCreateProgramWithIL", context, code, || {
@@ -54,7 +69,15 @@ pub unsafe extern "C" fn create_with_il(context: cl_context, module: *const c_vo
     })
 }
 
-pub unsafe extern "C" fn create_with_binary(context: cl_context, count: cl_uint, devices: *const cl_device_id, lengths: *const usize, binaries: *mut *const u8, statuses: *mut cl_int, code: *mut cl_int) -> cl_program {
+pub unsafe extern "C" fn create_with_binary(
+    context: cl_context,
+    count: cl_uint,
+    devices: *const cl_device_id,
+    lengths: *const usize,
+    binaries: *mut *const u8,
+    statuses: *mut cl_int,
+    code: *mut cl_int,
+) -> cl_program {
     let count = count as usize;
     // SAFETY: the application passes lists with an entry for each device, and a place for the code.
     unsafe {
@@ -65,7 +88,8 @@ pub unsafe extern "C" fn create_with_binary(context: cl_context, count: cl_uint,
             let load = |index: usize| {
                 let origin = list(binaries[index], lengths[index], "a binary").and_then(Origin::binary);
                 if !statuses.is_null() {
-                    *statuses.add(index) = origin.as_ref().map_or_else(|error| error.code() as cl_int, |_| CL_SUCCESS);
+                    *statuses.add(index) =
+                        origin.as_ref().map_or_else(|error| error.code() as cl_int, |_| CL_SUCCESS);
                 }
                 origin
             };
@@ -77,7 +101,13 @@ pub unsafe extern "C" fn create_with_binary(context: cl_context, count: cl_uint,
     }
 }
 
-pub unsafe extern "C" fn create_with_built_in_kernels(context: cl_context, count: cl_uint, devices: *const cl_device_id, _names: *const c_char, code: *mut cl_int) -> cl_program {
+pub unsafe extern "C" fn create_with_built_in_kernels(
+    context: cl_context,
+    count: cl_uint,
+    devices: *const cl_device_id,
+    _names: *const c_char,
+    code: *mut cl_int,
+) -> cl_program {
     // SAFETY: the application passes a list of this length, and a place for the code.
     let (devices, code) = unsafe { (list(devices, count as usize, "device_list"), Out::new(code)) };
     creating("clCreateProgramWithBuiltInKernels", context, code, || {
@@ -94,7 +124,12 @@ pub extern "C" fn release_program(program: cl_program) -> cl_int {
     release::<Program>("clReleaseProgram", program)
 }
 
-pub unsafe extern "C" fn set_specialization_constant(program: cl_program, id: cl_uint, size: usize, value: *const c_void) -> cl_int {
+pub unsafe extern "C" fn set_specialization_constant(
+    program: cl_program,
+    id: cl_uint,
+    size: usize,
+    value: *const c_void,
+) -> cl_int {
     boundary("clSetProgramSpecializationConstant", program, || {
         let program = find::<Program>(program, "program")?;
         check_il_support()?;
@@ -114,10 +149,17 @@ struct Step<'a> {
 impl Step<'_> {
     /// # Safety
     /// The arguments must be as `clBuildProgram` requires.
-    unsafe fn new(count: cl_uint, devices: *const cl_device_id, options: *const c_char, notify: Option<HandleCallback>, user_data: *mut c_void) -> Result<Self> {
+    unsafe fn new(
+        count: cl_uint,
+        devices: *const cl_device_id,
+        options: *const c_char,
+        notify: Option<HandleCallback>,
+        user_data: *mut c_void,
+    ) -> Result<Self> {
         check_callback(&notify, user_data)?;
         // SAFETY: the caller promises both.
-        let (devices, options) = unsafe { (optional_list(devices, count as usize, "device_list")?, c_text(options)) };
+        let (devices, options) =
+            unsafe { (optional_list(devices, count as usize, "device_list")?, c_text(options)) };
         Ok(Self { devices, options, notify, user_data })
     }
 
@@ -138,15 +180,33 @@ fn has_verdict(result: &Result<()>) -> bool {
     result.as_ref().map_or_else(|error| failures.contains(&error.code()), |()| true)
 }
 
-pub unsafe extern "C" fn build(program: cl_program, device_count: cl_uint, devices: *const cl_device_id, options: *const c_char, notify: Option<HandleCallback>, user_data: *mut c_void) -> cl_int {
+pub unsafe extern "C" fn build(
+    program: cl_program,
+    device_count: cl_uint,
+    devices: *const cl_device_id,
+    options: *const c_char,
+    notify: Option<HandleCallback>,
+    user_data: *mut c_void,
+) -> cl_int {
     boundary("clBuildProgram", program, || {
         let program = find::<Program>(program, "program")?;
         // SAFETY: the application passes a list of this length, a string and a callback.
-        unsafe { Step::new(device_count, devices, options, notify, user_data) }?.run(&program, |options| program.build(options))
+        unsafe { Step::new(device_count, devices, options, notify, user_data) }?
+            .run(&program, |options| program.build(options))
     })
 }
 
-pub unsafe extern "C" fn compile(program: cl_program, device_count: cl_uint, devices: *const cl_device_id, options: *const c_char, header_count: cl_uint, headers: *const cl_program, header_names: *mut *const c_char, notify: Option<HandleCallback>, user_data: *mut c_void) -> cl_int {
+pub unsafe extern "C" fn compile(
+    program: cl_program,
+    device_count: cl_uint,
+    devices: *const cl_device_id,
+    options: *const c_char,
+    header_count: cl_uint,
+    headers: *const cl_program,
+    header_names: *mut *const c_char,
+    notify: Option<HandleCallback>,
+    user_data: *mut c_void,
+) -> cl_int {
     // SAFETY: the application passes lists of the stated lengths, strings and a callback.
     boundary("clCompileProgram", program, || unsafe {
         let program = find::<Program>(program, "program")?;
@@ -164,7 +224,17 @@ pub unsafe extern "C" fn compile(program: cl_program, device_count: cl_uint, dev
     })
 }
 
-pub unsafe extern "C" fn link(context: cl_context, device_count: cl_uint, devices: *const cl_device_id, options: *const c_char, input_count: cl_uint, inputs: *const cl_program, notify: Option<HandleCallback>, user_data: *mut c_void, code: *mut cl_int) -> cl_program {
+pub unsafe extern "C" fn link(
+    context: cl_context,
+    device_count: cl_uint,
+    devices: *const cl_device_id,
+    options: *const c_char,
+    input_count: cl_uint,
+    inputs: *const cl_program,
+    notify: Option<HandleCallback>,
+    user_data: *mut c_void,
+    code: *mut cl_int,
+) -> cl_program {
     // SAFETY: the application passes lists of the stated lengths, a string, a callback and a place for the code.
     let (step, handles, code) = unsafe {
         let step = Step::new(device_count, devices, options, notify, user_data);
@@ -177,7 +247,11 @@ pub unsafe extern "C" fn link(context: cl_context, device_count: cl_uint, device
         let inputs = handles?.iter().map(|&input| find::<Program>(input, "each of input_programs"));
         let inputs = inputs.collect::<Result<Vec<_>>>()?;
         inputs.iter().try_for_each(|input| context.check_owns(&**input, "one of input_programs"))?;
-        let devices = if step.devices.is_empty() { context.devices.clone() } else { devices_of(&context, step.devices)? };
+        let devices = if step.devices.is_empty() {
+            context.devices.clone()
+        } else {
+            devices_of(&context, step.devices)?
+        };
         let program = Program::new(context, devices, Origin::Link);
         step.run(&program, |options| {
             let result = program.link(&inputs, options);

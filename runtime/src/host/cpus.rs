@@ -111,7 +111,9 @@ fn cgroup_folders(membership: &str, controller: &str) -> Vec<PathBuf> {
     for line in membership.lines() {
         let (mount, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
             [_, "", group] => (root.to_owned(), group),
-            [_, names, group] if names.split(',').any(|name| name == controller) => (root.join(controller), group),
+            [_, names, group] if names.split(',').any(|name| name == controller) => {
+                (root.join(controller), group)
+            }
             _ => continue,
         };
         folders.extend(Path::new(group.trim_start_matches('/')).ancestors().map(|group| mount.join(group)));
@@ -121,7 +123,8 @@ fn cgroup_folders(membership: &str, controller: &str) -> Vec<PathBuf> {
 
 fn read_quota(folder: &Path) -> Option<u64> {
     let first_version = || {
-        let [quota, period] = ["cpu.cfs_quota_us", "cpu.cfs_period_us"].map(|name| read_text(folder.join(name)));
+        let [quota, period] =
+            ["cpu.cfs_quota_us", "cpu.cfs_period_us"].map(|name| read_text(folder.join(name)));
         Some(format!("{} {}", quota?, period?))
     };
     parse_quota(&read_text(folder.join("cpu.max")).or_else(first_version)?)
@@ -129,7 +132,8 @@ fn read_quota(folder: &Path) -> Option<u64> {
 
 /// In whole CPUs, rounded up.
 fn parse_quota(text: &str) -> Option<u64> {
-    let mut numbers = text.split_whitespace().map(|word| word.parse::<u64>().ok().filter(|&number| number > 0));
+    let mut numbers =
+        text.split_whitespace().map(|word| word.parse::<u64>().ok().filter(|&number| number > 0));
     Some(numbers.next()??.div_ceil(numbers.next()??))
 }
 

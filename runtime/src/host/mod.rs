@@ -45,7 +45,10 @@ pub(crate) fn with_signals_blocked<T>(start: impl FnOnce() -> T) -> T {
 }
 
 /// Starts a thread that is never joined.
-pub(crate) fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> std::io::Result<std::thread::Thread> {
+pub(crate) fn spawn(
+    name: &str,
+    body: impl FnOnce() + Send + 'static,
+) -> std::io::Result<std::thread::Thread> {
     let builder = std::thread::Builder::new().name(name.to_owned()).stack_size(STACK_BYTES);
     with_signals_blocked(|| builder.spawn(body)).map(|started| started.thread().clone())
 }

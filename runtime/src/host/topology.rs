@@ -56,7 +56,8 @@ fn data_caches(cpu: usize) -> impl Iterator<Item = (u8, PathBuf)> {
         let folder = cpu_folder(cpu).join(format!("cache/index{index}"));
         Some((read_text(folder.join("level"))?.trim().parse().ok()?, folder))
     };
-    let holds_data = |folder: &Path| read_text(folder.join("type")).is_some_and(|kind| kind.trim() != "Instruction");
+    let holds_data =
+        |folder: &Path| read_text(folder.join("type")).is_some_and(|kind| kind.trim() != "Instruction");
     (0..).map_while(cache).filter(move |(_, folder)| holds_data(folder))
 }
 
@@ -64,14 +65,17 @@ fn data_caches(cpu: usize) -> impl Iterator<Item = (u8, PathBuf)> {
 pub fn cache_bytes() -> usize {
     static BYTES: OnceLock<usize> = OnceLock::new();
     let kibibytes = |folder: PathBuf| read_text(folder.join("size"))?.trim().strip_suffix('K')?.parse().ok();
-    *BYTES.get_or_init(|| data_caches(0).filter_map(|(_, folder)| kibibytes(folder)).max().unwrap_or(8192) << 10)
+    *BYTES.get_or_init(|| {
+        data_caches(0).filter_map(|(_, folder)| kibibytes(folder)).max().unwrap_or(8192) << 10
+    })
 }
 
 /// The machine's memory, or the control group's limit if that is less.
 pub fn memory_bytes() -> usize {
     static BYTES: OnceLock<usize> = OnceLock::new();
     let read_limit = |folder: &Path| {
-        let text = read_text(folder.join("memory.max")).or_else(|| read_text(folder.join("memory.limit_in_bytes")));
+        let text =
+            read_text(folder.join("memory.max")).or_else(|| read_text(folder.join("memory.limit_in_bytes")));
         text?.trim().parse().ok()
     };
     *BYTES.get_or_init(|| {

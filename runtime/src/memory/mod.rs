@@ -45,8 +45,14 @@ pub struct Usage {
 pub enum Backing {
     Owned(Storage),
     /// The application's memory, which may lie in an SVM allocation.
-    Host { address: usize, shared: Option<Arc<Storage>> },
-    View { parent: Arc<Memory>, offset: usize },
+    Host {
+        address: usize,
+        shared: Option<Arc<Storage>>,
+    },
+    View {
+        parent: Arc<Memory>,
+        offset: usize,
+    },
 }
 
 impl Backing {
@@ -148,7 +154,11 @@ impl Memory {
 
     pub fn check_host_access(&self, wanted: Access) -> Result<()> {
         let verb = if wanted.reads && !self.usage.by_host.reads { "read" } else { "write" };
-        require!(self.usage.by_host.allows(wanted), InvalidOperation, "the object's flags forbid the host to {verb} it");
+        require!(
+            self.usage.by_host.allows(wanted),
+            InvalidOperation,
+            "the object's flags forbid the host to {verb} it"
+        );
         Ok(())
     }
 
@@ -164,7 +174,11 @@ impl Memory {
 
     pub fn region(self: &Arc<Self>, layout: Layout) -> Result<Region> {
         let (end, size) = (layout.end(), self.size);
-        require!(end <= size, InvalidValue, "the region ends at byte {end} of a memory object of {size} bytes");
+        require!(
+            end <= size,
+            InvalidValue,
+            "the region ends at byte {end} of a memory object of {size} bytes"
+        );
         // SAFETY: the layout lies in this object, which the region keeps alive.
         Ok(unsafe { Region::new(self.address, layout, Some(self.clone())) })
     }

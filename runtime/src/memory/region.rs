@@ -20,18 +20,33 @@ pub struct Layout {
 impl Layout {
     /// An end that would overflow is out of every object's bounds.
     pub fn flat(offset: usize, size: usize) -> Self {
-        Self { offset, extent: [size, 1, 1], row_pitch: size, slice_pitch: size, end: offset.saturating_add(size) }
+        Self {
+            offset,
+            extent: [size, 1, 1],
+            row_pitch: size,
+            slice_pitch: size,
+            end: offset.saturating_add(size),
+        }
     }
 
     /// A pitch of zero means tightly packed. `side` is how errors name the arguments, as in `src`.
     pub fn new(origin: [usize; 3], extent: Extent, pitches: [usize; 2], side: &str) -> Result<Self> {
-        let overflow = || Code::InvalidValue.because(format!("the {side} origin, pitches and region overflow"));
+        let overflow =
+            || Code::InvalidValue.because(format!("the {side} origin, pitches and region overflow"));
         require!(!extent.contains(&0), InvalidValue, "region {extent:?} has a zero");
         let row_pitch = if pitches[0] == 0 { extent[0] } else { pitches[0] };
-        require!(row_pitch >= extent[0], InvalidValue, "the {side} row pitch is less than a row of the region");
+        require!(
+            row_pitch >= extent[0],
+            InvalidValue,
+            "the {side} row pitch is less than a row of the region"
+        );
         let packed_slice = row_pitch.checked_mul(extent[1]).ok_or_else(overflow)?;
         let slice_pitch = if pitches[1] == 0 { packed_slice } else { pitches[1] };
-        require!(slice_pitch >= packed_slice, InvalidValue, "the {side} slice pitch is less than a slice of the region");
+        require!(
+            slice_pitch >= packed_slice,
+            InvalidValue,
+            "the {side} slice pitch is less than a slice of the region"
+        );
 
         let offset_of = |[x, y, z]: [usize; 3]| {
             x.checked_add(y.checked_mul(row_pitch)?)?.checked_add(z.checked_mul(slice_pitch)?)
@@ -77,7 +92,11 @@ impl Region {
 
     /// The length of the runs of adjacent bytes that make up the box.
     pub(super) fn run_length(&self) -> usize {
-        if self.layout.end - self.layout.offset == self.bytes() { self.bytes() } else { self.layout.extent[0] }
+        if self.layout.end - self.layout.offset == self.bytes() {
+            self.bytes()
+        } else {
+            self.layout.extent[0]
+        }
     }
 
     /// The address of a byte, counted without gaps, and how many bytes from there are adjacent.

@@ -47,7 +47,8 @@ impl Storage {
 
     /// Pages that go back to the system when they are dropped.
     pub(crate) fn map(size: usize, alignment: usize, offset: usize) -> Option<Self> {
-        let length = size.checked_add(offset)?.checked_next_multiple_of(page_bytes())?.checked_add(alignment)?;
+        let length =
+            size.checked_add(offset)?.checked_next_multiple_of(page_bytes())?.checked_add(alignment)?;
         let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
         // SAFETY: the system chooses the place, so nothing is overwritten.
         let mapped = unsafe { libc::mmap(std::ptr::null_mut(), length, access, kind, -1, 0) };
@@ -60,7 +61,13 @@ impl Storage {
             // The tail keeps small pages, unless it would fill most of a huge one.
             let huge = (size + HUGE_PAGE / 4) / HUGE_PAGE * HUGE_PAGE;
             // SAFETY: the range lies in the new mapping, and advice changes no contents.
-            unsafe { libc::madvise(mapped.with_addr(aligned), huge.min(start + length - aligned), libc::MADV_HUGEPAGE) };
+            unsafe {
+                libc::madvise(
+                    mapped.with_addr(aligned),
+                    huge.min(start + length - aligned),
+                    libc::MADV_HUGEPAGE,
+                )
+            };
         }
         Some(Self { address: aligned + offset, size, origin: Origin::Mapping { start, length } })
     }

@@ -15,7 +15,11 @@ pub struct SharedMemory(Lock<BTreeMap<usize, Arc<Storage>>>);
 impl SharedMemory {
     /// An alignment of zero asks for the default.
     pub fn allocate(&self, size: usize, alignment: usize) -> Result<usize> {
-        require!(alignment == 0 || alignment.is_power_of_two(), InvalidValue, "alignment is not a power of two");
+        require!(
+            alignment == 0 || alignment.is_power_of_two(),
+            InvalidValue,
+            "alignment is not a power of two"
+        );
         let storage = allocate(size, alignment.max(BUFFER_ALIGNMENT))?;
         let address = storage.address();
         self.0.lock().insert(address, Arc::new(storage));

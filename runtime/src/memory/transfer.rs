@@ -103,7 +103,8 @@ impl Work for Copy {
         let bytes = self.source.bytes();
         let is_streamed = !self.overlaps && exceeds_cache(2 * bytes);
         let step = |position: usize, limit: usize| {
-            let ((source, readable), (target, writable)) = (self.source.run_at(position), self.target.run_at(position));
+            let ((source, readable), (target, writable)) =
+                (self.source.run_at(position), self.target.run_at(position));
             let length = limit.min(readable).min(writable);
             // SAFETY: both runs lie in regions, which are valid. Only regions that are apart are streamed.
             unsafe {
@@ -157,7 +158,11 @@ impl Work for Fill {
         let is_streamed = exceeds_cache(bytes);
         let is_one_byte = self.pattern.iter().all(|&byte| byte == self.pattern[0]);
         // One period longer than a step, so that a step can start at any phase.
-        let tile = if is_one_byte && !is_streamed { Vec::new() } else { self.pattern.repeat(bytes.min(TILE_BYTES) / period + 2) };
+        let tile = if is_one_byte && !is_streamed {
+            Vec::new()
+        } else {
+            self.pattern.repeat(bytes.min(TILE_BYTES) / period + 2)
+        };
         for_each_run(claims, bytes, |position, limit| {
             let (target, writable) = self.target.run_at(position);
             let length = limit.min(writable);

@@ -28,7 +28,8 @@ struct Stripe {
 
 impl Stripe {
     fn claim(&self, smallest: u64, divisor: u64) -> Option<Range<u64>> {
-        let end_from = |start: u64| start + ((self.end - start) / divisor).max(smallest).min(self.end - start);
+        let end_from =
+            |start: u64| start + ((self.end - start) / divisor).max(smallest).min(self.end - start);
         let advance = |start| (start < self.end).then(|| end_from(start));
         let start = self.next.fetch_update(Ordering::Relaxed, Ordering::Relaxed, advance).ok()?;
         Some(start..end_from(start))
@@ -85,7 +86,8 @@ impl Job {
         let follows = |(own, later): (&Command, &Command)| {
             later.follows_all && Arc::ptr_eq(&own.queue, &later.queue) && own.sequence <= later.sequence
         };
-        std::ptr::eq(&*self.event, awaited) || self.event.command().zip(awaited.command()).is_some_and(follows)
+        std::ptr::eq(&*self.event, awaited)
+            || self.event.command().zip(awaited.command()).is_some_and(follows)
     }
 
     /// Runs units until none is left to claim. `arrival` counts the threads that came before this one.

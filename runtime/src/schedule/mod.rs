@@ -147,7 +147,9 @@ impl Scheduler {
     }
 
     fn move_worker(&self, bound_to: &mut Option<Arc<Device>>, device: Option<&Arc<Device>>) {
-        if bound_to.as_ref().map(Arc::as_ptr) != device.map(Arc::as_ptr) && rayon::current_thread_index().is_some() {
+        if bound_to.as_ref().map(Arc::as_ptr) != device.map(Arc::as_ptr)
+            && rayon::current_thread_index().is_some()
+        {
             device.map_or(&self.cpus, |device| device.cpus()).bind();
             *bound_to = device.cloned();
         }
@@ -200,7 +202,11 @@ impl Scheduler {
     fn keep_watch(&'static self) {
         self.cpus.bind();
         loop {
-            while self.ticks_left.fetch_update(Ordering::AcqRel, Ordering::Acquire, |left| left.checked_sub(1)).is_ok() {
+            while self
+                .ticks_left
+                .fetch_update(Ordering::AcqRel, Ordering::Acquire, |left| left.checked_sub(1))
+                .is_ok()
+            {
                 std::thread::sleep(WATCH_PERIOD);
                 let seats = self.seats.lock();
                 if seats.has_jobs() && seats.has_free_seat() {

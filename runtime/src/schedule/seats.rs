@@ -51,7 +51,9 @@ impl Seats {
 
     /// Forgets a job that has no unit left to claim.
     pub fn remove(&mut self, job: &Arc<Job>) {
-        if let Some(index) = self.ready.iter().take(SEARCH_DEPTH).position(|entry| Arc::ptr_eq(&entry.job, job)) {
+        if let Some(index) =
+            self.ready.iter().take(SEARCH_DEPTH).position(|entry| Arc::ptr_eq(&entry.job, job))
+        {
             self.ready.remove(index);
         }
     }
@@ -123,7 +125,9 @@ impl Seats {
     /// A waiter starts a job even when the seats are full, since their jobs might never end.
     pub fn seat_waiter(&mut self, awaited: &Event) -> Option<Turn> {
         let suits = |Entry { job, arrivals }: &Entry| {
-            (*arrivals == 0 || self.has_free_seat()) && job.is_awaited_by(awaited) && job.sub_device().is_none()
+            (*arrivals == 0 || self.has_free_seat())
+                && job.is_awaited_by(awaited)
+                && job.sub_device().is_none()
         };
         let turn = self.join(self.ready.iter().take(SEARCH_DEPTH).position(suits)?)?;
         self.helping += 1;
