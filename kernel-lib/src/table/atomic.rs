@@ -184,19 +184,15 @@ fn apply_to_floats(e: &mut Emitter, op: AtomicOp, old: Value, operand: Value) ->
     let new = match op {
         AtomicOp::Add => e.binary(BinOp::FAdd, old, operand),
         AtomicOp::Sub => e.binary(BinOp::FSub, old, operand),
-        AtomicOp::UMin => extreme(e, BinOp::FLesser, BinOp::Or, old, operand),
-        _ => extreme(e, BinOp::FGreater, BinOp::And, old, operand),
+        AtomicOp::UMin => extreme(e, BinOp::FLesser, old, operand),
+        _ => extreme(e, BinOp::FGreater, old, operand),
     };
     convert(e, new, working, element, false, None)
 }
 
-/// A minimum or maximum that ignores NaN. Equal numbers merge their bits, which puts -0 below +0.
-fn extreme(e: &mut Emitter, choose: BinOp, merge: BinOp, old: Value, operand: Value) -> Value {
-    let (old_bits, operand_bits, scalar) = (e.bits(old), e.bits(operand), e.ty(old).scalar);
-    let merged = e.binary(merge, old_bits, operand_bits);
-    let merged = e.cast(CastOp::Bitcast, merged, scalar);
-    let (chosen, are_equal) = (e.binary(choose, operand, old), e.compare(Cond::FEq, old, operand));
-    let chosen = e.select(are_equal, merged, chosen);
+/// A minimum or maximum that ignores NaN.
+fn extreme(e: &mut Emitter, choose: BinOp, old: Value, operand: Value) -> Value {
+    let chosen = e.binary(choose, operand, old);
     let old_is_nan = e.compare(Cond::FUnordered, old, old);
     e.select(old_is_nan, operand, chosen)
 }
