@@ -16,8 +16,8 @@ mod stack;
 mod unit;
 
 pub use gantry_ir::{ImageAccess, ImageShape, Kernel, Param, ParamKind, SUB_GROUP_SIZE, Space};
-pub use log::locate;
 pub use gantry_spirv::specialisation_constants as spirv_constants;
+pub use log::locate;
 pub use pipeline::{build, compile, link};
 pub use program::{Failure, Header, Input, InvalidBinary, Outcome, Program, ProgramKind, SpecConstant};
 

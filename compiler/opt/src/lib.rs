@@ -14,6 +14,7 @@ pub mod group;
 mod hoist;
 mod inline;
 mod nest;
+mod pack;
 mod pipeline;
 mod promote;
 mod reducible;
@@ -26,5 +27,6 @@ mod specialisation;
 mod unroll;
 
 pub use clean::clean;
+pub use pack::pack;
 pub use pipeline::{optimise, tidy};
 pub use specialisation::{Effort, Known, Specialisation};

@@ -77,6 +77,11 @@ impl Optimised {
             let mut lowered =
                 time("vectorise", || self.prepared.lower(&plan, &kernel.program.globals.layout));
             time("tidy", || lowered.module.functions.values_mut().for_each(gantry_opt::tidy));
+            if plan.lanes == 1 && key.specialisation.effort == gantry_opt::Effort::Full {
+                let register_bytes = key.cpu.wide_register_bytes().filter(|_| key.tier == Tier::Wide);
+                let pack = |function| gantry_opt::pack(function, register_bytes.unwrap_or(16));
+                time("pack", || lowered.module.functions.values_mut().for_each(pack));
+            }
             if cfg!(debug_assertions) {
                 gantry_ir::verify::module(&lowered.module).map_err(LaunchError)?;
             }

@@ -1,7 +1,7 @@
 //! Random programs against the interpreter. They reach what single operations cannot: folded operands, merged
 //! masks, spills, and values that live across loops and calls.
 //!
-//! `GANTRY_TEST_SEEDS=N` tries more of them.
+//! `GANTRY_SEEDS=FIRST..END` runs other seeds.
 
 use crate::harness::{Kernel, *};
 use gantry_ir::interpret::Interpreter;
@@ -359,8 +359,9 @@ fn program(seed: u64, lanes: u8) -> Module {
 
 #[test]
 fn random_programs_agree_with_the_interpreter() {
-    let seeds = std::env::var("GANTRY_TEST_SEEDS").map_or(60, |count| count.parse().unwrap());
-    for seed in 0..seeds {
+    let seeds = std::env::var("GANTRY_SEEDS").unwrap_or("0..60".into());
+    let (first, end) = seeds.split_once("..").expect("GANTRY_SEEDS is FIRST..END");
+    for seed in first.parse().unwrap()..end.parse().unwrap() {
         let lanes = [1, 4, 8, 16, 32, 64, 16][seed as usize % 7];
         let module = program(seed, lanes);
         verify::module(&module).unwrap();
