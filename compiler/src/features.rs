@@ -41,11 +41,15 @@ pub const OPENCL_VERSION: Version = Version::new(3, 0);
 pub const LANGUAGE_VERSIONS: &[Version] =
     &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2), Version::new(3, 0)];
 
-pub const SPIRV_VERSIONS: &[Version] = &[];
-pub const SPIRV_INSTRUCTION_SETS: &[&std::ffi::CStr] = &[];
-pub const SPIRV_EXTENSIONS: &[&std::ffi::CStr] = &[];
-/// By their numbers in the SPIR-V specification.
-pub const SPIRV_CAPABILITIES: &[u32] = &[];
+pub const SPIRV_VERSIONS: &[Version] = &[
+    Version::new(1, 0),
+    Version::new(1, 1),
+    Version::new(1, 2),
+    Version::new(1, 3),
+    Version::new(1, 4),
+    Version::new(1, 5),
+    Version::new(1, 6),
+];
 
 /// The device's extensions. Each is also a macro in kernels.
 pub const EXTENSIONS: &[Feature] = &[
@@ -57,10 +61,15 @@ pub const EXTENSIONS: &[Feature] = &[
     feature("cl_khr_global_int32_base_atomics", 1, 0),
     feature("cl_khr_global_int32_extended_atomics", 1, 0),
     feature("cl_khr_icd", 2, 0),
+    feature("cl_khr_il_program", 1, 0),
     feature("cl_khr_int64_base_atomics", 1, 0),
     feature("cl_khr_int64_extended_atomics", 1, 0),
     feature("cl_khr_local_int32_base_atomics", 1, 0),
     feature("cl_khr_local_int32_extended_atomics", 1, 0),
+    feature("cl_khr_spirv_extended_debug_info", 1, 0),
+    feature("cl_khr_spirv_linkonce_odr", 1, 0),
+    feature("cl_khr_spirv_no_integer_wrap_decoration", 1, 0),
+    feature("cl_khr_spirv_queries", 1, 0),
     feature("cl_khr_suggested_local_work_size", 1, 0),
 ];
 

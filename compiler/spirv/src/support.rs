@@ -1,16 +1,17 @@
 //! The capabilities, extensions and instruction sets that modules may declare.
 
 use spirv::Capability::{self, *};
+use std::ffi::CStr;
 
-pub const STANDARD_SET: &str = "OpenCL.std";
-const DEBUG_SET: &str = "OpenCL.DebugInfo.100";
+const STANDARD_SET: &CStr = c"OpenCL.std";
+const DEBUG_SET: &CStr = c"OpenCL.DebugInfo.100";
 
 /// What each OpenCL extension or OpenCL C feature brings. The first row needs none.
-const ROWS: &[(&str, &[Capability], &[&str])] = &[
+const ROWS: &[(&str, &[Capability], &[&CStr])] = &[
     (
         "",
         &[Addresses, Float16Buffer, Int8, Int16, Int64, Kernel, Linkage, UniformDecoration, Vector16],
-        &["SPV_KHR_non_semantic_info"],
+        &[c"SPV_KHR_non_semantic_info"],
     ),
     ("__opencl_c_generic_address_space", &[GenericPointer], &[]),
     ("__opencl_c_images", &[Image1D, ImageBasic, ImageBuffer, LiteralSampler, Sampled1D, SampledBuffer], &[]),
@@ -28,34 +29,34 @@ const ROWS: &[(&str, &[Capability], &[&str])] = &[
             AtomicFloat64MinMaxEXT,
         ],
         &[
-            "SPV_EXT_shader_atomic_float_add",
-            "SPV_EXT_shader_atomic_float16_add",
-            "SPV_EXT_shader_atomic_float_min_max",
+            c"SPV_EXT_shader_atomic_float_add",
+            c"SPV_EXT_shader_atomic_float16_add",
+            c"SPV_EXT_shader_atomic_float_min_max",
         ],
     ),
-    ("cl_khr_expect_assume", &[ExpectAssumeKHR], &["SPV_KHR_expect_assume"]),
-    ("cl_khr_extended_bit_ops", &[BitInstructions], &["SPV_KHR_bit_instructions"]),
+    ("cl_khr_expect_assume", &[ExpectAssumeKHR], &[c"SPV_KHR_expect_assume"]),
+    ("cl_khr_extended_bit_ops", &[BitInstructions], &[c"SPV_KHR_bit_instructions"]),
     ("cl_khr_fp16", &[Float16], &[]),
     ("cl_khr_fp64", &[Float64], &[]),
     ("cl_khr_int64_base_atomics", &[Int64Atomics], &[]),
     (
         "cl_khr_integer_dot_product",
         &[DotProduct, DotProductInput4x8Bit, DotProductInput4x8BitPacked],
-        &["SPV_KHR_integer_dot_product"],
+        &[c"SPV_KHR_integer_dot_product"],
     ),
-    ("cl_khr_spirv_linkonce_odr", &[], &["SPV_KHR_linkonce_odr"]),
-    ("cl_khr_spirv_no_integer_wrap_decoration", &[], &["SPV_KHR_no_integer_wrap_decoration"]),
+    ("cl_khr_spirv_linkonce_odr", &[], &[c"SPV_KHR_linkonce_odr"]),
+    ("cl_khr_spirv_no_integer_wrap_decoration", &[], &[c"SPV_KHR_no_integer_wrap_decoration"]),
     ("cl_khr_subgroup_ballot", &[GroupNonUniform, GroupNonUniformBallot], &[]),
     ("cl_khr_subgroup_clustered_reduce", &[GroupNonUniform, GroupNonUniformClustered], &[]),
     ("cl_khr_subgroup_non_uniform_arithmetic", &[GroupNonUniform, GroupNonUniformArithmetic], &[]),
     ("cl_khr_subgroup_non_uniform_vote", &[GroupNonUniform, GroupNonUniformVote], &[]),
-    ("cl_khr_subgroup_rotate", &[GroupNonUniform, GroupNonUniformRotateKHR], &["SPV_KHR_subgroup_rotate"]),
+    ("cl_khr_subgroup_rotate", &[GroupNonUniform, GroupNonUniformRotateKHR], &[c"SPV_KHR_subgroup_rotate"]),
     ("cl_khr_subgroup_shuffle", &[GroupNonUniform, GroupNonUniformShuffle], &[]),
     ("cl_khr_subgroup_shuffle_relative", &[GroupNonUniform, GroupNonUniformShuffleRelative], &[]),
     (
         "cl_khr_work_group_uniform_arithmetic",
         &[GroupUniformArithmeticKHR],
-        &["SPV_KHR_uniform_group_instructions"],
+        &[c"SPV_KHR_uniform_group_instructions"],
     ),
 ];
 
@@ -63,8 +64,8 @@ const ROWS: &[(&str, &[Capability], &[&str])] = &[
 #[derive(Clone, Debug, Default)]
 pub struct Support {
     pub capabilities: Vec<u32>,
-    pub extensions: Vec<&'static str>,
-    pub instruction_sets: Vec<&'static str>,
+    pub extensions: Vec<&'static CStr>,
+    pub instruction_sets: Vec<&'static CStr>,
 }
 
 /// `has` says whether the device has an OpenCL extension or an OpenCL C feature.
@@ -85,10 +86,16 @@ pub fn has_capability(capability: Capability) -> bool {
 }
 
 pub fn has_extension(name: &str) -> bool {
-    ROWS.iter().any(|(_, _, extensions)| extensions.contains(&name))
+    ROWS.iter().flat_map(|(_, _, extensions)| *extensions).any(|known| known.to_str() == Ok(name))
+}
+
+pub fn is_standard(set: &str) -> bool {
+    STANDARD_SET.to_str() == Ok(set)
 }
 
 /// Whether the instructions of a set only describe the program, and may be skipped.
 pub fn is_descriptive(set: &str) -> bool {
-    [DEBUG_SET, "DebugInfo", "SPIRV.debug"].contains(&set) || set.starts_with("NonSemantic.")
+    DEBUG_SET.to_str() == Ok(set)
+        || ["DebugInfo", "SPIRV.debug"].contains(&set)
+        || set.starts_with("NonSemantic.")
 }

@@ -150,7 +150,7 @@ impl<'a> Unit<'a> {
                 let name = x.skip(1).string()?.0;
                 let is_descriptive = support::is_descriptive(&name);
                 refuse_unless(
-                    is_descriptive || name == support::STANDARD_SET,
+                    is_descriptive || support::is_standard(&name),
                     format!("the instruction set '{name}'"),
                 )?;
                 self.define(x.at(0)?, Item::InstructionSet { is_descriptive })

@@ -228,9 +228,9 @@ fn language(key: cl_device_info) -> Option<Answer> {
             .join(" ")
             .into(),
         CL_DEVICE_ILS_WITH_VERSION => named("SPIR-V", features::SPIRV_VERSIONS),
-        CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => c_strings(features::SPIRV_INSTRUCTION_SETS),
-        CL_DEVICE_SPIRV_EXTENSIONS => c_strings(features::SPIRV_EXTENSIONS),
-        CL_DEVICE_SPIRV_CAPABILITIES => Answer::list(features::SPIRV_CAPABILITIES.iter().copied()),
+        CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => c_strings(&features::spirv_support().instruction_sets),
+        CL_DEVICE_SPIRV_EXTENSIONS => c_strings(&features::spirv_support().extensions),
+        CL_DEVICE_SPIRV_CAPABILITIES => Answer::list(features::spirv_support().capabilities),
         CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => has("__opencl_c_generic_address_space").into(),
         CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => {
             has("__opencl_c_work_group_collective_functions").into()
