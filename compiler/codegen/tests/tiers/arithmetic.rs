@@ -134,8 +134,7 @@ fn check_batch(batch: &[Case], lanes: u8, random: &mut Random) {
     let mut kernel = Kernel::new();
     batch.iter().enumerate().for_each(|(index, case)| case.emit(&mut kernel, lanes, index * 4 * ROOM));
     let module = kernel.finish();
-    let codes: Vec<_> =
-        targets(lanes).into_iter().filter_map(|target| Some((target, target.load(&module)?))).collect();
+    let codes: Vec<_> = targets(lanes).into_iter().map(|target| (target, target.load(&module))).collect();
     let mut buffer = vec![0; batch.len() * 4 * ROOM];
     for _ in 0..VALUES_PER_CASE / usize::from(lanes).max(4) {
         let rooms = batch.iter().zip(buffer.chunks_mut(4 * ROOM));

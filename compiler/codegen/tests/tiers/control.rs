@@ -50,7 +50,7 @@ fn values_survive_loops_and_calls() {
                 .for_each(|lane| *lane = scalar.truncate(lane.wrapping_add(54321 + 6 * count)));
         }
         for target in targets(lanes) {
-            let Some(code) = target.load(&module) else { continue };
+            let code = target.load(&module);
             let mut output = buffer.clone();
             code.run(&mut output, [TURNS, weigh as *const () as u64, 0]);
             assert_eq!(split(&output), wanted, "{target:?}, {ty:?}");
@@ -76,7 +76,7 @@ fn functions_call_each_other_with_frames_of_their_own() {
         module.functions.push(kernel.finish().functions[FuncId::new(0)].clone());
     }
     for target in targets(1) {
-        let (Some(object), Some(code)) = (target.compile(&module), target.load(&module)) else { continue };
+        let (object, code) = (target.compile(&module), target.load(&module));
         assert!((3 * FRAME..4 * FRAME).contains(&object.stack_bytes), "{target:?}: {}", object.stack_bytes);
         let mut buffer = [0; 24];
         code.run(&mut buffer, [11, 22, 33]);
@@ -91,7 +91,7 @@ fn unreachable_returns() {
     kernel.b.block = kernel.b.add_block();
     let module = kernel.finish();
     for target in targets(1) {
-        let Some(code) = target.load(&module) else { continue };
+        let code = target.load(&module);
         let mut buffer = [0; 8];
         code.run(&mut buffer, [5, 0, 0]);
         assert_eq!(buffer[0], 5, "{target:?}");

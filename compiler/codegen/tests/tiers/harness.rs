@@ -44,25 +44,24 @@ pub fn targets(lanes: u8) -> Vec<Target> {
 }
 
 impl Target {
-    /// `None` if the wide tier declines.
-    pub fn compile(self, module: &Module) -> Option<Object> {
+    pub fn compile(self, module: &Module) -> Object {
         let cpu = Cpu::detect().without(self.without);
         match self.tier {
-            Tier::Cranelift => Some(cranelift::compile(module, &cpu).unwrap()),
+            Tier::Cranelift => cranelift::compile(module, &cpu).unwrap(),
             Tier::Expanded => {
                 let mut module = module.clone();
                 module
                     .functions
                     .values_mut()
                     .for_each(|function| *function = legalise(function, &is_required));
-                Some(cranelift::compile(&module, &cpu).unwrap())
+                cranelift::compile(&module, &cpu).unwrap()
             }
-            Tier::Wide => Some(wide::compile(module, &cpu).unwrap()),
+            Tier::Wide => wide::compile(module, &cpu).unwrap(),
         }
     }
 
-    pub fn load(self, module: &Module) -> Option<Code> {
-        Some(Code(Executable::load(&self.compile(module)?, "test").unwrap()))
+    pub fn load(self, module: &Module) -> Code {
+        Code(Executable::load(&self.compile(module), "test").unwrap())
     }
 }
 

@@ -28,7 +28,7 @@ fn masks_and_their_bits() {
         }
         let module = kernel.finish();
         for target in targets(lanes) {
-            let Some(code) = target.load(&module) else { continue };
+            let code = target.load(&module);
             for pattern in mask_patterns(&mut random, lanes) {
                 let (mut buffer, full) = (vec![0; 512], u64::MAX >> (64 - lanes));
                 code.run(&mut buffer, [pattern, 0, 0]);
@@ -79,7 +79,7 @@ fn rearrangements() {
         }
         let module = kernel.finish();
         for target in targets(lanes) {
-            let Some(code) = target.load(&module) else { continue };
+            let code = target.load(&module);
             let mut output = buffer.clone();
             code.run(&mut output, [0; 3]);
             for ((op, ty, wanted), room) in checks.iter().zip(output.chunks(512).skip(3)) {

@@ -67,7 +67,7 @@ fn lanes_that_are_off_touch_nothing() {
             (u64::MAX, end - i64::from(ty.bytes())),
         ]);
         for target in targets(ty.lanes) {
-            let Some(code) = target.load(&module) else { continue };
+            let code = target.load(&module);
             for &(mask, start) in &trials {
                 let (mut buffer, mut wanted) = (random.bytes(1024), page.bytes().to_vec());
                 let offsets: Vec<i64> = (0..ty.lanes.into()).map(|lane: i64| start + lane * size).collect();
@@ -103,7 +103,7 @@ fn gathers_and_scatters() {
 
         let initial = random.bytes(TABLE + 512);
         for target in targets(ty.lanes) {
-            let Some(code) = target.load(&module) else { continue };
+            let code = target.load(&module);
             for mask in if masked { mask_patterns(&mut random, ty.lanes) } else { vec![u64::MAX] } {
                 let index =
                     |lane| if mask >> lane & 1 == 1 { random.below(100) as i64 - 50 } else { -0x7000_0000 };
@@ -147,7 +147,7 @@ fn every_kind_of_access_copies() {
         kernel.b.push(Op::Fence, Type::VOID);
         let module = kernel.finish();
         for target in targets(lanes) {
-            let Some(code) = target.load(&module) else { continue };
+            let code = target.load(&module);
             let buffer = &mut page.bytes()[..4096];
             buffer.copy_from_slice(&initial);
             code.run(buffer, [0; 3]);
@@ -185,7 +185,7 @@ fn atomics_give_the_old_value_and_leave_the_new() {
         }
         let module = kernel.finish();
         for target in targets(1) {
-            let Some(code) = target.load(&module) else { continue };
+            let code = target.load(&module);
             for round in 0..32 {
                 let (old, value, mut buffer) = (random.value(scalar), random.value(scalar), vec![0; 256]);
                 write(&mut buffer, scalar, &[old; 11]);

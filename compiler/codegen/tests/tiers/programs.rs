@@ -381,7 +381,7 @@ fn random_programs_agree_with_the_interpreter() {
         let wanted = interpreter.memory.bytes(buffer, BUFFER_BYTES).unwrap();
         for target in targets(lanes) {
             let mut actual = initial.clone();
-            target.load(&module).unwrap().run(&mut actual, [0; 3]);
+            target.load(&module).run(&mut actual, [0; 3]);
             let difference = actual.iter().zip(wanted).position(|(a, b)| a != b);
             assert_eq!(difference, None, "seed {seed} on {target:?}:\n{module}");
         }

@@ -132,11 +132,11 @@ impl Lowerer<'_> {
             (FToS | FToU, 8, 4) => self.narrowed(part, |this, part| this.double_to_int(a, signed, part)),
             (FToS | FToU, 4, 8) => {
                 let doubles = self.convert(table::VCVTPS2PD, a, shape, part);
-                self.to_integer_of_same_size(a, doubles, signed, shape)
+                self.same_sized_integer(a, doubles, signed, shape)
             }
             (FToS | FToU, ..) => {
                 let floats = self.register(a, part);
-                self.to_integer_of_same_size(a, floats, signed, shape)
+                self.same_sized_integer(a, floats, signed, shape)
             }
             (FromHalf, ..) => {
                 let halves = match self.foldable_load(a) {
@@ -178,7 +178,7 @@ impl Lowerer<'_> {
     }
 
     /// Out of range, the signed instructions give the most negative number and the unsigned ones all ones.
-    fn to_integer_of_same_size(&mut self, value: Value, a: VReg, signed: bool, shape: Shape) -> VReg {
+    fn same_sized_integer(&mut self, value: Value, a: VReg, signed: bool, shape: Shape) -> VReg {
         let doubles = shape.element == 8;
         if !signed {
             let a = self.at_least_zero(a, shape);
