@@ -47,6 +47,12 @@ pub fn store(key: &Key, contents: &[u8]) {
     }
 }
 
+/// `None` if the user has no home.
+pub fn user_folder() -> Option<PathBuf> {
+    let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?.join("gantry"))
+}
+
 pub struct Cache {
     pub folder: PathBuf,
     pub capacity: u64,
@@ -57,9 +63,7 @@ impl Cache {
     pub fn of_user() -> Option<Self> {
         let setting = std::env::var("GANTRY_CACHE_MB").ok().and_then(|text| text.parse().ok());
         let capacity = setting.unwrap_or(DEFAULT_MEGABYTES).saturating_mul(1 << 20);
-        let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let home = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
-        (capacity > 0).then(|| Self { folder: home.join("gantry"), capacity })
+        Some(Self { folder: user_folder().filter(|_| capacity > 0)?, capacity })
     }
 
     /// The shard and the file of an entry.

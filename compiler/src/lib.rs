@@ -12,6 +12,7 @@ mod log;
 mod pipeline;
 mod printf;
 mod program;
+pub mod sanitize;
 mod stack;
 mod unit;
 

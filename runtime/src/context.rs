@@ -31,6 +31,7 @@ impl Context {
                 devices.push(device);
             }
         }
+        crate::leaks::watch();
         let (handle, shared_memory, destructors) = Default::default();
         Arc::new(Self { handle, devices, properties, shared_memory, listener, destructors })
     }

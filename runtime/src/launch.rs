@@ -29,8 +29,8 @@ struct Footprint {
 }
 
 impl Footprint {
-    fn add(&mut self, address: usize, size: usize, owner: Arc<dyn Send + Sync>) {
-        self.extents.push(BufferExtent { address: address as u64, size: size as u64 });
+    fn add(&mut self, address: usize, size: usize, read_only: bool, owner: Arc<dyn Send + Sync>) {
+        self.extents.push(BufferExtent { address: address as u64, size: size as u64, read_only });
         self.owners.push(owner);
     }
 }
@@ -80,13 +80,13 @@ impl Kernel {
                 Binding::Memory(memory) => {
                     let memory =
                         memory.upgrade().ok_or_else(|| fault(Code::InvalidMemObject, "has been released"))?;
-                    footprint.add(memory.address(), memory.size(), memory);
+                    footprint.add(memory.address(), memory.size(), !memory.usage.by_kernels.writes, memory);
                 }
                 Binding::Shared(storage) => {
                     let storage = storage.upgrade();
                     let storage =
                         storage.ok_or_else(|| fault(Code::InvalidKernelArgs, "points to freed SVM"))?;
-                    footprint.add(storage.address(), storage.size(), storage);
+                    footprint.add(storage.address(), storage.size(), false, storage);
                     footprint.is_incomplete = true;
                 }
                 Binding::HostMemory => footprint.is_incomplete = true,

@@ -13,6 +13,7 @@ pub mod handle;
 pub mod host;
 pub mod kernel;
 mod launch;
+mod leaks;
 pub mod limits;
 pub mod memory;
 pub mod program;

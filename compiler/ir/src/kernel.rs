@@ -1,6 +1,6 @@
 //! What a kernel looks like from outside: its parameters, and what its native code is called with.
 
-use crate::{FuncId, Scalar, Space};
+use crate::{FuncId, Scalar, Space, Type};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -35,6 +35,19 @@ pub enum ParamKind {
     Image(ImageShape, ImageAccess),
     /// An `I32` of `CLK_` flags.
     Sampler,
+}
+
+impl ParamKind {
+    /// The types of the function's parameters that stand for this one.
+    pub fn types(self) -> impl Iterator<Item = Type> {
+        let (scalar, count) = match self {
+            Self::Number { scalar, components } => (scalar, components),
+            Self::Aggregate | Self::Pointer(_) => (Scalar::Ptr, 1),
+            Self::Image(..) => (Scalar::I64, 1),
+            Self::Sampler => (Scalar::I32, 1),
+        };
+        std::iter::repeat_n(scalar.into(), count.into())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

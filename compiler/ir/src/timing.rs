@@ -5,8 +5,12 @@ use std::io::Write;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-static ENABLED: LazyLock<bool> =
-    LazyLock::new(|| std::env::var_os("GANTRY_TIME").is_some_and(|value| !value.is_empty() && value != "0"));
+static ENABLED: LazyLock<bool> = LazyLock::new(|| is_switched_on("GANTRY_TIME"));
+
+/// Whether an environment variable is set to something other than nothing or 0.
+pub fn is_switched_on(variable: &str) -> bool {
+    std::env::var_os(variable).is_some_and(|value| !value.is_empty() && value != "0")
+}
 
 thread_local! {
     /// The steps that are running, outermost first.

@@ -19,6 +19,7 @@ mod pipeline;
 mod promote;
 mod reducible;
 mod rewrite;
+pub mod sanitize;
 mod schedule;
 mod simplify;
 mod sink;

@@ -9,6 +9,7 @@ mod lanes;
 mod policy;
 mod request;
 mod run;
+mod sanitized;
 mod settings;
 mod site;
 mod tuning;
@@ -18,6 +19,7 @@ pub use request::{BufferExtent, LaunchError, NdRange, Overrides, Request, Tier};
 pub use run::Launch;
 pub use variant::Stages;
 
+use crate::sanitize::{self, Twin};
 use gantry_ir::{Kernel, Module};
 use gantry_opt::group::Traits;
 use geometry::Geometry;
@@ -37,20 +39,18 @@ const MOST_SITES: usize = 16;
 /// What the kernels of a program share.
 struct Loaded {
     module: Module,
-    globals: Globals,
+    globals: Arc<Globals>,
     /// Identifies the module in the disk cache.
     fingerprint: OnceLock<blake3::Hash>,
+    /// For the sanitizer's twin of a kernel, that kernel's program and index.
+    original: Option<(Arc<Loaded>, usize)>,
 }
 
 /// Allocates the variables of a linked module, and gives its kernels in order.
 pub fn kernels(module: Module) -> Result<Vec<Arc<KernelCode>>, LaunchError> {
-    let program = Arc::new(Loaded { globals: Globals::new(&module)?, module, fingerprint: OnceLock::new() });
-    let code = |(index, kernel): (usize, &Kernel)| {
-        let (offsets, block_size) = kernel.argument_layout();
-        let (program, traits, state) = (program.clone(), OnceLock::new(), Mutex::default());
-        Arc::new(KernelCode { program, index, offsets, block_size, traits, state })
-    };
-    Ok(program.module.kernels.iter().enumerate().map(code).collect())
+    let globals = Arc::new(Globals::new(&module)?);
+    let program = Arc::new(Loaded { globals, module, fingerprint: OnceLock::new(), original: None });
+    Ok((0..program.module.kernels.len()).map(|index| KernelCode::new(program.clone(), index)).collect())
 }
 
 /// One kernel of a built program, and the native code made for it so far.
@@ -61,6 +61,7 @@ pub struct KernelCode {
     block_size: u32,
     traits: OnceLock<Traits>,
     state: Mutex<State>,
+    twin: OnceLock<Arc<Twin>>,
 }
 
 #[derive(Default)]
@@ -79,6 +80,12 @@ struct Route {
 }
 
 impl KernelCode {
+    fn new(program: Arc<Loaded>, index: usize) -> Arc<Self> {
+        let (offsets, block_size) = program.module.kernels[index].argument_layout();
+        let (traits, state, twin) = Default::default();
+        Arc::new(Self { program, index, offsets, block_size, traits, state, twin })
+    }
+
     pub fn module(&self) -> &Module {
         &self.program.module
     }
@@ -117,6 +124,9 @@ impl KernelCode {
 
     /// Compiles the kernel for this request, unless it has been already.
     pub fn prepare(self: &Arc<Self>, request: &Request) -> Result<Launch, LaunchError> {
+        if request.overrides.sanitize.unwrap_or_else(sanitize::is_enabled) {
+            return self.prepare_sanitized(request);
+        }
         let circumstances = Circumstances::of(request);
         let mut state = self.state.lock();
         let fits = |route: &&Arc<Route>| {
@@ -154,9 +164,18 @@ impl KernelCode {
 
     /// Compiles the kernel as its first launch with this request would, and keeps each stage.
     pub fn stages(&self, request: &Request) -> Result<Stages, LaunchError> {
+        self.stages_after(History::default(), request)
+    }
+
+    /// Like `stages`, for a kernel that has proved hot under changing arguments.
+    pub fn stages_when_hot(&self, request: &Request) -> Result<Stages, LaunchError> {
+        self.stages_after(History::hot_and_changing(self), request)
+    }
+
+    fn stages_after(&self, mut history: History, request: &Request) -> Result<Stages, LaunchError> {
         let circumstances = Circumstances::of(request);
         let geometry = Geometry::new(self.info(), self.traits(), &circumstances);
-        let key = History::default().key(self, &[], &circumstances, &geometry, request.arguments);
+        let key = history.key(self, &[], &circumstances, &geometry, request.arguments);
         variant::stages(self, &key, circumstances.streaming)
     }
 }

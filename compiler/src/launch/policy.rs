@@ -111,6 +111,10 @@ pub struct History {
 }
 
 impl History {
+    pub fn hot_and_changing(kernel: &KernelCode) -> Self {
+        Self { hot: true, unstable: kernel.argument_offsets().to_vec() }
+    }
+
     pub fn key(
         &mut self,
         kernel: &KernelCode,

@@ -17,6 +17,8 @@ pub struct NdRange {
 pub struct BufferExtent {
     pub address: u64,
     pub size: u64,
+    /// Whether kernels may only read it. Only the sanitizer enforces that.
+    pub read_only: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -35,6 +37,8 @@ pub struct Overrides {
     /// Whether the group size and integer arguments become constants.
     pub specialise: Option<bool>,
     pub cpu: Option<Cpu>,
+    /// In place of `GANTRY_SANITIZE`.
+    pub sanitize: Option<bool>,
 }
 
 pub struct Request<'a> {

@@ -3,6 +3,7 @@
 use super::geometry::product;
 use super::variant::Variant;
 use super::{KernelCode, LaunchError, Route};
+use crate::sanitize::Watch;
 use gantry_ir::{LaunchHeader, ParamKind, Service, Space};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
@@ -30,6 +31,7 @@ pub struct Launch {
     local_arguments: u64,
     arena_size: u64,
     printed: Mutex<Vec<u8>>,
+    watch: Option<Box<Watch>>,
 }
 
 impl Launch {
@@ -68,7 +70,12 @@ impl Launch {
             local_arguments,
             arena_size: end,
             printed: Mutex::default(),
+            watch: None,
         })
+    }
+
+    pub(super) fn watched_by(self, watch: Watch) -> Self {
+        Self { watch: Some(Box::new(watch)), ..self }
     }
 
     pub fn units(&self) -> u64 {
@@ -151,7 +158,7 @@ impl Launch {
         if self.kernel.traits().calls_host {
             write_out(&mut self.printed.lock());
         }
-        Ok(())
+        self.watch.as_deref().map_or(Ok(()), Watch::verdict)
     }
 
     /// # Safety
@@ -203,7 +210,7 @@ extern "C" fn serve(launch: *const Launch, service: u64, a: u64, b: u64, c: u64)
     let work = || match service {
         // SAFETY: the words come from the front end's lowering of `printf`.
         _ if service == Service::Printf as u64 => unsafe { launch.print(a, b, c) },
-        _ => u64::MAX,
+        _ => launch.watch.as_ref().map_or(0, |watch| watch.serve([a, b, c])),
     };
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or(u64::MAX)
 }

@@ -4,6 +4,7 @@ use super::{Storage, allocate};
 use crate::limits::BUFFER_ALIGNMENT;
 use crate::sync::Lock;
 use crate::{Result, refuse, require};
+use gantry_compiler::sanitize;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -20,9 +21,12 @@ impl SharedMemory {
             InvalidValue,
             "alignment is not a power of two"
         );
-        let storage = allocate(size, alignment.max(BUFFER_ALIGNMENT))?;
+        let storage = Arc::new(allocate(size, alignment.max(BUFFER_ALIGNMENT))?);
         let address = storage.address();
-        self.0.lock().insert(address, Arc::new(storage));
+        if sanitize::is_enabled() {
+            sanitize::note_allocated(address as u64, size as u64, storage.clone());
+        }
+        self.0.lock().insert(address, storage);
         Ok(address)
     }
 
@@ -30,6 +34,9 @@ impl SharedMemory {
         let Some(_freed) = self.0.lock().remove(&address) else {
             refuse!(InvalidValue, "{address:#x} is not the start of a live SVM allocation of this context");
         };
+        if sanitize::is_enabled() {
+            sanitize::note_freed(address as u64);
+        }
         Ok(())
     }
 
@@ -48,10 +55,5 @@ impl SharedMemory {
         let room = end.saturating_sub(address);
         require!(size <= room, InvalidValue, "size is {size}, but only {room} bytes follow {argument}");
         Ok(storage)
-    }
-
-    /// The size of each allocation.
-    pub fn sizes(&self) -> Vec<usize> {
-        self.0.lock().values().map(|storage| storage.size()).collect()
     }
 }

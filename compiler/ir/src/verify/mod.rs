@@ -6,8 +6,8 @@ mod types;
 
 use crate::cfg::{Cfg, Dominators};
 use crate::{
-    Block, EntitySet, Function, Global, Kernel, Linkage, Module, Op, ParamKind, Scalar, SecondaryMap, Space,
-    Terminator, Type, Value, print,
+    Block, EntitySet, Function, Global, Kernel, Linkage, Module, Op, Scalar, SecondaryMap, Space, Terminator,
+    Type, Value, print,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,15 +101,7 @@ fn check_global(module: &Module, global: &Global) -> Verdict {
 
 fn check_kernel(module: &Module, kernel: &Kernel) -> Verdict {
     let function = module.functions.get(kernel.function).ok_or("its function does not exist")?;
-    let expected = kernel.params.iter().flat_map(|param| {
-        let (scalar, count) = match param.kind {
-            ParamKind::Number { scalar, components } => (scalar, components),
-            ParamKind::Aggregate | ParamKind::Pointer(_) => (Scalar::Ptr, 1),
-            ParamKind::Image(..) => (Scalar::I64, 1),
-            ParamKind::Sampler => (Scalar::I32, 1),
-        };
-        std::iter::repeat_n(Type::from(scalar), count.into())
-    });
+    let expected = kernel.params.iter().flat_map(|param| param.kind.types());
     require(types_of(function, function.params()).eq(expected), "its function has other parameters")?;
     require(function.results.is_empty(), "its function returns a value")
 }

@@ -1,0 +1,265 @@
+//! The checks on what a group shares: races, unwritten bytes and divergent barriers.
+//!
+//! After its objects, the pool has two arrays with a cell for each granule: its last writer, and its reader.
+//! A cell holds a *stamp*, which is a work-item's id below the count of the barriers that it has passed. Two
+//! stamps conflict if they differ in the id alone. A writer cell of zero marks an unwritten granule.
+//!
+//! The pool's first word holds the count and position of the latest arrival at a barrier or at the kernel's
+//! end. All work-items make the same arrivals, so each must equal that word or be the next.
+
+use super::bounds::Bounds;
+use super::rewrite::Checker;
+use super::{Fault, POOL_ALIGN, Touch};
+use gantry_ir::{Access, AccessKind, BinOp, CastOp, Cond, Op, Scalar, Space, Terminator, Type, UnOp, Value};
+
+const ID_BITS: u32 = 14;
+/// The id that stands for more than one reader.
+pub const SEVERAL: u32 = (1 << ID_BITS) - 1;
+/// Stamps cannot count further, so races are no longer reported from here on.
+const LAST_EPOCH: i64 = (1 << (32 - ID_BITS)) - 1;
+
+/// The offset of the word that is set once the group has diverged.
+const DIVERGED: i64 = 8;
+const KERNEL_END: i64 = u32::MAX as i64;
+
+const CELL: Access = Access::plain(Space::Local, 4);
+const SHARED: Access = Access { space: Space::Local, kind: AccessKind::Volatile, align: 8 };
+const OWN: Access = Access::plain(Space::Private, 8);
+
+#[derive(Clone, Copy)]
+pub struct Group {
+    pub pool: Value,
+    pub objects_end: Value,
+    /// The linear local id, or the sub-group's id.
+    pub id: Value,
+    /// The address of this work-item's count of arrivals.
+    pub arrivals: Value,
+}
+
+impl Group {
+    pub const TYPES: [Type; 4] = [Type::PTR, Type::I64, Type::I32, Type::PTR];
+
+    pub fn words(self) -> [Value; 4] {
+        [self.pool, self.objects_end, self.id, self.arrivals]
+    }
+
+    pub fn from_words([pool, objects_end, id, arrivals]: [Value; 4]) -> Self {
+        Self { pool, objects_end, id, arrivals }
+    }
+}
+
+/// A work-item's stamp, and the number that differences in the id alone stay below.
+#[derive(Clone, Copy)]
+struct Stamp {
+    own: Value,
+    window: Value,
+}
+
+impl Checker<'_> {
+    /// Clears the pool's cells and words. Each work-item takes a share, starting at its linear local id.
+    pub(super) fn clear_pool(&mut self, group: Group, granule: u32, linear_id: Value, group_size: Value) {
+        let zero = self.int(Type::I64, 0);
+        let diverged = self.offset(group.pool, DIVERGED);
+        for (address, access) in [(group.arrivals, OWN), (group.pool, SHARED), (diverged, SHARED)] {
+            self.store(address, zero, access);
+        }
+        let cells = self.binary(BinOp::PtrAdd, group.pool, group.objects_end);
+        let pairs = self.binary_imm(BinOp::LShr, group.objects_end, granule.ilog2().into());
+        let (head, body, done) = (self.add_block(), self.add_block(), self.add_block());
+        let first = self.function.add_param(head, Type::I64);
+        self.jump(head, &[zero]);
+        self.block = head;
+        let has_more = self.compare(Cond::ULt, first, pairs);
+        self.branch(has_more, body, done);
+        self.block = body;
+        let index = self.binary(BinOp::Add, first, linear_id);
+        let is_inside = self.compare(Cond::ULt, index, pairs);
+        self.when(is_inside, false, |this| {
+            let offset = this.binary_imm(BinOp::Shl, index, 3);
+            let address = this.binary(BinOp::PtrAdd, cells, offset);
+            this.store(address, zero, Access::plain(Space::Local, 8));
+        });
+        let next = self.binary(BinOp::Add, first, group_size);
+        self.jump(head, &[next]);
+        self.block = done;
+        self.push(Op::Barrier, Type::VOID);
+    }
+
+    pub(super) fn is_in_pool(&mut self, bounds: Bounds) -> Value {
+        let Some(group) = self.context.group else { return self.constant(Type::BOOL, 0) };
+        let place = self.binary(BinOp::Add, bounds.offset, bounds.to_pool);
+        let place = self.binary_imm(BinOp::Sub, place, POOL_ALIGN as i64);
+        let size = self.binary_imm(BinOp::Sub, group.objects_end, POOL_ALIGN as i64);
+        self.compare(Cond::ULt, place, size)
+    }
+
+    /// Places an access that is within its bounds, with the checks that local memory needs.
+    pub(super) fn place_access(&mut self, inst: Value, touch: &Touch, bounds: Bounds) {
+        let is_foreign = self.function.as_const(bounds.object).is_some_and(|code| code & 1 == 0);
+        let Some(group) = self.context.group.filter(|_| touch.may_be_local() && !is_foreign) else {
+            return self.place(inst);
+        };
+        let mut is_local = self.constant(Type::BOOL, 1);
+        if touch.space == Space::Generic {
+            let flag = self.binary_imm(BinOp::And, bounds.object, 1);
+            let (may_be_local, is_in_pool) = (self.compare_imm(Cond::Ne, flag, 0), self.is_in_pool(bounds));
+            is_local = self.binary(BinOp::And, may_be_local, is_in_pool);
+        }
+        let place = self.binary(BinOp::Add, bounds.offset, bounds.to_pool);
+        self.when(is_local, false, |this| this.stamp_cells(group, touch, place));
+        self.place(inst);
+        if let Some(stored) = touch.stored.filter(|_| !touch.is_atomic) {
+            // Lanes that write at once see no stamp of each other, but only one value stays.
+            self.when(is_local, false, |this| {
+                let is_lost = this.differs_from_memory(touch, stored, AccessKind::Volatile);
+                let rival = this.constant(Type::I32, SEVERAL.into());
+                this.report_if(is_lost, Fault::RaceWithWrite, touch, rival, place);
+            });
+        }
+    }
+
+    fn stamp(&mut self, group: Group) -> Stamp {
+        let arrivals = self.load(Type::I64, group.arrivals, OWN);
+        let epoch = self.binary_imm(BinOp::Add, arrivals, 1);
+        let epoch = self.binary_imm(BinOp::UMin, epoch, LAST_EPOCH);
+        let is_counting = self.compare_imm(Cond::Ne, epoch, LAST_EPOCH);
+        let all_or_none = self.cast(CastOp::SExt, is_counting, Scalar::I32);
+        let epoch = self.cast(CastOp::Trunc, epoch, Scalar::I32);
+        let high = self.binary_imm(BinOp::Shl, epoch, ID_BITS.into());
+        Stamp {
+            own: self.binary(BinOp::Add, high, group.id),
+            window: self.binary_imm(BinOp::And, all_or_none, SEVERAL.into()),
+        }
+    }
+
+    fn conflicts(&mut self, cell: Value, stamp: Stamp) -> Value {
+        let difference = self.binary(BinOp::Xor, cell, stamp.own);
+        let difference = self.binary_imm(BinOp::Sub, difference, 1);
+        self.compare(Cond::ULt, difference, stamp.window)
+    }
+
+    fn differs_from_memory(&mut self, touch: &Touch, value: Value, kind: AccessKind) -> Value {
+        let bits = Scalar::int_of_bytes(touch.ty.bytes());
+        let found =
+            self.load(bits.into(), touch.address, Access { kind, ..Access::plain(touch.space, touch.align) });
+        let value = self.cast(CastOp::Bitcast, value, bits);
+        self.compare(Cond::Ne, found, value)
+    }
+
+    /// Atomics count as readers, since they conflict with plain writes but not with each other.
+    fn stamp_cells(&mut self, group: Group, touch: &Touch, place: Value) {
+        let granule = self.survey.pool.map_or(1, |pool| pool.granule);
+        let stamp = self.stamp(group);
+        let [first, array] = [place, group.objects_end]
+            .map(|bytes| self.binary_imm(BinOp::Shl, bytes, (4 / granule).ilog2().into()));
+        let writers = self.binary(BinOp::PtrAdd, group.pool, group.objects_end);
+        let readers = self.binary(BinOp::PtrAdd, writers, array);
+        let [writers, readers] = [writers, readers].map(|cells| self.binary(BinOp::PtrAdd, cells, first));
+
+        let plain_store = touch.stored.filter(|_| !touch.is_atomic);
+        // Work-items that all write one value, such as a flag, do no harm.
+        let matters = plain_store.map(|stored| self.differs_from_memory(touch, stored, AccessKind::Plain));
+        let none = self.int(Type::I32, 0);
+        let (mut written, mut rival_writer, mut rival_reader) = (none, none, none);
+        for cell in 0..i64::from(touch.ty.bytes() / granule) {
+            let cells = [writers, readers].map(|cells| self.offset(cells, 4 * cell));
+            let [writer, reader] = cells.map(|address| self.load(Type::I32, address, CELL));
+            let [writer_conflicts, reader_conflicts] =
+                [writer, reader].map(|found| self.conflicts(found, stamp));
+            let writer_conflicts = matters
+                .map_or(writer_conflicts, |matters| self.binary(BinOp::And, matters, writer_conflicts));
+            written = self.binary(BinOp::Or, written, writer);
+            rival_writer = self.select(writer_conflicts, writer, rival_writer);
+            if plain_store.is_some() {
+                rival_reader = self.select(reader_conflicts, reader, rival_reader);
+                self.store(cells[0], stamp.own, CELL);
+                continue;
+            }
+            let several = self.binary_imm(BinOp::Or, stamp.own, SEVERAL.into());
+            let reader = self.select(reader_conflicts, several, stamp.own);
+            self.store(cells[1], reader, CELL);
+            if !touch.reads {
+                let initialised = self.binary_imm(BinOp::UMax, writer, 1);
+                self.store(cells[0], initialised, CELL);
+            }
+        }
+
+        let is_unwritten =
+            if touch.reads { self.compare(Cond::Eq, written, none) } else { self.constant(Type::BOOL, 0) };
+        let rivals = [(Fault::RaceWithWrite, rival_writer), (Fault::RaceWithRead, rival_reader)];
+        let races = rivals.map(|(_, rival)| self.compare(Cond::Ne, rival, none));
+        let is_faulty = races.into_iter().fold(is_unwritten, |any, races| self.binary(BinOp::Or, any, races));
+        self.when(is_faulty, true, |this| {
+            this.report_if(is_unwritten, Fault::Unwritten, touch, none, place);
+            for ((fault, rival), races) in rivals.into_iter().zip(races) {
+                let id = this.binary_imm(BinOp::And, rival, SEVERAL.into());
+                this.report_if(races, fault, touch, id, place);
+            }
+        });
+    }
+
+    fn report_if(&mut self, condition: Value, fault: Fault, touch: &Touch, rival: Value, place: Value) {
+        self.when(condition, true, |this| {
+            let site = this.site();
+            this.report(fault, Some(touch), site, rival, place);
+        });
+    }
+
+    pub(super) fn checked_barrier(&mut self) {
+        let site = self.site();
+        self.arrive(site);
+        self.push(Op::Barrier, Type::VOID);
+        self.leave_if_diverged();
+    }
+
+    pub(super) fn arrive_at_end(&mut self) {
+        let end = self.int(Type::I64, KERNEL_END);
+        self.arrive(end);
+    }
+
+    fn arrive(&mut self, site: Value) {
+        let Some(group) = self.context.group else { return };
+        let before = self.load(Type::I64, group.arrivals, OWN);
+        let count = self.binary_imm(BinOp::Add, before, 1);
+        self.store(group.arrivals, count, OWN);
+        let high = self.binary_imm(BinOp::Shl, count, 32);
+        let arrival = self.binary(BinOp::Or, high, site);
+        let latest = self.load(Type::I64, group.pool, SHARED);
+        self.store(group.pool, arrival, SHARED);
+
+        let latest_count = self.binary_imm(BinOp::LShr, latest, 32);
+        let latest_site = self.binary_imm(BinOp::And, latest, KERNEL_END);
+        let is_same = self.compare(Cond::Eq, latest, arrival);
+        let is_next = self.compare(Cond::Eq, latest_count, before);
+        let is_open = self.compare_imm(Cond::Ne, latest_site, KERNEL_END);
+        let is_next = self.binary(BinOp::And, is_next, is_open);
+        let agrees = self.binary(BinOp::Or, is_same, is_next);
+        let diverges = self.unary(UnOp::Not, agrees);
+        self.when(diverges, true, |this| {
+            let flag = this.offset(group.pool, DIVERGED);
+            let is_known = this.load(Type::I64, flag, SHARED);
+            let is_new = this.compare_imm(Cond::Eq, is_known, 0);
+            this.when(is_new, true, |this| {
+                let is_end = this.compare_imm(Cond::Eq, site, KERNEL_END);
+                let barrier = this.select(is_end, latest_site, site);
+                this.report(Fault::Barrier, None, barrier, is_known, is_known);
+                this.store(flag, count, SHARED);
+            });
+        });
+    }
+
+    /// After a divergent barrier a work-item's values mean nothing, so it must not go on.
+    pub(super) fn leave_if_diverged(&mut self) {
+        let Some(group) = self.context.group else { return };
+        let flag = self.offset(group.pool, DIVERGED);
+        let flag = self.load(Type::I64, flag, SHARED);
+        let has_diverged = self.compare_imm(Cond::Ne, flag, 0);
+        let (leave, stay) = (self.add_block(), self.add_block());
+        self.function.blocks[leave].cold = true;
+        self.branch(has_diverged, leave, stay);
+        self.block = leave;
+        let results = self.function.results.clone().into_iter().map(|ty| self.function.undef(ty)).collect();
+        self.terminate(Terminator::Return(results));
+        self.block = stay;
+    }
+}
