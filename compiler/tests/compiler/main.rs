@@ -1,0 +1,7 @@
+//! Tests of the whole pipeline, below the OpenCL API.
+
+mod binaries;
+mod cache;
+mod execute;
+mod kernel_files;
+mod linking;
