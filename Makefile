@@ -1,0 +1,65 @@
+PREFIX ?= /usr/local
+VENDORS ?= /etc/OpenCL/vendors
+CARGO ?= cargo
+PROFILE ?= release
+
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+BUILT := $(TARGET)/$(patsubst dev,debug,$(PROFILE))
+LIBRARY := $(shell sed -n 's/.*"library": *"\([^"]*\)".*/\1/p' vendor-icd.json)
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+ON_GANTRY := $(BUILT)/gantry run --
+
+# Under sudo, Rust is usually in the caller's home, and the build folder should stay theirs.
+ifeq ($(shell id -u)$(if $(filter-out root,$(SUDO_USER)),+sudo),0+sudo)
+AS_BUILDER := sudo -u $(SUDO_USER) -H env PATH="$(shell getent passwd $(SUDO_USER) | cut -d: -f6)/.cargo/bin:$$PATH"
+endif
+
+.PHONY: build demo demo-mpi test lint bench install uninstall deb wheel loader
+
+build:
+	$(AS_BUILDER) $(CARGO) build --locked --workspace --profile $(PROFILE) --target-dir $(TARGET)
+
+loader:
+	@packaging/need ocl-icd-opencl-dev gcc libc6-dev
+
+demo: loader build
+	$(CC) -O2 -Wall -o $(BUILT)/demo examples/demo.c -lOpenCL
+	$(ON_GANTRY) $(BUILT)/demo
+
+demo-mpi: loader build
+	@packaging/need openmpi-bin libopenmpi-dev
+	mpicc -O2 -Wall -o $(BUILT)/heat examples/heat.c -lOpenCL -lm
+	$(ON_GANTRY) examples/two-ranks $(BUILT)/heat
+
+test: loader
+	$(CARGO) build --locked --workspace
+	$(CARGO) test --locked --workspace --tests --no-fail-fast
+
+lint:
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
+
+# PEERS holds NAME=FOLDER pairs, and BENCH more options for bench/compare.
+PEERS ?= intel=$$(bench/peers dir intel) pocl=$$(bench/peers dir pocl)
+bench: loader build
+	mkdir -p $(BUILT)/vendors
+	echo $(BUILT)/$(LIBRARY) > $(BUILT)/vendors/gantry.icd
+	bench/compare $(PEERS) gantry=$(BUILT)/vendors $(BENCH)
+
+install: build
+	install -D -s -m 644 $(BUILT)/$(LIBRARY) "$(DESTDIR)$(PREFIX)/lib/$(LIBRARY)"
+	install -D -s -m 755 $(BUILT)/gantry "$(DESTDIR)$(PREFIX)/bin/gantry"
+	echo "$(abspath $(PREFIX))/lib/$(LIBRARY)" | install -D -m 644 /dev/stdin "$(DESTDIR)$(VENDORS)/gantry.icd"
+
+uninstall:
+	rm -f "$(DESTDIR)$(VENDORS)/gantry.icd" "$(DESTDIR)$(PREFIX)/lib/$(LIBRARY)" "$(DESTDIR)$(PREFIX)/bin/gantry"
+
+deb: build
+	rm -rf $(TARGET)/deb
+	$(MAKE) install DESTDIR=$(TARGET)/deb PREFIX=/usr VENDORS=/etc/OpenCL/vendors
+	packaging/deb $(TARGET)/deb $(VERSION) $(TARGET)
+
+wheel: build
+	rm -rf $(TARGET)/wheel
+	$(MAKE) install DESTDIR=$(TARGET)/wheel PREFIX=/usr
+	packaging/wheel.py $(TARGET)/wheel/usr $(VERSION) $(TARGET)
