@@ -2,9 +2,9 @@
 
 use crate::memory::Storage;
 use crate::{Code, Result};
-use gantry_compiler::launch::ARENA_ALIGN;
 use std::cell::Cell;
 
+const _: () = assert!(gantry_compiler::launch::ARENA_ALIGN <= 4096, "an arena is aligned to a page");
 const SMALLEST: usize = 64 << 10;
 /// A larger arena goes back to the system after each launch.
 const LARGEST_KEPT: usize = 16 << 20;
@@ -18,7 +18,7 @@ pub(crate) fn with_arena<T>(size: usize, body: impl FnOnce(*mut u8) -> T) -> Res
     // The thread's variables are gone when an exit handler launches a kernel.
     let kept = ARENA.try_with(Cell::take).ok().flatten().filter(|arena| arena.size() >= size);
     let rounded = if size <= LARGEST_KEPT { size.next_power_of_two().max(SMALLEST) } else { size };
-    let arena = kept.or_else(|| Storage::map(rounded, ARENA_ALIGN, 0)).ok_or_else(|| {
+    let arena = kept.or_else(|| Storage::in_pages(rounded)).ok_or_else(|| {
         Code::OutOfResources.because(format!("the system refused {size} bytes of local and private memory"))
     })?;
     let result = body(arena.address() as *mut u8);

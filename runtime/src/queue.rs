@@ -12,7 +12,7 @@ use std::sync::{Arc, Weak};
 
 pub type Events = SmallVec<[Arc<Event>; 4]>;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Properties {
     pub is_out_of_order: bool,
     pub is_profiled: bool,

@@ -217,6 +217,7 @@ fn language(key: cl_device_info) -> Option<Answer> {
     Some(match key {
         // This key names the newest version that keeps all of the ones before it.
         CL_DEVICE_OPENCL_C_VERSION => format!("OpenCL C 1.2 {PLATFORM_NAME}").into(),
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => Version::new(1, 2).packed().into(),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => named("OpenCL C", features::LANGUAGE_VERSIONS),
         CL_DEVICE_OPENCL_C_FEATURES => with_versions(features::LANGUAGE_FEATURES),
         CL_DEVICE_EXTENSIONS => extension_names(),

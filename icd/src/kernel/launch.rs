@@ -19,8 +19,8 @@ unsafe fn decode_range(
         "work_dim is {dimensions}, and must be 1, 2 or 3"
     );
     let read = |sizes: *const usize, unused: u64| {
-        // SAFETY: the caller promises each size that is read.
         let size = |axis: usize| {
+            // SAFETY: the caller promises each size that is read.
             if axis < dimensions as usize { unsafe { *sizes.add(axis) as u64 } } else { unused }
         };
         (!sizes.is_null()).then(|| std::array::from_fn(size))

@@ -67,11 +67,7 @@ pub unsafe extern "C" fn set_argument(
         let handle = || {
             check_size(param, size, size_of::<RawHandle>())?;
             // SAFETY: the application passes a value of this size.
-            Ok(if value.is_null() {
-                null_mut()
-            } else {
-                unsafe { value.cast::<RawHandle>().read_unaligned() }
-            })
+            Ok((!value.is_null()).then(|| unsafe { value.cast::<RawHandle>().read_unaligned() }))
         };
         match param.kind {
             ParamKind::Number { .. } | ParamKind::Aggregate => {
@@ -101,7 +97,7 @@ pub unsafe extern "C" fn set_argument(
                 );
                 kernel.set_argument(index, Argument::LocalSize(size))
             }
-            ParamKind::Pointer(_) => match handle()? {
+            ParamKind::Pointer(_) => match handle()?.unwrap_or_default() {
                 handle if handle.is_null() => kernel.set_argument(index, Argument::Pointer(0)),
                 handle => {
                     let buffer = find_buffer(handle, "the object at arg_value")?;
@@ -109,9 +105,11 @@ pub unsafe extern "C" fn set_argument(
                 }
             },
             ParamKind::Image(shape, access) => {
-                crate::image::set_image_argument(&kernel, index, handle()?, shape, access)
+                crate::image::set_image_argument(&kernel, index, handle()?.unwrap_or_default(), shape, access)
             }
-            ParamKind::Sampler => crate::image::set_sampler_argument(&kernel, index, handle()?),
+            ParamKind::Sampler => {
+                crate::image::set_sampler_argument(&kernel, index, handle()?.unwrap_or_default())
+            }
         }
     })
 }

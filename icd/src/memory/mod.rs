@@ -44,7 +44,7 @@ unsafe fn new_buffer(
         let buffer = Arc::new(Memory::new(context, usage, backing, size));
         if flags & CL_MEM_COPY_HOST_PTR != 0 {
             Copy::new("initialise", host_region(host, Layout::flat(0, size))?, buffer.range(0, size)?)
-                .run_now()?;
+                .run_now(&buffer.context)?;
         }
         Ok(publish(buffer))
     }

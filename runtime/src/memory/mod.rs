@@ -1,5 +1,6 @@
 //! Memory objects. Each is one range of the process's memory, so maps and migrations move nothing.
 
+pub(crate) mod pages;
 mod region;
 mod storage;
 mod svm;

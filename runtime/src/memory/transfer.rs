@@ -1,10 +1,12 @@
 //! Copies and fills, cut into pieces that threads can share.
 
 use super::Region;
-use crate::work::{Claims, Plan, Work};
-use crate::{Result, host, require};
+use crate::queue::{Events, Properties};
+use crate::work::{Claims, Plan, Work, run_whole};
+use crate::{Context, Queue, Result, Submission, host, require};
 use smallvec::SmallVec;
 use std::ops::Range;
+use std::sync::Arc;
 
 const UNIT_BYTES: usize = 16 << 10;
 const BYTES_PER_NS: usize = 24;
@@ -82,10 +84,16 @@ impl Copy {
         Ok(copy)
     }
 
-    /// Does the copy on this thread.
-    pub fn run_now(mut self) -> Result<()> {
-        let units = self.plan().units;
-        crate::work::run_whole(&mut self, units)
+    /// Does the copy outside any of the application's queues.
+    pub fn run_now(mut self, context: &Arc<Context>) -> Result<()> {
+        const SHARED_FROM: usize = 4 << 20;
+        if self.source.bytes() < SHARED_FROM {
+            let units = self.plan().units;
+            return run_whole(&mut self, units);
+        }
+        let queue =
+            Queue::new(context.clone(), context.devices[0].clone(), Properties::default(), Vec::new())?;
+        Submission::new(queue, 0, Events::new(), false).blocking(true).submit(self).map(drop)
     }
 }
 

@@ -11,6 +11,7 @@ pub(crate) use job::Job;
 pub(crate) use seats::Urgency;
 
 use crate::host::{self, Cpus, DefaultFloatState};
+use crate::memory::pages;
 use crate::sync::{self, Lock, PerProcess, spin_until};
 use crate::{Device, Event};
 use seats::{Seats, Turn};
@@ -186,7 +187,7 @@ impl Scheduler {
     }
 
     /// Has the watcher look in over the next moments.
-    fn watch(&'static self) {
+    pub fn watch(&'static self) {
         if self.ticks_left.swap(WATCH_TICKS, Ordering::AcqRel) > 0 {
             return;
         }
@@ -208,6 +209,9 @@ impl Scheduler {
                 .is_ok()
             {
                 std::thread::sleep(WATCH_PERIOD);
+                if pages::expire_spares() {
+                    self.watch();
+                }
                 let seats = self.seats.lock();
                 if seats.has_jobs() && seats.has_free_seat() {
                     self.staff(seats, Urgency::AllSeats, true);

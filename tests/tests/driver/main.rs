@@ -1,1 +1,4 @@
 //! Every test that goes through the loader.
+
+mod api;
+mod stress;

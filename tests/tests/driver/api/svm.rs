@@ -1,0 +1,71 @@
+use super::*;
+use std::ffi::c_void;
+use std::sync::atomic::{AtomicI32, Ordering};
+
+fn allocate(rig: &Rig, size: usize) -> *mut c_void {
+    let pointer = cl!(clSVMAlloc(rig.context.raw, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, size, 0));
+    assert!(!pointer.is_null());
+    pointer
+}
+
+#[test]
+fn allocation_checks_its_arguments() {
+    let rig = Rig::new();
+    for (flags, size, alignment) in
+        [(0, 0, 0), (0, 8, 3), (CL_MEM_SVM_ATOMICS, 8, 0), (CL_MEM_USE_HOST_PTR, 8, 0)]
+    {
+        assert!(cl!(clSVMAlloc(rig.context.raw, flags, size, alignment)).is_null());
+    }
+    let aligned = cl!(clSVMAlloc(rig.context.raw, 0, 8, 1 << 16));
+    assert!(!aligned.is_null() && aligned.addr().is_multiple_of(1 << 16));
+}
+
+#[test]
+fn a_queued_free_waits_its_turn() {
+    let rig = Rig::new();
+    let (queue, gate, kernel) = (rig.queue.raw, rig.user_event(), rig.kernel(ADD));
+    let (mut shared, mut result) = (allocate(&rig, 16), [0i32; 4]);
+    ok!(clEnqueueSVMMemFill(queue, shared, [5i32].as_ptr().cast(), 4, 16, 1, &gate.raw, null_mut()));
+    ok!(clSetKernelArgSVMPointer(kernel.handle.raw, 0, shared.wrapping_byte_add(8)));
+    kernel.set(1, &2);
+    launch(&rig.queue, &kernel, 2, &[]);
+    let place = result.as_mut_ptr().cast();
+    let copy = |size| cl!(clEnqueueSVMMemcpy(queue, CL_FALSE, place, shared, size, 0, null(), null_mut()));
+    assert_eq!([copy(17), copy(16)], [CL_INVALID_VALUE, CL_SUCCESS]);
+    ok!(clEnqueueSVMFree(queue, 1, &mut shared, None, null_mut(), 0, null(), null_mut()));
+    ok!(clSetUserEventStatus(gate.raw, CL_COMPLETE));
+    ok!(clFinish(queue));
+    assert_eq!(result, [5, 5, 7, 7]);
+    assert_eq!(kernel.try_run(&[], &[1], &[]), CL_INVALID_KERNEL_ARGS, "its argument is freed");
+}
+
+/// It would hang if the launch ran inside the enqueue, or waited for a flush.
+#[test]
+fn a_small_kernel_talks_with_the_host_through_its_own_memory() {
+    let rig = Rig::new();
+    let (kernel, flags) = (rig.kernel(AWAIT_HOST), [AtomicI32::new(1), AtomicI32::new(0)]);
+    ok!(clSetKernelArgSVMPointer(kernel.handle.raw, 0, flags.as_ptr().cast()));
+    assert_eq!(kernel.try_run(&[], &[1], &[]), CL_COMPLETE);
+
+    flags.iter().for_each(|flag| flag.store(0, Ordering::SeqCst));
+    launch(&rig.queue, &kernel, 1, &[]);
+    flags[0].store(1, Ordering::SeqCst);
+    eventually("the kernel's answer", || flags[1].load(Ordering::SeqCst) == 1);
+    ok!(clFinish(rig.queue.raw));
+}
+
+#[test]
+fn a_wait_is_not_held_up_by_another_queue_s_endless_kernel() {
+    in_own_process(&[("GANTRY_THREADS", "1")], || {
+        let rig = Rig::new();
+        let (kernel, other_queue) = (rig.kernel(AWAIT_HOST), rig.new_queue(0));
+        let [stuck, free] = [0, 1].map(|go| [AtomicI32::new(go), AtomicI32::new(0)]);
+        ok!(clSetKernelArgSVMPointer(kernel.handle.raw, 0, stuck.as_ptr().cast()));
+        let endless = launch(&other_queue, &kernel, 1, &[]);
+        eventually("the start", || status(&endless) == CL_RUNNING);
+        ok!(clSetKernelArgSVMPointer(kernel.handle.raw, 0, free.as_ptr().cast()));
+        assert_eq!(kernel.try_run(&[], &[1], &[]), CL_COMPLETE);
+        stuck[0].store(1, Ordering::SeqCst);
+        ok!(clFinish(other_queue.raw));
+    });
+}
