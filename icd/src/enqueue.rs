@@ -2,6 +2,7 @@
 
 use crate::prelude::*;
 use gantry_runtime::Submission;
+use gantry_runtime::compiler::launch::NdRange;
 use gantry_runtime::queue::Events;
 use gantry_runtime::work::Work;
 
@@ -83,6 +84,10 @@ impl Command {
 
     pub fn submit(&self, work: impl Work) -> Result<()> {
         self.submission.submit(work).map(|event| self.hand_over(event))
+    }
+
+    pub fn submit_launch(&self, kernel: &Kernel, range: NdRange) -> Result<()> {
+        kernel.enqueue(&self.submission, range).map(|event| self.hand_over(event))
     }
 
     pub fn submit_marker(&self, is_barrier: bool) -> Result<()> {

@@ -4,6 +4,7 @@
 //! ready. Completion and failure spread through a work list, so a chain of any length needs no stack.
 
 use crate::callbacks::{self, drop_in_command};
+use crate::error::contain_panic;
 use crate::handle::{Handle, Kind, Object};
 use crate::schedule::{Job, Scheduler, Urgency};
 use crate::sync::{self, Lock};
@@ -282,16 +283,17 @@ fn spread(status: i32, dependants: Dependants, urgency: Urgency) {
     while let Some((event, failed)) = untold.pop() {
         let Some((mut work, may_run)) = event.unblock(failed) else { continue };
         let status = if may_run {
-            let plan = work.plan();
             event.advance(SUBMITTED);
-            if !plan.is_immediate() || spent_ns > SPREAD_BUDGET_NS {
+            let readiness = contain_panic(|| work.get_ready());
+            let plan = work.plan();
+            if readiness.is_ok() && (!plan.is_immediate() || spent_ns > SPREAD_BUDGET_NS) {
                 let urgency = if plan.is_immediate() { Urgency::Now } else { urgency };
                 Scheduler::get().post(Job::new(event, work, plan), urgency);
                 continue;
             }
             spent_ns += plan.nanoseconds;
             event.advance(RUNNING);
-            let result = run_whole(&mut *work, plan.units);
+            let result = readiness.and_then(|()| run_whole(&mut *work, plan.units));
             event.retire(work, result)
         } else {
             drop_in_command(work);

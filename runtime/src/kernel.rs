@@ -36,6 +36,7 @@ pub(crate) struct Arguments {
     pub bindings: Vec<Binding>,
     /// Allocations that the kernel reaches through pointers in its data.
     pub indirect: Vec<Weak<Storage>>,
+    pub last_launch_was_slow: bool,
 }
 
 pub struct Kernel {
@@ -52,6 +53,7 @@ impl Kernel {
             block: vec![0; code.argument_block_size() as usize],
             bindings: vec![Binding::Unset; code.info().params.len()],
             indirect: Vec::new(),
+            last_launch_was_slow: false,
         });
         Ok(Arc::new(Self { handle: Handle::default(), program, code, arguments }))
     }

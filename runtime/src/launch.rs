@@ -3,9 +3,9 @@
 use crate::arena::with_arena;
 use crate::host::{self, DefaultFloatState};
 use crate::kernel::{Arguments, Binding};
-use crate::limits::{LOCAL_MEMORY_BYTES, MAX_ARENA_BYTES, MAX_GROUP_SIZE};
-use crate::work::{Claims, Plan, Work};
-use crate::{Code, Device, Error, Kernel, Result, refuse, require, trace};
+use crate::limits::{LOCAL_MEMORY_BYTES, MAX_GROUP_SIZE};
+use crate::work::{Claims, Hold, Plan, Work};
+use crate::{Code, Device, Error, Event, Kernel, Result, Submission, refuse, require, trace};
 use gantry_compiler::launch::{BufferExtent, KernelCode, Launch, LaunchError, NdRange, Overrides, Request};
 use smallvec::SmallVec;
 use std::cell::Cell;
@@ -23,8 +23,8 @@ const COMPILING: Duration = Duration::from_micros(50);
 /// The memory that a launch may touch.
 #[derive(Default)]
 struct Footprint {
-    owners: SmallVec<[Arc<dyn Send + Sync>; 6]>,
-    extents: SmallVec<[BufferExtent; 8]>,
+    owners: SmallVec<[Arc<dyn Send + Sync>; 4]>,
+    extents: SmallVec<[BufferExtent; 4]>,
     is_incomplete: bool,
 }
 
@@ -106,46 +106,64 @@ impl Kernel {
         Ok(range.local.unwrap_or_else(|| self.code.suggested_local_size(&range, device.compute_units())))
     }
 
-    /// Captures the arguments, and compiles if need be. An empty range gives no work.
-    pub fn launch(&self, range: NdRange, device: &Device) -> Result<Option<impl Work>> {
-        let arguments = self.arguments.lock();
-        let Footprint { owners, extents, is_incomplete } = self.footprint(&arguments)?;
+    /// Captures the arguments and submits a launch.
+    pub fn enqueue(&self, submission: &Submission, range: NdRange) -> Result<Option<Arc<Event>>> {
+        let mut arguments = self.arguments.lock();
+        let footprint = self.footprint(&arguments)?;
         if range.global.contains(&0) {
-            return Ok(None);
+            drop(arguments);
+            return submission.submit(Hold("empty range", ()));
         }
-        let range = self.check_range(range)?;
         let local_bytes = self.local_memory_with(&arguments);
+        let (range, threads) = (self.check_range(range)?, submission.queue.device.compute_units());
         require!(
             local_bytes <= LOCAL_MEMORY_BYTES,
             OutOfResources,
             "the kernel needs {local_bytes} bytes of local memory, and the device has {LOCAL_MEMORY_BYTES}"
         );
-        let launch = self.prepare(&Request {
-            range,
-            arguments: &arguments.block,
-            buffers: &extents,
-            unknown_memory: is_incomplete,
-            threads: device.compute_units(),
-            overrides: Overrides::default(),
-        })?;
+        let call = Call { code: self.code.clone(), range, threads, footprint };
+        if arguments.last_launch_was_slow && submission.has_to_wait() {
+            let block = SmallVec::from_slice(&arguments.block);
+            drop(arguments);
+            return submission.submit(LateWork { call, block, prepared: None });
+        }
+        let prepared = call.prepare(&arguments.block)?;
+        arguments.last_launch_was_slow = !prepared.plan.is_immediate();
         drop(arguments);
+        submission.submit(KernelWork { call, prepared })
+    }
+}
 
-        let arena_bytes = launch.arena_size();
-        require!(
-            arena_bytes <= MAX_ARENA_BYTES,
-            OutOfResources,
-            "a work-group needs {arena_bytes} bytes of private memory, and the limit is {MAX_ARENA_BYTES}"
-        );
+/// A launch, apart from its argument block.
+struct Call {
+    code: Arc<KernelCode>,
+    range: NdRange,
+    threads: usize,
+    footprint: Footprint,
+}
+
+impl Call {
+    /// Chooses the native code, and compiles it if need be.
+    fn prepare(&self, arguments: &[u8]) -> Result<Prepared> {
+        let _float_state = DefaultFloatState::enter();
+        let _span = trace::span("native code", self.name()).map(|span| span.unless_shorter_than(COMPILING));
+        let request = Request {
+            range: self.range,
+            arguments,
+            buffers: &self.footprint.extents,
+            unknown_memory: self.footprint.is_incomplete,
+            threads: self.threads,
+            overrides: Overrides::default(),
+        };
+        let launch = self.code.prepare(&request).map_err(out_of_resources)?;
         let nanoseconds = launch.units().saturating_mul(launch.unit_cost_ns());
         let plan = Plan { units: launch.units(), nanoseconds, is_bounded: launch.is_bounded() };
         let busy_ns = (nanoseconds >= ALWAYS_TIMED_NS || is_sampled()).then(AtomicU64::default);
-        Ok(Some(KernelWork { code: self.code.clone(), launch, plan, busy_ns, _owners: owners }))
+        Ok(Prepared { launch, plan, busy_ns })
     }
 
-    fn prepare(&self, request: &Request<'_>) -> Result<Launch> {
-        let _float_state = DefaultFloatState::enter();
-        let _span = trace::span("native code", self.name()).map(|span| span.unless_shorter_than(COMPILING));
-        self.code.prepare(request).map_err(out_of_resources)
+    fn name(&self) -> &str {
+        &self.code.info().name
     }
 }
 
@@ -158,29 +176,20 @@ fn is_sampled() -> bool {
     COUNTDOWN.replace(COUNTDOWN.get().checked_sub(1).unwrap_or(TIMED_ONE_IN - 1)) == 0
 }
 
-struct KernelWork {
-    code: Arc<KernelCode>,
+/// It is only ever kept beside its `Call`, which owns the memory that it uses.
+struct Prepared {
     launch: Launch,
     plan: Plan,
     /// Summed over the threads, if the launch is timed.
     busy_ns: Option<AtomicU64>,
-    _owners: SmallVec<[Arc<dyn Send + Sync>; 6]>,
 }
 
-impl Work for KernelWork {
-    fn name(&self) -> &str {
-        &self.code.info().name
-    }
-
-    fn plan(&self) -> Plan {
-        self.plan
-    }
-
+impl Prepared {
     fn run(&self, claims: Claims<'_>) -> Result<()> {
         let _float_state = DefaultFloatState::enter();
         with_arena(self.launch.arena_size(), |arena| {
             let timer = self.busy_ns.as_ref().map(|busy| (busy, host::now()));
-            // SAFETY: the arena is this thread's own and large enough, and `_owners` keeps the memory alive.
+            // SAFETY: the arena is this thread's own and large enough, and the call keeps the memory alive.
             claims.for_each(|units| unsafe { self.launch.run(units, arena) });
             if let Some((busy, start)) = timer {
                 busy.fetch_add(host::now() - start, Ordering::Relaxed);
@@ -189,10 +198,63 @@ impl Work for KernelWork {
     }
 
     fn finish(&mut self) -> Result<()> {
-        let _float_state = DefaultFloatState::enter();
         if let Some(busy) = &mut self.busy_ns {
+            let _float_state = DefaultFloatState::enter();
             self.launch.record(Duration::from_nanos(*busy.get_mut()));
         }
         self.launch.finish().map_err(out_of_resources)
+    }
+}
+
+struct KernelWork {
+    call: Call,
+    prepared: Prepared,
+}
+
+impl Work for KernelWork {
+    fn name(&self) -> &str {
+        self.call.name()
+    }
+
+    fn plan(&self) -> Plan {
+        self.prepared.plan
+    }
+
+    fn run(&self, claims: Claims<'_>) -> Result<()> {
+        self.prepared.run(claims)
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.prepared.finish()
+    }
+}
+
+/// A launch whose code is chosen when its turn comes. A program may enqueue thousands before the first
+/// has run, and they should gain from what the early ones show.
+struct LateWork {
+    call: Call,
+    block: SmallVec<[u8; 96]>,
+    prepared: Option<Prepared>,
+}
+
+impl Work for LateWork {
+    fn name(&self) -> &str {
+        self.call.name()
+    }
+
+    fn get_ready(&mut self) -> Result<()> {
+        self.call.prepare(&self.block).map(|prepared| self.prepared = Some(prepared))
+    }
+
+    fn plan(&self) -> Plan {
+        self.prepared.as_ref().map_or(Plan::UNKNOWN, |prepared| prepared.plan)
+    }
+
+    fn run(&self, claims: Claims<'_>) -> Result<()> {
+        self.prepared.as_ref().map_or(Ok(()), |prepared| prepared.run(claims))
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.prepared.as_mut().map_or(Ok(()), Prepared::finish)
     }
 }

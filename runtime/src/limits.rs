@@ -5,8 +5,6 @@ pub const SUB_GROUP_SIZE: usize = gantry_compiler::SUB_GROUP_SIZE as usize;
 /// Group sizes that are multiples of this leave no SIMD lane idle.
 pub const GROUP_SIZE_MULTIPLE: usize = 64;
 pub const LOCAL_MEMORY_BYTES: usize = 1 << 20;
-/// The local and private memory of one work-group together.
-pub const MAX_ARENA_BYTES: usize = 2 << 30;
 pub const MAX_PARAMETER_BYTES: usize = 4096;
 pub const MAX_CONSTANT_ARGUMENTS: usize = MAX_PARAMETER_BYTES / 8;
 pub const MAX_CONSTANT_BUFFER_BYTES: usize = 4 << 20;

@@ -146,6 +146,11 @@ impl Submission {
         Self { is_blocking, ..self }
     }
 
+    /// Whether the command would probably not start at once.
+    pub(crate) fn has_to_wait(&self) -> bool {
+        self.queue.has_unfinished() || self.wait_list.iter().any(|event| !event.is_done())
+    }
+
     /// Adds the command, and returns its event if one is wanted.
     pub fn submit(&self, work: impl Work) -> Result<Option<Arc<Event>>> {
         let in_order = !self.queue.properties().is_out_of_order;

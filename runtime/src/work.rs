@@ -21,6 +21,8 @@ pub struct Plan {
 }
 
 impl Plan {
+    pub(crate) const UNKNOWN: Self = Self { units: 0, nanoseconds: 0, is_bounded: false };
+
     /// Whether the thread that finds the work ready should simply do it.
     pub(crate) fn is_immediate(&self) -> bool {
         self.is_bounded && self.nanoseconds <= HAND_OFF_NS
@@ -31,6 +33,12 @@ impl Plan {
 pub trait Work: Send + Sync + 'static {
     /// For traces and error messages.
     fn name(&self) -> &str;
+
+    /// Called when the command's dependencies are met, unless its plan was immediate and it had none.
+    /// It may change the plan.
+    fn get_ready(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     fn plan(&self) -> Plan;
 
@@ -85,7 +93,7 @@ impl<F: FnOnce() + Send + Sync + 'static> Work for HostCall<F> {
     }
 
     fn plan(&self) -> Plan {
-        Plan { units: 0, nanoseconds: 0, is_bounded: false }
+        Plan::UNKNOWN
     }
 
     fn run(&self, _: Claims<'_>) -> Result<()> {

@@ -3,7 +3,7 @@
 use crate::enqueue::Command;
 use crate::prelude::*;
 use gantry_runtime::compiler::launch::NdRange;
-use gantry_runtime::work::{Hold, HostCall};
+use gantry_runtime::work::HostCall;
 
 /// # Safety
 /// Each pointer must be null or hold `dimensions` sizes.
@@ -34,11 +34,7 @@ unsafe fn decode_range(
 }
 
 fn launch(command: &Command, kernel: cl_kernel, range: Result<NdRange>) -> Result<()> {
-    let kernel = command.find::<Kernel>(kernel, "kernel")?;
-    match kernel.launch(range?, &command.queue().device)? {
-        Some(work) => command.submit(work),
-        None => command.submit(Hold("empty range", ())),
-    }
+    command.submit_launch(&*command.find::<Kernel>(kernel, "kernel")?, range?)
 }
 
 pub unsafe extern "C" fn range(
