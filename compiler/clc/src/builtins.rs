@@ -31,8 +31,10 @@ impl Number {
     };
 
     pub const fn name(self) -> &'static str {
-        ["bool", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float", "double"]
-            [self as usize]
+        [
+            "bool", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float",
+            "double",
+        ][self as usize]
     }
 
     /// The type of a value in the IR. In memory a `bool` is one byte.

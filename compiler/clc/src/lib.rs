@@ -1,51 +1,77 @@
 //! The OpenCL C front end.
 //!
+//! | Stage | Module | Gives |
+//! |---|---|---|
+//! | Preprocessor | `preprocess` | tokens |
+//! | Parser | `parse` | the tree of `syntax` |
+//! | Type checker | `check` | the tree of `typed` |
+//! | Lowering | `lower` | work-item IR |
+//!
 //! It grows its own stack when a source nests deeply, so a thread with 256 KB is enough.
 
 #![forbid(unsafe_code)]
 
+mod arithmetic;
 pub mod builtins;
+mod check;
+mod constant;
+mod dialect;
 mod input;
+mod lexer;
+mod limits;
+mod literal;
 mod log;
+mod lower;
 mod options;
+mod parse;
+mod preprocess;
+mod report;
+mod source;
+mod symbol;
+mod syntax;
+mod token;
+mod typed;
+mod types;
 
+use builtins::{Builtins, Language};
+use dialect::Dialect;
+use gantry_ir::Module;
 pub use input::{Header, Input, Role, Target};
 pub use log::{Diagnostic, LOG_BYTES, Location, Severity, render_log};
 pub use options::{MacroOption, OptionError, Options};
-
-pub struct Preprocessed(());
-
-impl Preprocessed {
-    /// Self-contained source that compiles to the same program, with the same options, without any header.
-    pub fn text(&self) -> String {
-        String::new()
-    }
-
-    /// The files that were read from disk.
-    pub fn files(&self) -> &[std::path::PathBuf] {
-        &[]
-    }
-}
+pub use preprocess::{Preprocessed, preprocess};
 
 pub struct Compiled {
     /// Present unless there is an error.
-    pub module: Option<gantry_ir::Module>,
+    pub module: Option<Module>,
     /// The preprocessor's warnings are among them.
     pub diagnostics: Vec<Diagnostic>,
 }
 
-pub fn preprocess(_input: &Input) -> Result<Preprocessed, Vec<Diagnostic>> {
-    Err(vec![Diagnostic::error("the preprocessor is not written yet")])
-}
-
-pub fn compile(_unit: Preprocessed, _role: Role, _builtins: &dyn builtins::Builtins) -> Compiled {
-    Compiled { module: None, diagnostics: vec![Diagnostic::error("the front end is not written yet")] }
+pub fn compile(mut unit: Preprocessed, role: Role, builtins: &dyn Builtins) -> Compiled {
+    let module = translate(&mut unit, role, builtins).ok();
+    Compiled { module, diagnostics: unit.reporter.finish(&unit.sources) }
 }
 
 /// Preprocesses and compiles.
-pub fn compile_source(input: &Input, role: Role, builtins: &dyn builtins::Builtins) -> Compiled {
+pub fn compile_source(input: &Input, role: Role, builtins: &dyn Builtins) -> Compiled {
     match preprocess(input) {
         Ok(unit) => compile(unit, role, builtins),
         Err(diagnostics) => Compiled { module: None, diagnostics },
     }
+}
+
+fn translate(unit: &mut Preprocessed, role: Role, builtins: &dyn Builtins) -> report::Result<Module> {
+    let Dialect { version, relaxed_math, .. } = unit.dialect;
+    let language = Language { version, library: role == Role::Library, relaxed_math };
+    let tree = parse::parse(unit)?;
+    unit.tokens = Vec::new();
+    let typed = check::check(&tree, unit, language, builtins)?;
+    drop(tree);
+    lower::lower(&typed, unit, role, language, builtins)
+}
+
+/// "1 argument" or "2 arguments".
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

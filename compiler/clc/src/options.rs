@@ -6,7 +6,10 @@ use std::path::PathBuf;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum MacroOption {
     /// `name` may hold a parameter list.
-    Define { name: String, body: String },
+    Define {
+        name: String,
+        body: String,
+    },
     Undefine(String),
 }
 
@@ -125,7 +128,11 @@ impl Options {
         true
     }
 
-    fn take_valued(&mut self, word: &str, rest: &mut impl Iterator<Item = String>) -> Result<bool, OptionError> {
+    fn take_valued(
+        &mut self,
+        word: &str,
+        rest: &mut impl Iterator<Item = String>,
+    ) -> Result<bool, OptionError> {
         let Some((option, attached)) = ["-cl-std=", "-include", "-D", "-U", "-I"]
             .into_iter()
             .find_map(|option| Some((option, word.strip_prefix(option)?)))
@@ -177,7 +184,9 @@ fn split_words(text: &str) -> Result<Vec<String>, OptionError> {
     while let Some(character) = characters.next() {
         let rest = characters.as_str();
         match character {
-            '\\' if rest.starts_with(['"', '\'', ' ']) => word.get_or_insert_default().extend(characters.next()),
+            '\\' if rest.starts_with(['"', '\'', ' ']) => {
+                word.get_or_insert_default().extend(characters.next())
+            }
             _ if quote == Some(character) => quote = None,
             _ if quote.is_some() => word.get_or_insert_default().push(character),
             '"' | '\'' if character == '"' || opens_group(word.as_deref(), rest) => {
