@@ -2,9 +2,13 @@
 
 mod async_copy;
 mod atomic;
+mod common;
 pub mod convert;
+mod geometric;
+mod image;
 mod integer;
 mod intrinsics;
+mod maths;
 mod relational;
 mod shuffle;
 mod sub_group;
@@ -16,9 +20,13 @@ mod work_item;
 pub const FAMILIES: &[&[prelude::Row]] = &[
     async_copy::ROWS,
     atomic::ROWS,
+    common::ROWS,
     convert::ROWS,
+    geometric::ROWS,
+    image::ROWS,
     integer::ROWS,
     intrinsics::ROWS,
+    maths::ROWS,
     relational::ROWS,
     shuffle::ROWS,
     sub_group::ROWS,

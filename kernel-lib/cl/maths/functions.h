@@ -1,0 +1,15 @@
+// The functions that are written once for both precisions, each header after those that it builds on.
+
+#include "maths/real.h"
+#include "maths/coefficients.h"
+#include "maths/exact.h"
+#include "maths/remainder.h"
+#include "maths/exp.h"
+#include "maths/log.h"
+#include "maths/pow.h"
+#include "maths/trig.h"
+#include "maths/inverse_trig.h"
+#include "maths/hyperbolic.h"
+#include "maths/erf.h"
+#include "maths/common.h"
+#include "maths/geometric.h"
