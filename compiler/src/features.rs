@@ -53,10 +53,15 @@ pub const SPIRV_VERSIONS: &[Version] = &[
 
 /// The device's extensions. Each is also a macro in kernels.
 pub const EXTENSIONS: &[Feature] = &[
+    feature("cl_ext_float_atomics", 1, 0),
+    feature("cl_khr_async_work_group_copy_fence", 1, 0),
     feature("cl_khr_byte_addressable_store", 1, 0),
     feature("cl_khr_create_command_queue", 1, 0),
     feature("cl_khr_device_uuid", 1, 0),
+    feature("cl_khr_extended_async_copies", 1, 0),
+    feature("cl_khr_extended_bit_ops", 1, 0),
     feature("cl_khr_extended_versioning", 1, 0),
+    feature("cl_khr_fp16", 1, 0),
     feature("cl_khr_fp64", 1, 0),
     feature("cl_khr_global_int32_base_atomics", 1, 0),
     feature("cl_khr_global_int32_extended_atomics", 1, 0),
@@ -64,18 +69,53 @@ pub const EXTENSIONS: &[Feature] = &[
     feature("cl_khr_il_program", 1, 0),
     feature("cl_khr_int64_base_atomics", 1, 0),
     feature("cl_khr_int64_extended_atomics", 1, 0),
+    feature("cl_khr_integer_dot_product", 2, 0),
     feature("cl_khr_local_int32_base_atomics", 1, 0),
     feature("cl_khr_local_int32_extended_atomics", 1, 0),
     feature("cl_khr_spirv_extended_debug_info", 1, 0),
     feature("cl_khr_spirv_linkonce_odr", 1, 0),
     feature("cl_khr_spirv_no_integer_wrap_decoration", 1, 0),
     feature("cl_khr_spirv_queries", 1, 0),
+    feature("cl_khr_subgroup_ballot", 1, 0),
+    feature("cl_khr_subgroup_clustered_reduce", 1, 0),
+    feature("cl_khr_subgroup_extended_types", 1, 0),
+    feature("cl_khr_subgroup_non_uniform_arithmetic", 1, 0),
+    feature("cl_khr_subgroup_non_uniform_vote", 1, 0),
+    feature("cl_khr_subgroup_rotate", 1, 0),
+    feature("cl_khr_subgroup_shuffle", 1, 0),
+    feature("cl_khr_subgroup_shuffle_relative", 1, 0),
     feature("cl_khr_suggested_local_work_size", 1, 0),
+    feature("cl_khr_work_group_uniform_arithmetic", 1, 0),
 ];
 
 /// The optional features of OpenCL C 3.0 and later. Each is also a macro in such kernels.
-pub const LANGUAGE_FEATURES: &[Feature] =
-    &[feature("__opencl_c_fp64", 3, 0), feature("__opencl_c_int64", 3, 0)];
+pub const LANGUAGE_FEATURES: &[Feature] = &[
+    feature("__opencl_c_atomic_order_acq_rel", 3, 0),
+    feature("__opencl_c_atomic_order_seq_cst", 3, 0),
+    feature("__opencl_c_atomic_scope_all_devices", 3, 0),
+    feature("__opencl_c_atomic_scope_device", 3, 0),
+    feature("__opencl_c_ext_fp16_global_atomic_add", 3, 0),
+    feature("__opencl_c_ext_fp16_global_atomic_load_store", 3, 0),
+    feature("__opencl_c_ext_fp16_global_atomic_min_max", 3, 0),
+    feature("__opencl_c_ext_fp16_local_atomic_add", 3, 0),
+    feature("__opencl_c_ext_fp16_local_atomic_load_store", 3, 0),
+    feature("__opencl_c_ext_fp16_local_atomic_min_max", 3, 0),
+    feature("__opencl_c_ext_fp32_global_atomic_add", 3, 0),
+    feature("__opencl_c_ext_fp32_global_atomic_min_max", 3, 0),
+    feature("__opencl_c_ext_fp32_local_atomic_add", 3, 0),
+    feature("__opencl_c_ext_fp32_local_atomic_min_max", 3, 0),
+    feature("__opencl_c_ext_fp64_global_atomic_add", 3, 0),
+    feature("__opencl_c_ext_fp64_global_atomic_min_max", 3, 0),
+    feature("__opencl_c_ext_fp64_local_atomic_add", 3, 0),
+    feature("__opencl_c_ext_fp64_local_atomic_min_max", 3, 0),
+    feature("__opencl_c_fp64", 3, 0),
+    feature("__opencl_c_generic_address_space", 3, 0),
+    feature("__opencl_c_int64", 3, 0),
+    feature("__opencl_c_integer_dot_product_input_4x8bit", 3, 0),
+    feature("__opencl_c_integer_dot_product_input_4x8bit_packed", 3, 0),
+    feature("__opencl_c_subgroups", 3, 0),
+    feature("__opencl_c_work_group_collective_functions", 3, 0),
+];
 
 /// Whether an extension or an optional feature of the language works.
 pub fn has(name: &str) -> bool {

@@ -1,4 +1,5 @@
 //! Every test that goes through the loader.
 
 mod api;
+mod builtins;
 mod stress;
