@@ -5,3 +5,4 @@ mod cache;
 mod execute;
 mod kernel_files;
 mod linking;
+mod random;
