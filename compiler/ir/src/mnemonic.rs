@@ -112,6 +112,9 @@ pub fn name(op: &Op) -> String {
         Op::Gather { scale, mask, access, .. } => {
             format!("{}.scale{scale}", memory_name("gather", mask, access))
         }
+        Op::GatherRows { scale, run, part, access, .. } => {
+            format!("rows.{run}.{part}.{}.scale{scale}", memory_name("gather", None, access))
+        }
         Op::Scatter { scale, mask, access, .. } => {
             format!("{}.scale{scale}", memory_name("scatter", mask, access))
         }
@@ -123,6 +126,19 @@ pub fn operation(name: &str, operands: &[Value]) -> Option<Op> {
     let words: Vec<&str> = name.split('.').collect();
     Some(match (words.as_slice(), operands) {
         (["load" | "store" | "gather" | "scatter", ..], _) => return memory_operation(&words, operands),
+        (["rows", run, part, gather @ ..], _) if !gather.is_empty() => {
+            match memory_operation(gather, operands)? {
+                Op::Gather { base, index, scale, mask: None, access } => Op::GatherRows {
+                    base,
+                    index,
+                    scale,
+                    run: run.parse().ok()?,
+                    part: part.parse().ok()?,
+                    access,
+                },
+                _ => return None,
+            }
+        }
         (["subgroup", rest @ ..], &[value, operand]) => {
             Op::SubGroup { op: sub_group_op(rest)?, value, operand }
         }

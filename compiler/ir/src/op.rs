@@ -331,6 +331,18 @@ pub enum Op {
         mask: Option<Value>,
         access: Access,
     },
+    /// Gathers rows of `run` adjacent elements, each where a lane of `index` points as in `Gather`, and lays them
+    /// end to end. That fills `run` vectors, of which this is number `part`.
+    ///
+    /// Elements have 32 or 64 bits, a row has 16, 32 or 64 bytes, and `run` is at most the lane count.
+    GatherRows {
+        base: Value,
+        index: Value,
+        scale: u8,
+        run: u8,
+        part: u8,
+        access: Access,
+    },
     /// Like `Gather`. Where lanes collide, the highest wins.
     Scatter {
         base: Value,
@@ -370,6 +382,7 @@ macro_rules! visit_operands {
             | Op::Atomic { address: a, value: b, .. }
             | Op::SubGroup { value: a, operand: b, .. }
             | Op::Permute(a, b)
+            | Op::GatherRows { base: a, index: b, .. }
             | Op::Zip { a, b, .. }
             | Op::Unzip { a, b, .. } => [a, b].into_iter().for_each($visit),
             Op::Fma(a, b, c)
@@ -406,7 +419,9 @@ impl Op {
     /// Whether it must run even if nothing uses its result.
     pub fn has_effect(&self) -> bool {
         match self {
-            Self::Load { access, .. } | Self::Gather { access, .. } => access.kind != AccessKind::Plain,
+            Self::Load { access, .. } | Self::Gather { access, .. } | Self::GatherRows { access, .. } => {
+                access.kind != AccessKind::Plain
+            }
             Self::Store { .. }
             | Self::Scatter { .. }
             | Self::Atomic { .. }
@@ -429,6 +444,7 @@ impl Op {
                 Self::Param
                     | Self::Load { .. }
                     | Self::Gather { .. }
+                    | Self::GatherRows { .. }
                     | Self::Result(..)
                     | Self::SubGroup { .. }
             )

@@ -188,7 +188,9 @@ impl<'a> Aliases<'a> {
             Op::Load { address, access, .. } if access.kind != AccessKind::Atomic => {
                 Some(self.place(function, address, access.space, function.ty(inst)))
             }
-            Op::Gather { access, .. } if access.kind != AccessKind::Atomic => {
+            Op::Gather { access, .. } | Op::GatherRows { access, .. }
+                if access.kind != AccessKind::Atomic =>
+            {
                 Some(Place::anywhere_in(classes_of(access.space)))
             }
             Op::Store { access, .. } | Op::Scatter { access, .. } if access.kind != AccessKind::Atomic => {

@@ -144,7 +144,7 @@ impl Hoister<'_> {
     /// Decides for an instruction in `block` whose operands are invariant, and charges the loop's rations.
     fn may_leave(&mut self, function: &Function, id: Loop, block: Block, inst: Value) -> bool {
         let (op, state) = (function.op(inst), self.states[id]);
-        if let Op::Load { access, .. } | Op::Gather { access, .. } = *op {
+        if let Op::Load { access, .. } | Op::Gather { access, .. } | Op::GatherRows { access, .. } = *op {
             let unchanged =
                 self.aliases.reads(function, inst).is_some_and(|place| place.classes & self.written[id] == 0);
             let cannot_fault = matches!(*op, Op::Load { address, .. }

@@ -135,6 +135,9 @@ impl Lowering<'_> {
             Op::Gather { base, index, scale, mask: None, access } => {
                 self.gather(base, index, scale, ty, access)
             }
+            Op::GatherRows { base, index, scale, run, part, access } => {
+                self.gather_rows((base, index, scale), run, part, ty, access)
+            }
             Op::Scatter { base, index, scale, value, mask: None, .. } => {
                 self.scatter(base, index, scale, value)
             }

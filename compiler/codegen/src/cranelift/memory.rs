@@ -107,6 +107,23 @@ impl Lowering<'_> {
         (0..ty.lanes).step_by(count.into()).map(fill).collect()
     }
 
+    pub fn gather_rows(
+        &mut self,
+        (base, index, scale): (Value, Value, u8),
+        run: u8,
+        part: u8,
+        ty: Type,
+        access: Access,
+    ) -> Parts {
+        let (base, indices, register) = (self.scalar(base), self.parts(index), part_type(ty));
+        let load = |lane: u8| {
+            let address = self.lane_address(base, &indices, scale, ty.lanes / run * part + lane / run);
+            let offset = u32::from(lane % run) * ty.scalar.bytes();
+            self.out.ins().load(register, load_flags(access), address, offset as i32)
+        };
+        (0..ty.lanes).step_by(register.lane_count() as usize).map(load).collect()
+    }
+
     pub fn scatter(&mut self, base: Value, index: Value, scale: u8, value: Value) -> Parts {
         let (base, indices, values, ty) =
             (self.scalar(base), self.parts(index), self.parts(value), self.source.ty(value));

@@ -27,6 +27,7 @@ type Supported<'a> = &'a dyn Fn(&Function, &Op, Type) -> bool;
 ///   `FTrunc`; and `Trunc`, `ZExt` and `SExt` between any two types;
 /// - on vectors of 32 and 64 bits: unmasked `Load` and `Store`, `Splat`, `Select`, `Bitcast`, `LaneIndex`, `Add`,
 ///   `Sub`, `PtrAdd`, logic, `Shl` and `LShr` by a constant, `Eq`, `SLt`, and `Trunc`, `ZExt` and `SExt`;
+///   also `GatherRows`;
 /// - on `I8` and `I16`, scalar or vector: constants, block parameters, unmasked `Load` and `Store`, `Trunc` from
 ///   `I32`, `ZExt` and `SExt` to `I32`;
 /// - on masks: `And`, `Or`, `Xor`, `MaskBits`.

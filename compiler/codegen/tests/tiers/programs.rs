@@ -234,6 +234,11 @@ impl Generator {
                 let (base, index, scale) = self.indices(depth);
                 Op::Gather { base, index, scale, mask: self.mask(ty, depth), access }
             }
+            6 if shuffles => {
+                let (base, index, scale) = self.indices(depth);
+                let run = (self.pick(&[16, 32, 64]) / ty.scalar.bytes() as u8).min(ty.lanes);
+                Op::GatherRows { base, index, scale, run, part: self.random.below(run.into()) as u8, access }
+            }
             4 if ty.is_vector() && ty.scalar == Scalar::I32 => Op::LaneIndex,
             5 if ty.is_vector() => Op::Splat(self.value(ty.with_lanes(1), depth)),
             0 if ty == Type::I64 && self.lanes > 1 => {
@@ -364,7 +369,7 @@ fn random_programs_agree_with_the_interpreter() {
     for seed in first.parse().unwrap()..end.parse().unwrap() {
         let lanes = [1, 4, 8, 16, 32, 64, 16][seed as usize % 7];
         let module = program(seed, lanes);
-        verify::module(&module).unwrap();
+        verify::module(&parse::module(&module.to_string()).unwrap()).unwrap();
         let mut random = Random(seed);
         let mut initial = vec![0; BUFFER_BYTES];
         for chunk in initial[..2 * WORKING_BYTES as usize].chunks_mut(8) {

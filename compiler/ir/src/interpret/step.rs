@@ -59,6 +59,13 @@ impl Interpreter<'_> {
             Op::Gather { base, index, scale, access, .. } => {
                 self.memory.load(indexed(base, index, scale), size, access.space)?
             }
+            Op::GatherRows { base, index, scale, run, part, access } => {
+                let position = usize::from(part) * lanes_of(inst) + lane;
+                let (row, column) = (position / usize::from(run), (position % usize::from(run)) as u64);
+                let offset = scalar_of(index).signed(frame.get(index, row)).wrapping_mul(scale.into());
+                let address = get(base).wrapping_add_signed(offset).wrapping_add(column * u64::from(size));
+                self.memory.load(address, size, access.space)?
+            }
             Op::Store { address, value, access, .. } => {
                 self.memory.store(element(address), size, access.space, get(value)).map(|()| 0)?
             }

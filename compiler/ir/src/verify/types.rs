@@ -48,6 +48,15 @@ pub fn are_right(function: &Function, inst: Value) -> bool {
         Op::Gather { base, index, scale, mask, access } => {
             accesses(result, base, mask, access) && indexes(result, index, scale)
         }
+        Op::GatherRows { base, index, scale, run, part, access } => {
+            let has_rows =
+                [16, 32, 64].contains(&(u32::from(run) * result.scalar.bytes())) && run <= result.lanes;
+            is_shuffled
+                && has_rows
+                && part < run
+                && accesses(result, base, None, access)
+                && indexes(result, index, scale)
+        }
         Op::Scatter { base, index, scale, value, mask, access } => {
             result == Type::VOID
                 && accesses(ty(value), base, mask, access)

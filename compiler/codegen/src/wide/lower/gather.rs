@@ -129,6 +129,35 @@ impl Lowerer<'_> {
         );
     }
 
+    /// Fills one register with the elements of rows, from element number `first` of them all.
+    pub(super) fn gather_rows(&mut self, access: Indexed, run: usize, first: usize) -> VReg {
+        let (shape, index_shape) = (self.shape(access.ty), self.shape_of(access.index));
+        let indices = self.register(access.index, first / run / index_shape.lanes());
+        if self.saved_indices != Some((indices, self.last_effect)) || self.last_effect < self.block_start {
+            self.save_in_scratch(SCRATCH_INDICES, indices, index_shape.size);
+            self.saved_indices = Some((indices, self.last_effect));
+        }
+        let base = self.address_with(access.base, false).offset(first % run * usize::from(shape.element));
+        let piece_bytes = shape.size.min(run as u8 * shape.element);
+        let row = |this: &mut Self, piece: u8| {
+            let index = this
+                .saved_index((first / run + usize::from(piece)) % index_shape.lanes(), index_shape.element);
+            base.indexed(index, access.scale)
+        };
+        let lowest = row(self, 0);
+        let lowest = self.unary(table::VMOVU.of(4), piece_bytes, lowest);
+        (1..shape.size / piece_bytes).fold(lowest, |filled, piece| {
+            let insert =
+                Inst::new(table::VINSERT[usize::from(piece_bytes == 32)], shape.size).rm(row(self, piece));
+            self.define(insert.vvvv(filled).byte(piece))
+        })
+    }
+
+    fn saved_index(&mut self, lane: usize, bytes: u8) -> VReg {
+        let place = Memory::frame(SCRATCH_INDICES).offset(lane * usize::from(bytes));
+        self.unary(if bytes == 4 { table::MOVSXD } else { table::MOV }, 8, place)
+    }
+
     /// Fills one register with a load for each lane, 16 bytes at a time.
     pub(super) fn gather_by_lane(
         &mut self,
@@ -145,9 +174,7 @@ impl Lowerer<'_> {
         for first in (0..shape.lanes()).step_by(per_piece) {
             let zero = self.constant_register(0, shape);
             pieces.push((0..per_piece).fold(zero, |piece, position| {
-                let place =
-                    Memory::frame(SCRATCH_INDICES).offset((first + position) * usize::from(index_bytes));
-                let index = self.unary(if index_bytes == 4 { table::MOVSXD } else { table::MOV }, 8, place);
+                let index = self.saved_index(first + position, index_bytes);
                 let (element, position) = (base.indexed(index, scale), position as u8);
                 self.define(match scalar.bits() {
                     8 => Inst::new(table::VPINSRB, 4).vvvv(piece).rm(element).byte(4 * position),

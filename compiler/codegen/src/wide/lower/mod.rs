@@ -53,6 +53,8 @@ struct Lowerer<'a> {
     definitions: Vec<u32>,
     block_start: usize,
     last_effect: usize,
+    /// The register of indices that the scratch space holds, if the item that saved it is still the last effect.
+    saved_indices: Option<(VReg, usize)>,
     /// Changes with each block and each effect. A load may move to any place that has its epoch.
     epoch: u32,
     load_epochs: SecondaryMap<Value, u32>,
@@ -87,6 +89,7 @@ pub fn lower(function: &Function, target: Target, pool: &mut Pool) -> Result<Mac
         definitions: Vec::new(),
         block_start: 0,
         last_effect: 0,
+        saved_indices: None,
         epoch: 0,
         load_epochs: SecondaryMap::with_capacity(function.values.len()),
         passes: 1,
@@ -231,6 +234,10 @@ impl<'a> Lowerer<'a> {
             Op::Load { address, mask, .. } => self.vector_load(ty, address, mask, part),
             Op::Gather { base, index, scale, mask, .. } => {
                 self.gather(gather::Indexed { base, index, scale, mask, ty }, part)
+            }
+            Op::GatherRows { base, index, scale, run, part: number, .. } => {
+                let first = usize::from(number) * usize::from(ty.lanes) + part * shape.lanes();
+                self.gather_rows(gather::Indexed { base, index, scale, mask: None, ty }, run.into(), first)
             }
             Op::LaneIndex => self.lanes_register(4, shape.size, |lane| (part * shape.lanes() + lane) as u64),
             Op::Permute(table, index) => self.permute(table, index, part),
@@ -407,6 +414,13 @@ fn is_lane_wise(op: &Op) -> bool {
     !op.has_effect()
         && !matches!(
             op,
-            ExtractLane(..) | Any(_) | All(_) | MaskBits(_) | Permute(..) | Zip { .. } | Unzip { .. }
+            ExtractLane(..)
+                | Any(_)
+                | All(_)
+                | MaskBits(_)
+                | Permute(..)
+                | Zip { .. }
+                | Unzip { .. }
+                | GatherRows { .. }
         )
 }

@@ -25,7 +25,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn join(&mut self, low: VReg, high: VReg, size: u8) -> VReg {
-        self.define(Inst::new(table::VINSERT_HALF[usize::from(size == 64)], size).vvvv(low).rm(high).byte(1))
+        self.define(Inst::new(table::VINSERT[usize::from(size == 64)], size).vvvv(low).rm(high).byte(1))
     }
 
     /// The 32-bit lanes that match a part of 64-bit lanes, at the bottom of a register.

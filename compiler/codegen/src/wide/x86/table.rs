@@ -164,11 +164,13 @@ pub const VPMOVDW_STORE: Opcode = Opcode::vector(PF3, 2, 0x33).evex().span(Span:
 pub const VPMOVDW: Opcode = Opcode::vector(PF3, 2, 0x33).evex().writes(Field::Rm);
 pub const VPMOVQD: Opcode = Opcode::vector(PF3, 2, 0x35).evex().writes(Field::Rm);
 
-// Shuffles. Where the forms are named by size, the first acts on 32 bytes and the second on 64.
+// Shuffles.
+/// The first acts on 32 bytes, and the second on 64.
 pub const VEXTRACT_HALF: [Opcode; 2] =
     [packed(3, 0x39).writes(Field::Rm), packed(3, 0x3b).evex().writes(Field::Rm)];
-pub const VINSERT_HALF: [Opcode; 2] =
-    [packed(3, 0x38).span(Span::Half), packed(3, 0x3a).evex().span(Span::Half)];
+/// The first inserts 16 bytes, and the second 32.
+pub const VINSERT: [Opcode; 2] =
+    [packed(3, 0x38).span(Span::Bytes(16)), packed(3, 0x3a).evex().span(Span::Bytes(32))];
 pub const VPERM2: Opcode = packed(3, 0x46).vex();
 pub const VPERMD: Pair = Pair::qwords_in_evex(packed(2, 0x36));
 pub const VPERMQ_CONSTANT: Opcode = packed(3, 0x00).w();

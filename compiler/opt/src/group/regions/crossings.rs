@@ -161,7 +161,7 @@ impl Crossings {
 /// memory that they all read between two barriers.
 fn across_bundles(op: &Op, shape: &dyn Fn(Value) -> Shape) -> Shape {
     let mut agreed = match op {
-        Op::Load { access, .. } | Op::Gather { access, .. } => {
+        Op::Load { access, .. } | Op::Gather { access, .. } | Op::GatherRows { access, .. } => {
             access.kind == AccessKind::Plain && access.space != Space::Private
         }
         other => other.is_pure(),
