@@ -2,4 +2,5 @@
 
 mod api;
 mod builtins;
+mod maths;
 mod stress;
