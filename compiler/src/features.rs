@@ -54,9 +54,11 @@ pub const SPIRV_VERSIONS: &[Version] = &[
 /// The device's extensions. Each is also a macro in kernels.
 pub const EXTENSIONS: &[Feature] = &[
     feature("cl_ext_float_atomics", 1, 0),
+    feature("cl_khr_3d_image_writes", 1, 0),
     feature("cl_khr_async_work_group_copy_fence", 1, 0),
     feature("cl_khr_byte_addressable_store", 1, 0),
     feature("cl_khr_create_command_queue", 1, 0),
+    feature("cl_khr_depth_images", 1, 0),
     feature("cl_khr_device_uuid", 1, 0),
     feature("cl_khr_extended_async_copies", 1, 0),
     feature("cl_khr_extended_bit_ops", 1, 0),
@@ -67,6 +69,7 @@ pub const EXTENSIONS: &[Feature] = &[
     feature("cl_khr_global_int32_extended_atomics", 1, 0),
     feature("cl_khr_icd", 2, 0),
     feature("cl_khr_il_program", 1, 0),
+    feature("cl_khr_image2d_from_buffer", 1, 0),
     feature("cl_khr_int64_base_atomics", 1, 0),
     feature("cl_khr_int64_extended_atomics", 1, 0),
     feature("cl_khr_integer_dot_product", 2, 0),
@@ -90,6 +93,7 @@ pub const EXTENSIONS: &[Feature] = &[
 
 /// The optional features of OpenCL C 3.0 and later. Each is also a macro in such kernels.
 pub const LANGUAGE_FEATURES: &[Feature] = &[
+    feature("__opencl_c_3d_image_writes", 3, 0),
     feature("__opencl_c_atomic_order_acq_rel", 3, 0),
     feature("__opencl_c_atomic_order_seq_cst", 3, 0),
     feature("__opencl_c_atomic_scope_all_devices", 3, 0),
@@ -110,9 +114,11 @@ pub const LANGUAGE_FEATURES: &[Feature] = &[
     feature("__opencl_c_ext_fp64_local_atomic_min_max", 3, 0),
     feature("__opencl_c_fp64", 3, 0),
     feature("__opencl_c_generic_address_space", 3, 0),
+    feature("__opencl_c_images", 3, 0),
     feature("__opencl_c_int64", 3, 0),
     feature("__opencl_c_integer_dot_product_input_4x8bit", 3, 0),
     feature("__opencl_c_integer_dot_product_input_4x8bit_packed", 3, 0),
+    feature("__opencl_c_read_write_images", 3, 0),
     feature("__opencl_c_subgroups", 3, 0),
     feature("__opencl_c_work_group_collective_functions", 3, 0),
 ];

@@ -52,12 +52,4 @@ pub fn add_refusals(table: &mut crate::dispatch::Table) {
         clGetDeviceIDsFromD3D11KHR clEnqueueAcquireD3D11ObjectsKHR clEnqueueReleaseD3D11ObjectsKHR
         [clCreateFromDX9MediaSurfaceKHR _ _ _ _] clGetDeviceIDsFromDX9MediaAdapterKHR
         clEnqueueAcquireDX9MediaSurfacesKHR clEnqueueReleaseDX9MediaSurfacesKHR);
-    refuse_entries!(table, InvalidOperation, "the device has no images":
-        [clCreateImage _ _ _ _] [clCreateImageWithProperties _ _ _ _ _] [clCreateImage2D _ _ _ _ _ _]
-        [clCreateImage3D _ _ _ _ _ _ _ _] [clCreateSampler _ _ _] [clCreateSamplerWithProperties _]
-        clEnqueueReadImage clEnqueueWriteImage clEnqueueCopyImage clEnqueueFillImage
-        clEnqueueCopyImageToBuffer clEnqueueCopyBufferToImage [clEnqueueMapImage _ _ _ _ _ _ _ _ _ _]);
-    refuse_entries!(table, InvalidMemObject, "the device has no images": clGetImageInfo);
-    refuse_entries!(table, InvalidSampler, "the device has no samplers":
-        clRetainSampler clReleaseSampler clGetSamplerInfo);
 }

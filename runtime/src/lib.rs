@@ -11,6 +11,7 @@ pub mod error;
 pub mod event;
 pub mod handle;
 pub mod host;
+pub mod image;
 pub mod kernel;
 mod launch;
 mod leaks;

@@ -108,7 +108,7 @@ pub unsafe extern "C" fn set_argument(
                 crate::image::set_image_argument(&kernel, index, handle()?.unwrap_or_default(), shape, access)
             }
             ParamKind::Sampler => {
-                crate::image::set_sampler_argument(&kernel, index, handle()?.unwrap_or_default())
+                crate::image::sampler::set_argument(&kernel, index, handle()?.unwrap_or_default())
             }
         }
     })

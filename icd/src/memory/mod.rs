@@ -9,7 +9,9 @@ use gantry_runtime::memory::{Backing, Copy, Layout, Region};
 
 /// A memory object that is a buffer or a sub-buffer.
 pub fn find_buffer(handle: cl_mem, name: &str) -> Result<Arc<Memory>> {
-    find(handle, name)
+    let memory = find::<Memory>(handle, name)?;
+    require!(memory.image.is_none(), InvalidMemObject, "{name} is an image, not a buffer");
+    Ok(memory)
 }
 
 /// A box in the application's memory.
@@ -135,7 +137,7 @@ pub unsafe extern "C" fn get_info(
         let memory = find::<Memory>(memory, "memobj")?;
         let backing = memory.root_backing();
         Ok(match key {
-            CL_MEM_TYPE => CL_MEM_OBJECT_BUFFER.into(),
+            CL_MEM_TYPE => crate::image::memory_type(&memory).into(),
             CL_MEM_FLAGS => memory.usage.flags.into(),
             CL_MEM_PROPERTIES => Answer::list(memory.usage.properties.iter().copied()),
             CL_MEM_SIZE => memory.size().into(),

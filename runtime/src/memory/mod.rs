@@ -13,6 +13,7 @@ pub use transfer::{Copy, Fill};
 
 use crate::callbacks::Destructors;
 use crate::handle::{Handle, Kind, Object};
+use crate::image::Image;
 use crate::limits::BUFFER_ALIGNMENT;
 use crate::sync::Lock;
 use crate::{Code, Context, Device, Result, refuse, require};
@@ -102,6 +103,8 @@ pub struct Memory {
     handle: Handle,
     pub context: Arc<Context>,
     pub usage: Usage,
+    /// None for a buffer.
+    pub image: Option<Box<Image>>,
     backing: Backing,
     address: usize,
     size: usize,
@@ -115,7 +118,7 @@ impl Memory {
     /// `backing` must hold `size` bytes.
     pub unsafe fn new(context: Arc<Context>, usage: Usage, backing: Backing, size: usize) -> Self {
         let (handle, maps, destructors) = Default::default();
-        Self { handle, context, usage, address: backing.address(), backing, size, maps, destructors }
+        Self { handle, context, usage, image: None, address: backing.address(), backing, size, maps, destructors }
     }
 
     pub fn sub_buffer(self: &Arc<Self>, usage: Usage, offset: usize, size: usize) -> Result<Self> {
@@ -225,7 +228,12 @@ impl Object for Memory {
     }
 
     fn describe(&self) -> String {
-        format!("{} of {} bytes", if self.parent().is_some() { "sub-buffer" } else { "buffer" }, self.size)
+        let noun = match (&self.image, self.parent()) {
+            (Some(_), _) => "image",
+            (None, Some(_)) => "sub-buffer",
+            (None, None) => "buffer",
+        };
+        format!("{noun} of {} bytes", self.size)
     }
 }
 

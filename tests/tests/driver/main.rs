@@ -2,5 +2,6 @@
 
 mod api;
 mod builtins;
+mod images;
 mod maths;
 mod stress;
