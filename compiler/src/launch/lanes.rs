@@ -49,6 +49,7 @@ impl LaneChoice {
         let (per_register, registers) =
             ((register_bytes / 4) as u8, if register_bytes == 64 { 32 } else { 16 });
         let most = key.plan.lanes.min(within(PRIVATE_BUDGET)).min(per_register.saturating_mul(8));
+        let most = most.min(profile.most_lanes.unwrap_or(most));
         if key.specialisation.effort == Effort::Quick {
             return Self::fixed(per_register.min(most));
         }

@@ -1,7 +1,7 @@
 //! Decides how much to compile for a launch, and what the code may take for granted.
 //!
 //! A short launch gets general code from Cranelift. A long one, or a kernel whose short launches have added up,
-//! gets the wide tier, with the group size and the integer arguments as constants. An argument that is seen to
+//! gets the wide tier, with the range and the integer arguments as constants. What is seen to
 //! change is never a constant again, and a kernel that keeps needing new code falls back on general code.
 
 use super::geometry::{Geometry, product};
@@ -108,11 +108,19 @@ pub struct History {
     hot: bool,
     /// The offsets of the integer arguments that have changed.
     unstable: Vec<u32>,
+    /// The offset and size of the range in the first specialised launch, and whether a later one differed.
+    first_range: Option<[[u64; 3]; 2]>,
+    range_is_unstable: bool,
 }
 
 impl History {
     pub fn hot_and_changing(kernel: &KernelCode) -> Self {
-        Self { hot: true, unstable: kernel.argument_offsets().to_vec() }
+        Self {
+            hot: true,
+            unstable: kernel.argument_offsets().to_vec(),
+            first_range: None,
+            range_is_unstable: true,
+        }
     }
 
     pub fn key(
@@ -134,13 +142,17 @@ impl History {
         let is_large = kernel.traits().size > LARGE_KERNEL;
         let is_long = product(circumstances.range.global).saturating_mul(kernel.traits().work) >= LONG_LAUNCH;
         self.hot |= sites.iter().any(|site| site.is_outgrown()) || is_long && !is_large;
+        if self.hot {
+            let range = [circumstances.range.offset, circumstances.range.global];
+            self.range_is_unstable |= *self.first_range.get_or_insert(range) != range;
+        }
         let build = |specialised: bool| {
             let best = self.hot || is_large || specialised;
             let mut key = Key::general(kernel, circumstances, geometry, overrides, best);
             key.provisional = !self.hot && overrides.specialise.is_none();
             key.pin_arguments(kernel, arguments, |offset| specialised && !self.unstable.contains(&offset));
             if specialised {
-                key.specialise(circumstances, geometry);
+                key.specialise(circumstances, geometry, !self.range_is_unstable);
             } else if is_large {
                 key.whole_lanes = 1;
             }
@@ -227,13 +239,18 @@ impl Key {
         }
     }
 
-    fn specialise(&mut self, circumstances: &Circumstances, geometry: &Geometry) {
+    fn specialise(&mut self, circumstances: &Circumstances, geometry: &Geometry, on_range: bool) {
         self.specialised = true;
         let (range, queries) = (&circumstances.range, &mut self.specialisation.queries);
         for (index, dimension) in (0..3).zip(0..) {
             let (local, is_uniform) =
                 (geometry.local[index], range.global[index].is_multiple_of(geometry.local[index]));
-            if geometry.merged && range.local.is_none() {
+            if on_range {
+                queries.push((Query::GlobalOffset(dimension), range.offset[index]));
+                queries.push((Query::GlobalSize(dimension), range.global[index]));
+                queries.push((Query::NumGroups(dimension), geometry.groups[index]));
+            }
+            if geometry.merged && range.local.is_none() && !on_range {
                 continue;
             }
             queries.push((Query::EnqueuedLocalSize(dimension), local));

@@ -37,6 +37,6 @@ impl KernelCode {
         let Some((program, index)) = &self.program.original else { return Some(suspect) };
         let kernel = &program.module.kernels[*index];
         let optimised = gantry_opt::optimise(&program.module, kernel, &Default::default());
-        Prepared::new(optimised, kernel).profile(plan).spin_lock
+        Prepared::new(optimised, kernel, plan).profile(plan).spin_lock
     }
 }

@@ -56,7 +56,7 @@ impl Optimised {
             let module = time("optimise", || {
                 gantry_opt::optimise(kernel.module(), kernel.info(), &key.specialisation)
             });
-            let prepared = Prepared::new(module, kernel.info());
+            let prepared = Prepared::new(module, kernel.info(), &key.plan);
             let mut profile = time("choose the lanes", || prepared.profile(&key.plan));
             profile.spin_lock = profile.spin_lock.and_then(|loc| kernel.confirm_spin_lock(loc, &key.plan));
             Self { lanes: LaneChoice::new(key, kernel.traits(), &profile), prepared, profile }

@@ -11,6 +11,7 @@ mod notes;
 mod parameters;
 mod pressure;
 mod regions;
+mod row_loops;
 mod schedule;
 mod shape;
 mod traits;
@@ -80,10 +81,13 @@ pub struct Lowered {
 }
 
 impl Prepared {
-    /// `module` is what [`crate::optimise`] made of `kernel`.
-    pub fn new(mut module: Module, kernel: &Kernel) -> Self {
+    /// `module` is what [`crate::optimise`] made of `kernel`. The plan's lane count may still change.
+    pub fn new(mut module: Module, kernel: &Kernel, plan: &Plan) -> Self {
         parameters::bind_aggregates(&mut module, kernel);
         module.functions.values_mut().for_each(schedule::canonicalise);
+        if plan.near && plan.lanes > 1 {
+            row_loops::unroll_all(&mut module, plan);
+        }
         Self { module, kernel: kernel.clone() }
     }
 

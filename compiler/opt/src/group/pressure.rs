@@ -22,6 +22,8 @@ pub struct Profile {
     pub hot_gathers: u32,
     /// Whether that code is a loop, whose turns depend on each other.
     pub hot_is_loop: bool,
+    /// More lanes than this would turn transposed accesses into gathers.
+    pub most_lanes: Option<u8>,
     pub instructions: u32,
     pub private_bytes: u64,
     /// A loop that waits for another work-item, which may be in the same bundle.
@@ -75,8 +77,11 @@ fn measure_hot_code(function: &Function, flow: &Divergence, profile: &mut Profil
             changes.push(0);
             profile.hot_instructions += 1;
             if let Op::Load { address, .. } | Op::Store { address, .. } = *function.op(inst) {
-                profile.hot_gathers +=
-                    u32::from(flow.shape_at(address, block).stride().is_none_or(|n| n.abs() > 64));
+                let stride = flow.shape_at(address, block).stride();
+                if stride.is_some_and(|bytes| (1..=64).contains(&bytes) && bytes.count_ones() > 1) {
+                    profile.most_lanes = Some(super::widen::MOST_LANES_FOR_ODD);
+                }
+                profile.hot_gathers += u32::from(stride.is_none_or(|n| n.abs() > 64));
             }
         }
         data.terminator.for_each_operand(|operand| touch(operand, changes.len()));

@@ -4,8 +4,9 @@
 //! those gives one vector for each word of the element, and smaller fields are shifted out of their word.
 
 use super::Widener;
-use super::memory::Member;
-use gantry_ir::{BinOp, CastOp, Cond, Op, Scalar, Value};
+use super::batches::Member;
+use super::transpose::MOST_LANES_FOR_ODD;
+use gantry_ir::{BinOp, CastOp, Cond, Scalar, Value};
 
 /// Beyond this many words an element, gathering is as quick.
 const MOST_WORDS: i64 = 16;
@@ -13,7 +14,7 @@ const MOST_WORDS: i64 = 16;
 /// The size of the pieces that are transposed.
 fn word_size(stride: i64, members: &[Member]) -> i64 {
     let widest = members.iter().map(|member| i64::from(member.scalar.bytes())).max().unwrap_or(1);
-    widest.max(stride.min(4))
+    widest.max(1 << (stride | 4).trailing_zeros())
 }
 
 /// Where the elements start, relative to the root.
@@ -25,11 +26,13 @@ fn origin(word: i64, members: &[Member]) -> i64 {
 }
 
 impl Widener<'_> {
-    pub(super) fn is_transposable(stride: i64, members: &[Member]) -> bool {
+    pub(super) fn is_transposable(&self, stride: i64, members: &[Member]) -> bool {
         let word = word_size(stride, members);
         let is_sane = |member: &Member| member.offset.unsigned_abs() < 1 << 40;
         if stride < word
-            || stride.count_ones() != 1
+            || stride % word != 0
+            || (stride.count_ones() != 1
+                && (self.lanes > MOST_LANES_FOR_ODD || stride >> stride.trailing_zeros() > 7))
             || stride > word * MOST_WORDS
             || !members.iter().all(is_sane)
         {
@@ -137,7 +140,7 @@ impl Widener<'_> {
     ) -> Vec<Option<Value>> {
         let mut masks = vec![self.mask; count];
         if let Some(mask) = self.mask.filter(|_| count > 1) {
-            let lanes = self.out.cast(CastOp::SExt, mask, Scalar::int_of_bytes(word.bytes()));
+            let lanes = self.out.cast(CastOp::SExt, mask, Scalar::int_of_bytes(word.bytes().max(4)));
             let parts = self.zip(&vec![lanes; count]);
             masks = parts.into_iter().map(|part| Some(self.out.compare_imm(Cond::SLt, part, 0))).collect();
         }
@@ -145,11 +148,7 @@ impl Widener<'_> {
             masks.iter_mut().enumerate().skip(exposed_from).filter(|_| wanted.count_ones() < count as u32)
         {
             let lanes = usize::from(self.lanes);
-            let bits = (0..lanes)
-                .filter(|lane| wanted >> ((part * lanes + lane) % count) & 1 == 1)
-                .map(|lane| 1 << lane);
-            let bits = self.out.constant(Scalar::I64.into(), bits.sum());
-            let pattern = self.out.push(Op::MaskFromBits(bits), self.vector_type(Scalar::Bool));
+            let pattern = self.lanes_where(|lane| wanted >> ((part * lanes + lane) % count) & 1 == 1);
             *mask = Some(self.and_mask(*mask, pattern));
         }
         masks
@@ -186,34 +185,5 @@ impl Widener<'_> {
 
     pub(super) fn as_bits(&mut self, value: Value) -> Value {
         self.out.cast(CastOp::Bitcast, value, Scalar::int_of_bytes(self.out.ty(value).scalar.bytes()))
-    }
-
-    /// From contiguous parts to a vector for each word of the element.
-    pub(super) fn unzip(&mut self, parts: &[Value]) -> Vec<Value> {
-        if parts.len() == 1 {
-            return parts.to_vec();
-        }
-        let ty = self.out.ty(parts[0]);
-        let [even, odd] = [false, true].map(|odd| {
-            let pairs =
-                parts.chunks(2).map(|pair| self.out.push(Op::Unzip { odd, a: pair[0], b: pair[1] }, ty));
-            let halved: Vec<Value> = pairs.collect();
-            self.unzip(&halved)
-        });
-        even.into_iter().zip(odd).flat_map(<[Value; 2]>::from).collect()
-    }
-
-    /// The inverse of `unzip`.
-    pub(super) fn zip(&mut self, words: &[Value]) -> Vec<Value> {
-        if words.len() == 1 {
-            return words.to_vec();
-        }
-        let ty = self.out.ty(words[0]);
-        let [even, odd] =
-            [0, 1].map(|first| self.zip(&words[first..].iter().step_by(2).copied().collect::<Vec<_>>()));
-        even.into_iter()
-            .zip(odd)
-            .flat_map(|(a, b)| [false, true].map(|high| self.out.push(Op::Zip { high, a, b }, ty)))
-            .collect()
     }
 }

@@ -1,39 +1,12 @@
 //! Loads and stores outside interleaved private memory.
-//!
-//! Neighbouring accesses at constant offsets from one root, such as the components of a `float4`, are rewritten
-//! together as a *batch*: loads at the first of them, and stores at the last.
 
 use super::Widener;
 use super::address::Indexed;
+use super::batches::{Batch, Member};
 use crate::group::arena::root_of;
 use crate::group::notes::Finding;
-use crate::group::shape::Shape;
 use gantry_ir::{Access, AccessKind, BinOp, CastOp, Cond, Op, Scalar, Space, Type, Value};
-use rustc_hash::FxHashMap;
 
-#[derive(Clone, Copy)]
-pub(super) struct Member {
-    pub inst: Value,
-    pub offset: i64,
-    pub scalar: Scalar,
-    pub access: Access,
-    /// What a store writes, in the source function.
-    pub stored: Option<Value>,
-}
-
-impl Member {
-    pub fn end(&self) -> i64 {
-        self.offset.wrapping_add(self.scalar.bytes().into())
-    }
-}
-
-struct Batch {
-    root: Value,
-    members: Vec<Member>,
-}
-
-/// Keeps the search for overlapping stores cheap, and the values of a batch in registers.
-const LARGEST_BATCH: usize = 32;
 const CACHE_LINE: u32 = 64;
 
 impl Widener<'_> {
@@ -51,57 +24,8 @@ impl Widener<'_> {
         }
     }
 
-    fn is_interleaved(&self, access: Access) -> bool {
+    pub(super) fn is_interleaved(&self, access: Access) -> bool {
         access.space == Space::Private && self.shared.private.interleaved && self.lanes > 1
-    }
-
-    fn as_member(&self, inst: Value) -> Option<(Value, Member)> {
-        let (address, stored, access) = match *self.source.op(inst) {
-            Op::Load { address, access, .. } => (address, None, access),
-            Op::Store { address, value, access, .. } => (address, Some(value), access),
-            _ => return None,
-        };
-        let (root, offset) = self.without_constant(address);
-        let scalar = self.source.ty(stored.unwrap_or(inst)).scalar;
-        let is_atomic = access.kind == AccessKind::Atomic && access.space != Space::Private;
-        (!is_atomic).then_some((root, Member { inst, offset, scalar, access, stored }))
-    }
-
-    /// The batches of a block, each under the instruction at which it is emitted.
-    fn batches(&self, insts: &[Value]) -> FxHashMap<Value, Batch> {
-        let mut batches = FxHashMap::<Value, Batch>::default();
-        let mut open_loads = FxHashMap::<Value, Value>::default();
-        let mut open_store = None;
-        for &inst in insts.iter().filter(|&&inst| !self.source.op(inst).is_pure()) {
-            if self.source.op(inst).has_effect() && !open_loads.is_empty() {
-                open_loads = FxHashMap::default();
-            }
-            let previous_store = open_store.take();
-            let Some((root, member)) = self.as_member(inst) else { continue };
-            let may_join = member.access.kind == AccessKind::Plain && self.shape(root) != Shape::Uniform;
-            let accepts = |key: &Value| {
-                let Batch { root: other, members } = &batches[key];
-                let overlaps = |old: &Member| old.offset < member.end() && member.offset < old.end();
-                may_join
-                    && *other == root
-                    && members.len() < LARGEST_BATCH
-                    && members[0].access.space == member.access.space
-                    && !members.iter().any(overlaps)
-            };
-            let open = if member.stored.is_some() { previous_store } else { open_loads.get(&root).copied() };
-            let open = open.filter(accepts);
-            let mut batch =
-                open.and_then(|key| batches.remove(&key)).unwrap_or(Batch { root, members: Vec::new() });
-            batch.members.push(member);
-            let key = if member.stored.is_some() { inst } else { batch.members[0].inst };
-            batches.insert(key, batch);
-            match member.stored {
-                Some(_) => open_store = may_join.then_some(key),
-                None if may_join => drop(open_loads.insert(root, key)),
-                None => {}
-            }
-        }
-        batches
     }
 
     fn batch(&mut self, &Batch { root, ref members }: &Batch) {
@@ -138,20 +62,24 @@ impl Widener<'_> {
     fn is_dense(&self, stride: i64, members: &[Member]) -> bool {
         stride == 0
             || members.iter().all(|member| i64::from(member.scalar.bytes()) == stride)
-            || Self::is_transposable(stride, members)
+            || self.is_transposable(stride, members)
     }
 
     fn scattered_batch(&mut self, root: Value, space: Space, members: &[Member]) -> Vec<Value> {
         let place = self.indexed(root, space);
-        members.iter().filter_map(|member| self.indexed_access(place, member)).collect()
+        self.gathered_batch(place, members)
     }
 
     /// Gives the result of each load.
     fn strided_batch(&mut self, base: Value, stride: i64, members: &[Member], streams: bool) -> Vec<Value> {
         let is_contiguous = |member: &Member| i64::from(member.scalar.bytes()) == stride;
-        if !members.iter().all(is_contiguous) && Self::is_transposable(stride, members) {
+        if !members.iter().all(is_contiguous) && self.is_transposable(stride, members) {
             self.note(Finding::TransposedAccess);
             return self.transposed_batch(base, stride, members, streams);
+        }
+        if stride != 0 && !members.iter().any(is_contiguous) && members[0].stored.is_none() {
+            let place = self.strided_index(base, stride);
+            return self.gathered_batch(place, members);
         }
         let access = |this: &mut Self, member: &Member| {
             if stride != 0 && !is_contiguous(member) {

@@ -10,6 +10,7 @@
 
 mod address;
 mod atomics;
+mod batches;
 mod calls;
 mod control;
 mod fields;
@@ -18,7 +19,9 @@ mod lanes;
 mod memory;
 mod private;
 mod queries;
+mod rows;
 mod sub_group;
+mod transpose;
 mod values;
 
 use super::arena::{ArenaLayout, GlobalLayout, LocalLayout, PrivateLayout, operations, reserve};
@@ -33,6 +36,8 @@ use gantry_ir::{
     SecondaryMap, Space, Type, Value, Variable,
 };
 use rustc_hash::FxHashMap;
+
+pub use transpose::MOST_LANES_FOR_ODD;
 
 pub struct Widened {
     pub bundle: Bundle,

@@ -4,7 +4,7 @@
 //! write one back, and so can a store under a mask.
 
 use super::Widener;
-use super::memory::Member;
+use super::batches::Member;
 use crate::group::arena::root_of;
 use crate::group::inputs::Input;
 use crate::group::notes::Finding;
