@@ -6,6 +6,7 @@ use crate::builtins::Number;
 use crate::typed::ExprId;
 use crate::types::Kind;
 use smallvec::SmallVec;
+use std::cmp::Ordering;
 
 /// The cost of converting each argument. Less is better.
 pub type Ranks = SmallVec<[u8; 8]>;
@@ -15,7 +16,7 @@ const PROMOTION: u8 = 1;
 const CONVERSION: u8 = 2;
 const WIDENING: u8 = 4;
 /// What an assignment allows with a warning.
-const MISMATCH: u8 = 8;
+const MISMATCH: u8 = 16;
 
 fn number_rank(from: Number, to: Number) -> u8 {
     match (from, to) {
@@ -44,8 +45,8 @@ impl Checker<'_> {
                 let by_type = match (source.kind, target.kind) {
                     (a, b) if self.is_compatible(a, b) => EXACT,
                     (Kind::Void, _) | (_, Kind::Void) => WIDENING,
-                    (a, b) if is_atomic_form && a.element() == b.element() => MISMATCH,
-                    _ => 2 * MISMATCH,
+                    (a, b) if is_atomic_form && a.element() == b.element() => 2 * MISMATCH,
+                    _ => 4 * MISMATCH,
                 };
                 let by_space = if source.space() == target.space() { EXACT } else { CONVERSION };
                 let by_qualifiers = if drops_qualifiers(source, target) {
@@ -59,9 +60,14 @@ impl Checker<'_> {
     }
 }
 
-/// The candidates that no other beats: none is as good for every argument and better for one.
+/// The candidates that no other beats: none is as good for every argument and better for one, and none
+/// has a lesser mismatch of pointers.
 pub fn unbeaten<T>(viable: Vec<(T, Ranks)>) -> Vec<(T, Ranks)> {
-    let beats = |a: &Ranks, b: &Ranks| a != b && a.iter().zip(b).all(|(a, b)| a <= b);
+    let mismatch = |ranks: &Ranks| ranks.iter().map(|rank| rank / MISMATCH).max();
+    let beats = |a: &Ranks, b: &Ranks| match mismatch(a).cmp(&mismatch(b)) {
+        Ordering::Equal => a != b && a.iter().zip(b).all(|(a, b)| a <= b),
+        order => order.is_lt(),
+    };
     let mut best: Vec<(T, Ranks)> = Vec::new();
     for candidate in viable {
         if !best.iter().any(|other| beats(&other.1, &candidate.1)) {

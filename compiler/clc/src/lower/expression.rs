@@ -91,6 +91,13 @@ impl Emitter<'_, '_> {
                 })
             }
             ExprKind::Binary(op, left, right) => {
+                if matches!(op, BinaryOp::Div | BinaryOp::Rem)
+                    && kind.is_integer()
+                    && self.unit.as_const(right) == Some(0)
+                    && self.is_reachable
+                {
+                    self.outer.reporter.warn("division-by-zero", pos, "this divides by zero");
+                }
                 let (number, left, right) =
                     (self.unit.kind(left).element(), self.values(left), self.values(right));
                 self.at(pos);

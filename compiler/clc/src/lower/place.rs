@@ -194,7 +194,29 @@ impl Emitter<'_, '_> {
                 let whole = self.cells(vector);
                 Cells { index: Some(self.scalar(index)), ..whole }
             }
+            ExprKind::Element(array, index) => {
+                self.warn_of_bounds(array, index);
+                self.memory(id).cells(expr.ty.kind)
+            }
             _ => self.memory(id).cells(expr.ty.kind),
+        }
+    }
+
+    /// Only reachable code is lowered, so a guarded access earns no warning.
+    fn warn_of_bounds(&mut self, array: ExprId, index: ExprId) {
+        let array = &self.unit.exprs[array];
+        if let (ExprKind::Local(_) | ExprKind::Global(_), Some(known)) =
+            (array.kind, self.unit.as_const(index))
+            && let Some((_, Some(length))) = self.unit.types.array(array.ty)
+            && known >= length
+            && self.is_reachable
+        {
+            let message = format!(
+                "the index {} is outside this array of {}",
+                known as i64,
+                crate::counted(length as usize, "element")
+            );
+            self.outer.reporter.warn("array-bounds", self.unit.exprs[index].pos, message);
         }
     }
 

@@ -104,6 +104,8 @@ fn what_clang_tolerates_earns_a_warning() {
         ("const global int *c = p; p = c;", "discards qualifiers"),
         ("long n = p;", "int-conversion"),
         ("char c = 1000;", "1000 does not fit 'char'"),
+        ("*p /= 0; if (0) *p %= 0;", "divides by zero"),
+        ("int a[2]; a[2] = 0; p[0] = &a[2] - a;", "index 2 is outside"),
         ("int a[1] = {1, 2};", "too many values"),
         ("if (*p = 1) {}", "assigns"),
         ("which(1L);", "ambiguous"),

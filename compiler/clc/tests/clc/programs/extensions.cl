@@ -7,6 +7,8 @@ typedef int shadowed;
 OVERLOAD int pick(int x) { return 1; }
 OVERLOAD int pick(float x) { return 2; }
 OVERLOAD int pick(constant char *x) { return 3; }
+OVERLOAD int pick(int *to, int x) { return 4; }
+OVERLOAD int pick(uint *to, uint x) { return 5; }
 OVERLOAD int which(short x) { return 10; }
 int which(float);
 inline int plain_inline(void) { return 4; };
@@ -19,6 +21,7 @@ int test(void) {
     int count = 0, shadowed = 2, uchar4 = 3;
     CHECK(LARGER(++count, 0.5f) == 1 && count == 1 && shadowed * uchar4 == 6 && early(1) == 7 && early(0) == 3);
     CHECK(pick('a') == 1 && pick(1.f) == 2 && pick("") == 3 && plain_inline() == 4 && unprototyped() == 5);
+    CHECK(pick(&count, 1u) == 4);
     float f = 0;
     CHECK(which((char)1) == 0 && which(f) == 1 && which(1.0) == 2 && which((float4)f) == 3);
     CHECK(which(&f) == 4 && which(&fixed) == 5 && which((short)1) == 10);
