@@ -7,7 +7,8 @@ typedef struct { int first, second; } Pair;
 Pair swapped(Pair pair) { return (Pair){pair.second, pair.first}; }
 
 kernel void swap(global int *out, Pair base) {
-    base.second += get_global_id(0);
-    Pair result = swapped(base);
+    Pair own = base;
+    own.second += get_global_id(0);
+    Pair result = swapped(own);
     out[get_global_id(0)] = result.first * 100 + result.second;
 }

@@ -18,7 +18,7 @@ struct Target {
 impl Watch {
     pub(super) fn describe(&self, report: &Report) -> String {
         let verb = if report.writes { "write" } else { "read" };
-        let access = format!("{verb} of {} byte{}", report.size, if report.size == 1 { "" } else { "s" });
+        let access = format!("{verb} of {}", bytes(report.size));
         let target = self.target(report);
         let place = match &target {
             Some(Target { name, offset, .. }) => format!("at offset {offset} of {name}"),
@@ -77,7 +77,7 @@ impl Watch {
         let name = match region.size {
             0 if region.start == 0 => format!("{name}, which is null"),
             UNBOUNDED => return None,
-            size => format!("{name} ({size} bytes)"),
+            size => format!("{name} ({})", bytes(size)),
         };
         Some(Target { name, region, offset: offset as i64 })
     }
@@ -108,6 +108,10 @@ impl Watch {
         let parts: Vec<_> = id.iter().take(self.range.dimensions as usize).map(u64::to_string).collect();
         format!("({})", parts.join(", "))
     }
+}
+
+fn bytes(count: u64) -> String {
+    format!("{count} byte{}", if count == 1 { "" } else { "s" })
 }
 
 fn unflatten(linear: u64, [width, height, _]: [u64; 3]) -> [u64; 3] {

@@ -115,7 +115,7 @@ impl Run {
                 extents.push(BufferExtent {
                     address,
                     size: value.len() as u64,
-                    read_only: param.name.starts_with("read_only"),
+                    read_only: param.name.starts_with("frozen"),
                 });
                 field[..8].copy_from_slice(&address.to_le_bytes());
             } else {

@@ -4,4 +4,5 @@ mod api;
 mod builtins;
 mod images;
 mod maths;
+mod sanitizer;
 mod stress;

@@ -67,8 +67,8 @@ impl Memory {
         let object = &mut self.objects[index];
         let allowed = match (space, object.space) {
             (Space::Constant, _) | (_, Space::Constant) if writes => false,
-            (Space::Generic, _) | (_, Space::Generic) => true,
-            (Space::Global | Space::Constant, Space::Global | Space::Constant) => true,
+            (Space::Generic | Space::Constant, _) | (_, Space::Generic) => true,
+            (Space::Global, Space::Constant) => true,
             (claimed, actual) => claimed == actual,
         };
         if !allowed {
