@@ -192,6 +192,7 @@ impl Key {
             whole_bundles: false,
             near: circumstances.near && kernel.program.globals.layout.size <= NEAR_BYTES,
             streaming: false,
+            thorough: best,
         };
         let specialisation = Specialisation {
             disjoint_buffers: best && circumstances.disjoint,

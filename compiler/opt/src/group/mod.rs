@@ -49,6 +49,8 @@ pub struct Plan {
     pub near: bool,
     /// Whether stores to buffers that the kernel never reads bypass the cache.
     pub streaming: bool,
+    /// Whether faster code is worth a longer compilation.
+    pub thorough: bool,
 }
 
 /// The largest object under [`Plan::near`]. Two offsets and a bundle's span then still fit in an `i32`.

@@ -72,6 +72,8 @@ pub struct Schedule {
     pub order: Vec<Block>,
     /// Each block's place in `order`.
     pub index: SecondaryMap<Block, u32>,
+    /// Where in `order` each block's subtree ends.
+    pub subtree_end: SecondaryMap<Block, u32>,
     pub parent: SecondaryMap<Block, Option<Block>>,
     pub children: SecondaryMap<Block, Blocks>,
     /// The blocks outside each loop that it branches to.
@@ -107,7 +109,11 @@ impl Schedule {
             order.push(block);
             stack.extend(children[block].iter().rev());
         }
-        Self { cfg, loops, order, index, parent, children, exits, home: function.defining_blocks() }
+        let mut subtree_end = SecondaryMap::<Block, u32>::new();
+        for &block in order.iter().rev() {
+            subtree_end[block] = children[block].last().map_or(index[block] + 1, |&last| subtree_end[last]);
+        }
+        Self { cfg, loops, order, index, subtree_end, parent, children, exits, home: function.defining_blocks() }
     }
 
     /// The loops that hold the definition of `value` but not `user`, innermost first.

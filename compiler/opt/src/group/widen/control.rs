@@ -4,6 +4,7 @@
 //! the source had.
 
 use super::calls::Mailbox;
+use super::copies::Copies;
 use super::{Escape, Form, Widener};
 use crate::group::inputs::Bundle;
 use crate::group::notes::Finding;
@@ -11,6 +12,7 @@ use crate::group::shape::Shape;
 use gantry_ir::loops::Loop;
 use gantry_ir::{BinOp, Block, Edge, Op, Scalar, SecondaryMap, Terminator, Type, Value, Variable};
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 
 /// Testing the mask costs about as much as this many instructions.
 const WORTH_SKIPPING: usize = 8;
@@ -22,6 +24,7 @@ struct Path {
     /// For blocks that do not have their parent's lanes.
     mask_variables: SecondaryMap<Block, Option<Variable>>,
     params: FxHashMap<Value, Form<Variable>>,
+    copies: Copies,
     /// Variables that start afresh at the end of each block, so that they are not live around outer loops.
     resets: SecondaryMap<Block, Vec<(Variable, Value)>>,
 }
@@ -37,26 +40,62 @@ impl Widener<'_> {
         let mut path = self.declare_blocks();
         self.declare_escapes(&mut path);
         self.out.jump(path.start(Block::ENTRY), &[]);
-        for &block in &self.flow.schedule.order {
-            let data = &self.source.blocks[block];
-            self.enter(block, &mut path);
-            self.body(&data.insts);
-            self.out.loc = data.loc;
-            for &(variable, value) in &path.resets[block] {
-                self.out.assign(variable, value);
-            }
-            match &data.terminator {
-                Terminator::Jump(edge) => self.jump(edge, &path),
-                Terminator::Branch(condition, [yes, no]) => {
-                    self.branch(*condition, [yes.target, no.target], &path)
+        self.blocks(0..self.flow.schedule.order.len(), &mut path, mailbox);
+        Bundle { function: self.out.finish(), inputs: self.inputs }
+    }
+
+    /// Rewrites a run of the schedule that is made of whole subtrees.
+    fn blocks(&mut self, mut run: Range<usize>, path: &mut Path, mailbox: Option<&Mailbox>) {
+        while let Some(index) = run.next() {
+            let block = self.flow.schedule.order[index];
+            self.enter(block, path);
+            let below = index + 1..self.flow.schedule.subtree_end[block] as usize;
+            match self.mask.filter(|_| path.copies.take(index..below.end)) {
+                Some(mask) => {
+                    self.with_and_without(mask, below.clone(), path, mailbox);
+                    run.start = below.end;
                 }
-                terminator => {
-                    mailbox.inspect(|mailbox| self.leave_callee(terminator.own_operands(), mailbox));
-                    self.out.terminate(Terminator::Return(Vec::new()));
-                }
+                None => self.leave(path, mailbox),
             }
         }
-        Bundle { function: self.out.finish(), inputs: self.inputs }
+    }
+
+    /// Rewrites the current block and its subtree twice: for when all lanes are on, and for when some are not.
+    fn with_and_without(&mut self, mask: Value, below: Range<usize>, path: &mut Path, mailbox: Option<&Mailbox>) {
+        let (block, all) = (self.at, self.out.push(Op::All(mask), Type::BOOL));
+        let [full, partial] = [self.out.add_block(), self.out.add_block()];
+        self.out.branch(all, full, partial);
+        let copy = |this: &mut Self, start: Block, mask: Option<Value>, path: &mut Path| {
+            (this.at, this.mask, this.out.block, path.masks[block]) = (block, mask, start, mask);
+            for &inner in &this.flow.schedule.order[below.clone()] {
+                path.starts[inner] = Some(this.out.add_block());
+            }
+            this.leave(path, mailbox);
+            this.blocks(below.clone(), path, mailbox);
+        };
+        copy(self, full, None, path);
+        let (copies, notes) = (std::mem::take(&mut path.copies), self.notes.len());
+        copy(self, partial, Some(mask), path);
+        self.notes.truncate(notes);
+        path.copies = copies;
+    }
+
+    /// Rewrites the current block's instructions and its way out.
+    fn leave(&mut self, path: &Path, mailbox: Option<&Mailbox>) {
+        let data = &self.source.blocks[self.at];
+        self.body(&data.insts);
+        self.out.loc = data.loc;
+        for &(variable, value) in &path.resets[self.at] {
+            self.out.assign(variable, value);
+        }
+        match &data.terminator {
+            Terminator::Jump(edge) => self.jump(edge, path),
+            Terminator::Branch(condition, [yes, no]) => self.branch(*condition, [yes.target, no.target], path),
+            terminator => {
+                mailbox.inspect(|mailbox| self.leave_callee(terminator.own_operands(), mailbox));
+                self.out.terminate(Terminator::Return(Vec::new()));
+            }
+        }
     }
 
     fn heads_divergent_loop(&self, block: Block) -> bool {
@@ -64,7 +103,7 @@ impl Widener<'_> {
     }
 
     fn declare_blocks(&mut self) -> Path {
-        let mut path = Path::default();
+        let mut path = Path { copies: Copies::new(self), ..Path::default() };
         let mask_type = self.vector_type(Scalar::Bool);
         for &block in &self.flow.schedule.order {
             path.starts[block] = Some(self.out.add_block());

@@ -13,6 +13,7 @@ mod atomics;
 mod batches;
 mod calls;
 mod control;
+mod copies;
 mod fields;
 mod guess;
 mod lanes;
