@@ -5,6 +5,7 @@ use super::variant::Variant;
 use super::{KernelCode, LaunchError, Route};
 use crate::sanitize::Watch;
 use gantry_ir::{LaunchHeader, ParamKind, Service, Space};
+use gantry_opt::group::ARENA_SLACK;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -68,7 +69,7 @@ impl Launch {
             variant,
             arguments,
             local_arguments,
-            arena_size: end,
+            arena_size: end + ARENA_SLACK,
             printed: Mutex::default(),
             watch: None,
         })

@@ -32,6 +32,9 @@ impl GlobalLayout {
     }
 }
 
+/// The bytes at the end of an arena that hold nothing, and that vector loads may read.
+pub const ARENA_SLACK: u64 = 256;
+
 /// Sizes saturate here, far beyond what a launch may ask for and far below overflow.
 const TOO_LARGE: u64 = 1 << 44;
 

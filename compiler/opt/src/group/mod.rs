@@ -17,7 +17,7 @@ mod shape;
 mod traits;
 mod widen;
 
-pub use arena::{ArenaLayout, GlobalLayout};
+pub use arena::{ARENA_SLACK, ArenaLayout, GlobalLayout};
 pub use notes::{Finding, Note};
 pub use pressure::Profile;
 pub use traits::Traits;
@@ -72,6 +72,8 @@ impl Plan {
 /// An optimised kernel, in the form that the vectoriser reads.
 pub struct Prepared {
     module: Module,
+    /// The same with its row loops unrolled, if it has any. That serves vectors only.
+    unrolled: Option<Module>,
     kernel: Kernel,
 }
 
@@ -87,10 +89,10 @@ impl Prepared {
     pub fn new(mut module: Module, kernel: &Kernel, plan: &Plan) -> Self {
         parameters::bind_aggregates(&mut module, kernel);
         module.functions.values_mut().for_each(schedule::canonicalise);
-        if plan.near && plan.lanes > 1 {
-            row_loops::unroll_all(&mut module, plan);
-        }
-        Self { module, kernel: kernel.clone() }
+        let unrolled = (plan.near && plan.thorough && plan.lanes > 1)
+            .then(|| row_loops::unrolled(&module, plan))
+            .flatten();
+        Self { module, unrolled, kernel: kernel.clone() }
     }
 
     pub fn module(&self) -> &Module {
@@ -99,13 +101,14 @@ impl Prepared {
 
     /// What the choice of a lane count rests on. The plan's own lane count is ignored.
     pub fn profile(&self, plan: &Plan) -> Profile {
-        pressure::profile(&self.module, plan)
+        pressure::profile(self.unrolled.as_ref().unwrap_or(&self.module), plan)
     }
 
     /// The result needs [`crate::tidy`].
     pub fn lower(&self, plan: &Plan, globals: &GlobalLayout) -> Lowered {
         let mut notes = Vec::new();
-        let widened = widen::module(&self.module, &self.kernel, plan, globals, &mut notes);
+        let source = self.unrolled.as_ref().filter(|_| plan.lanes > 1).unwrap_or(&self.module);
+        let widened = widen::module(source, &self.kernel, plan, globals, &mut notes);
         let mut module = Module::default();
         let (entry, arena) = regions::wrap(widened.bundle, &self.kernel, plan, widened.arena, &mut notes);
         for function in std::iter::once(entry).chain(widened.callees) {

@@ -79,7 +79,7 @@ fn measure_hot_code(function: &Function, flow: &Divergence, profile: &mut Profil
             if let Op::Load { address, .. } | Op::Store { address, .. } = *function.op(inst) {
                 let stride = flow.shape_at(address, block).stride();
                 if stride.is_some_and(|bytes| (1..=64).contains(&bytes) && bytes.count_ones() > 1) {
-                    profile.most_lanes = Some(super::widen::MOST_LANES_FOR_ODD);
+                    profile.most_lanes = Some(super::widen::MOST_PERMUTED_LANES);
                 }
                 profile.hot_gathers += u32::from(stride.is_none_or(|n| n.abs() > 64));
             }

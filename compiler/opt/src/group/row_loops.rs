@@ -31,12 +31,14 @@ struct RowLoop {
     turns: i64,
 }
 
-pub fn unroll_all(module: &mut Module, plan: &Plan) {
+/// Gives nothing if the module has no such loop.
+pub fn unrolled(module: &Module, plan: &Plan) -> Option<Module> {
+    let mut result: Option<Module> = None;
     for instance in instances::analyse(module, plan, &PrivateLayout::new(module))
         .iter()
         .filter(|instance| instance.lanes > 1)
     {
-        let (function, flow) = (&mut module.functions[instance.function], &instance.flow);
+        let (function, flow) = (&module.functions[instance.function], &instance.flow);
         let rows: Vec<RowLoop> = flow
             .schedule
             .loops
@@ -47,10 +49,12 @@ pub fn unroll_all(module: &mut Module, plan: &Plan) {
         if !rows.is_empty() {
             let mut out = Builder::new(function.clone());
             rows.iter().for_each(|row| unroll(&mut out, row));
-            *function = out.finish();
-            canonicalise(function);
+            let copy = &mut result.get_or_insert_with(|| module.clone()).functions[instance.function];
+            *copy = out.finish();
+            canonicalise(copy);
         }
     }
+    result
 }
 
 fn recognise(function: &Function, flow: &Divergence, header: Block) -> Option<RowLoop> {

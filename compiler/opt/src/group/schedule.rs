@@ -113,7 +113,17 @@ impl Schedule {
         for &block in order.iter().rev() {
             subtree_end[block] = children[block].last().map_or(index[block] + 1, |&last| subtree_end[last]);
         }
-        Self { cfg, loops, order, index, subtree_end, parent, children, exits, home: function.defining_blocks() }
+        Self {
+            cfg,
+            loops,
+            order,
+            index,
+            subtree_end,
+            parent,
+            children,
+            exits,
+            home: function.defining_blocks(),
+        }
     }
 
     /// The loops that hold the definition of `value` but not `user`, innermost first.

@@ -61,7 +61,13 @@ impl Widener<'_> {
     }
 
     /// Rewrites the current block and its subtree twice: for when all lanes are on, and for when some are not.
-    fn with_and_without(&mut self, mask: Value, below: Range<usize>, path: &mut Path, mailbox: Option<&Mailbox>) {
+    fn with_and_without(
+        &mut self,
+        mask: Value,
+        below: Range<usize>,
+        path: &mut Path,
+        mailbox: Option<&Mailbox>,
+    ) {
         let (block, all) = (self.at, self.out.push(Op::All(mask), Type::BOOL));
         let [full, partial] = [self.out.add_block(), self.out.add_block()];
         self.out.branch(all, full, partial);
@@ -90,7 +96,9 @@ impl Widener<'_> {
         }
         match &data.terminator {
             Terminator::Jump(edge) => self.jump(edge, path),
-            Terminator::Branch(condition, [yes, no]) => self.branch(*condition, [yes.target, no.target], path),
+            Terminator::Branch(condition, [yes, no]) => {
+                self.branch(*condition, [yes.target, no.target], path)
+            }
             terminator => {
                 mailbox.inspect(|mailbox| self.leave_callee(terminator.own_operands(), mailbox));
                 self.out.terminate(Terminator::Return(Vec::new()));

@@ -35,7 +35,9 @@ impl Copies {
             for &inst in &function.blocks[block].insts {
                 totals.instructions += 1;
                 match *function.op(inst) {
-                    Op::Load { address, access, .. } | Op::Store { address, access, .. } if access.space != Space::Private => {
+                    Op::Load { address, access, .. } | Op::Store { address, access, .. }
+                        if access.space != Space::Private =>
+                    {
                         let stride = flow.shape_at(address, block).stride();
                         totals.gains += u32::from(stride.is_some_and(|bytes| (1..=128).contains(&bytes)));
                     }
@@ -50,9 +52,13 @@ impl Copies {
 
     /// Whether to copy a run of the schedule. If so, it counts against the budget.
     pub fn take(&mut self, run: Range<usize>) -> bool {
-        let (Some(start), Some(end)) = (self.before.get(run.start), self.before.get(run.end)) else { return false };
+        let (Some(start), Some(end)) = (self.before.get(run.start), self.before.get(run.end)) else {
+            return false;
+        };
         let size = end.instructions - start.instructions;
-        let worthwhile = end.gains > start.gains && end.barriers == start.barriers && size <= LONGEST_COPY.min(self.budget);
+        let worthwhile = end.gains > start.gains
+            && end.barriers == start.barriers
+            && size <= LONGEST_COPY.min(self.budget);
         self.budget -= if worthwhile { size } else { 0 };
         worthwhile
     }

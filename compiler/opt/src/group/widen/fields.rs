@@ -5,7 +5,7 @@
 
 use super::Widener;
 use super::batches::Member;
-use super::transpose::MOST_LANES_FOR_ODD;
+use super::transpose::MOST_PERMUTED_LANES;
 use gantry_ir::{BinOp, CastOp, Cond, Scalar, Value};
 
 /// Beyond this many words an element, gathering is as quick.
@@ -32,7 +32,7 @@ impl Widener<'_> {
         if stride < word
             || stride % word != 0
             || (stride.count_ones() != 1
-                && (self.lanes > MOST_LANES_FOR_ODD || stride >> stride.trailing_zeros() > 7))
+                && (self.lanes > MOST_PERMUTED_LANES || stride >> stride.trailing_zeros() > 7))
             || stride > word * MOST_WORDS
             || !members.iter().all(is_sane)
         {

@@ -6,6 +6,7 @@
 use super::Widener;
 use crate::group::shape::{MAX_STRIDE, Shape, linear_stride};
 use gantry_ir::{BinOp, CastOp, Cond, Op, Scalar, Type, UnOp, Value};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// If every test of the search holds, lane `n` is `first + n * stride`.
@@ -21,12 +22,13 @@ const BUDGET: u32 = 32;
 struct Search {
     budget: u32,
     tests: Vec<Value>,
+    traced: FxHashMap<Value, Guess>,
 }
 
 impl Widener<'_> {
     /// The guess, and the `Bool` that confirms it.
     pub(super) fn guess(&mut self, address: Value) -> Option<(Guess, Value)> {
-        let mut search = Search { budget: BUDGET, tests: Vec::new() };
+        let mut search = Search { budget: BUDGET, tests: Vec::new(), traced: FxHashMap::default() };
         let guess = self.trace(address, &mut search)?;
         let always = self.out.constant(Type::BOOL, 1);
         Some((
@@ -36,6 +38,15 @@ impl Widener<'_> {
     }
 
     fn trace(&mut self, value: Value, search: &mut Search) -> Option<Guess> {
+        if let Some(&known) = search.traced.get(&value) {
+            return Some(known);
+        }
+        let guess = self.trace_anew(value, search)?;
+        search.traced.insert(value, guess);
+        Some(guess)
+    }
+
+    fn trace_anew(&mut self, value: Value, search: &mut Search) -> Option<Guess> {
         match self.shape(value) {
             Shape::Uniform => return Some(Guess { first: self.scalar(value), stride: 0 }),
             Shape::Strided(stride) => return Some(Guess { first: self.scalar(value), stride }),
@@ -44,6 +55,10 @@ impl Widener<'_> {
         let op = self.definition(value);
         match *op {
             Op::Select(condition, a, b) => return self.trace_select(condition, [a, b], search),
+            Op::Binary(BinOp::UMulHi | BinOp::SMulHi, ..) => return self.trace_quotient(value, None, search),
+            Op::Binary(BinOp::LShr | BinOp::AShr, a, _) if self.is_high_half(a) => {
+                return self.trace_quotient(a, Some(value), search);
+            }
             Op::Binary(BinOp::LShr | BinOp::AShr, a, _) if self.is_quotient(a, 3) => {
                 return Some(self.test_uniform(value, search));
             }
@@ -139,23 +154,53 @@ impl Widener<'_> {
         Some(stride)
     }
 
-    /// Bets on the side that moves with the lanes, such as the index in `i < n ? i : 0`.
-    fn trace_select(&mut self, condition: Value, sides: [Value; 2], search: &mut Search) -> Option<Guess> {
-        let is_fallback = |side: Value| self.shape(side) == Shape::Uniform;
-        let takes_first =
-            !is_fallback(sides[0]) && (is_fallback(sides[1]) || !self.is_built_on(sides[0], sides[1]));
-        let guess = self.trace(sides[usize::from(!takes_first)], search).filter(|guess| guess.stride != 0)?;
-        let condition = self.vector(condition);
-        let wanted = if takes_first { condition } else { self.not(condition) };
-        search.tests.push(self.out.push(Op::All(wanted), Type::BOOL));
+    /// If the sides have different strides, bets on the one that moves, such as the index in `i < n ? i : 0`.
+    fn trace_select(&mut self, condition: Value, [a, b]: [Value; 2], search: &mut Search) -> Option<Guess> {
+        let (a, b, condition) = (self.trace(a, search)?, self.trace(b, search)?, self.vector(condition));
+        let (all, any) =
+            (self.out.push(Op::All(condition), Type::BOOL), self.out.push(Op::Any(condition), Type::BOOL));
+        let none = self.not(any);
+        let (guess, test) = match (a.stride, b.stride) {
+            (stride, other) if stride == other => (
+                Guess { first: self.out.select(all, a.first, b.first), stride },
+                self.out.binary(BinOp::Or, all, none),
+            ),
+            (1, _) | (_, 0) => (a, all),
+            _ => (b, none),
+        };
+        search.tests.push(test);
         Some(guess)
     }
 
-    /// Whether `value` is a correction of `base`, as in `i < 0 ? i + n : i`.
-    fn is_built_on(&self, value: Value, base: Value) -> bool {
-        let mut found = false;
-        self.definition(value).for_each_operand(|operand| found |= operand == base);
-        found
+    /// Traces a division by a constant that was turned into a product's high half and perhaps a shift.
+    fn trace_quotient(&mut self, product: Value, shift: Option<Value>, search: &mut Search) -> Option<Guess> {
+        let Op::Binary(op, dividend, factor) = *self.definition(product) else { return None };
+        let count = match shift.map(|shift| self.source.op(shift)) {
+            Some(&Op::Binary(_, _, count)) => self.source.as_const(count)? as u32,
+            _ => 0,
+        };
+        let (scalar, bits) = (self.source.ty(product).scalar, self.source.as_const(factor)?);
+        let index = self.trace(dividend, search)?;
+        let divisor = 1u128.checked_shl(scalar.bits().checked_add(count)?)? / u128::from(bits.max(1));
+        if op == BinOp::SMulHi && scalar.signed(bits) < 0 || divisor <= self.span(index).unsigned_abs().into()
+        {
+            return None;
+        }
+        self.test_non_negative(index, search);
+        let [first, last] = [index.first, self.last(index)].map(|end| {
+            let high = self.out.binary_imm(op, end, bits as i64);
+            let operand =
+                |this: &mut Self, source: Value| if source == product { high } else { this.scalar(source) };
+            shift.map_or(high, |shift| self.rebuild(shift, scalar.into(), operand))
+        });
+        search.tests.push(self.out.compare(Cond::Eq, first, last));
+        Some(Guess { first, stride: 0 })
+    }
+
+    fn is_high_half(&self, value: Value) -> bool {
+        let Op::Binary(op, _, factor) = *self.definition(value) else { return false };
+        let is_positive = |bits: u64| self.source.ty(value).scalar.signed(bits) > 0;
+        op == BinOp::UMulHi || op == BinOp::SMulHi && self.source.as_const(factor).is_some_and(is_positive)
     }
 
     /// Whether a value is part of a division by a constant, done by multiplying.

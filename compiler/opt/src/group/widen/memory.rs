@@ -43,6 +43,7 @@ impl Widener<'_> {
                     let results = this.strided_batch(guess.first, guess.stride, members, streams);
                     results.into_iter().map(|result| this.as_vector(result)).collect()
                 }
+                false if this.suits_window(guess.stride, members) => this.windowed_batch(root, members),
                 false => this.scattered_batch(root, space, members),
             });
             self.notes.truncate(notes);

@@ -24,6 +24,7 @@ mod rows;
 mod sub_group;
 mod transpose;
 mod values;
+mod window;
 
 use super::arena::{ArenaLayout, GlobalLayout, LocalLayout, PrivateLayout, operations, reserve};
 use super::divergence::Divergence;
@@ -38,7 +39,7 @@ use gantry_ir::{
 };
 use rustc_hash::FxHashMap;
 
-pub use transpose::MOST_LANES_FOR_ODD;
+pub use transpose::MOST_PERMUTED_LANES;
 
 pub struct Widened {
     pub bundle: Bundle,

@@ -52,7 +52,7 @@ impl Widener<'_> {
         (self.mask.map_or(values, |mask| self.out.select(mask, values, identity)), identity)
     }
 
-    fn permute(&mut self, values: Value, sources: Value) -> Value {
+    pub(super) fn permute(&mut self, values: Value, sources: Value) -> Value {
         self.out.push(Op::Permute(values, sources), self.out.ty(values))
     }
 

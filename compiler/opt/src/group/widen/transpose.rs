@@ -3,8 +3,8 @@
 use super::Widener;
 use gantry_ir::{BinOp, Op, Scalar, Type, Value};
 
-/// An odd number of words takes a `Permute`, which has no more lanes than this.
-pub const MOST_LANES_FOR_ODD: u8 = 16;
+/// The most lanes of a `Permute`, which an odd number of words takes.
+pub const MOST_PERMUTED_LANES: u8 = 16;
 
 impl Widener<'_> {
     /// From contiguous parts to a vector for each word of the element.
