@@ -14,7 +14,7 @@ ifeq ($(shell id -u)$(if $(filter-out root,$(SUDO_USER)),+sudo),0+sudo)
 AS_BUILDER := sudo -u $(SUDO_USER) -H env PATH="$(shell getent passwd $(SUDO_USER) | cut -d: -f6)/.cargo/bin:$$PATH"
 endif
 
-.PHONY: build demo demo-mpi test lint bench install uninstall deb wheel loader
+.PHONY: build demo demo-mpi test test-tiers lint bench install uninstall deb wheel loader
 
 build:
 	$(AS_BUILDER) $(CARGO) build --locked --workspace --profile $(PROFILE) --target-dir $(TARGET)
@@ -31,9 +31,15 @@ demo-mpi: loader build
 	mpicc -O2 -Wall -o $(BUILT)/heat examples/heat.c -lOpenCL -lm
 	$(ON_GANTRY) examples/two-ranks $(BUILT)/heat
 
+# Every command selects the whole workspace, so that dependencies are built with one set of features, once.
+TEST := GANTRY_TEST_DRIVER=$(TARGET)/debug/$(LIBRARY) $(CARGO) test --locked --workspace --no-fail-fast
 test: loader
 	$(CARGO) build --locked --workspace
-	$(CARGO) test --locked --workspace --tests --no-fail-fast
+	$(TEST) --tests
+
+test-tiers: test
+	GANTRY_TIER=cranelift $(TEST) --test driver
+	GANTRY_TIER=wide $(TEST) --test driver
 
 lint:
 	$(CARGO) fmt --all --check
