@@ -106,9 +106,14 @@ static inline real direction_of(real component, bool infinite) {
     }                                                                                     \
                                                                                           \
     real##n WIDE_NAME(normalize_cold, n)(real##n p) {                                     \
-        p *= scale_for_squares(WIDE_NAME(dot, n)(p, p));                                  \
-        bool infinite = WIDE_NAME(dot, n)(p, p) == INF;                                   \
-        return WIDE_NAME(fast_normalize, n)(EACH_##n(direction_of, p, infinite));         \
+        real factor = scale_for_squares(WIDE_NAME(dot, n)(p, p));                         \
+        bool infinite = WIDE_NAME(dot, n)(p * factor, p * factor) == INF;                 \
+        p = EACH_##n(direction_of, p, infinite);                                          \
+        factor = pick(infinite, 1, factor);                                               \
+        real squares = WIDE_NAME(dot, n)(p * factor, p * factor);                         \
+        /* Shrinking all at once would flush components that the result still shows. */   \
+        real late = __sqrt(__lesser(factor, K(1.0)));                                     \
+        return p * (factor / late) * pick(squares == 0, 1, rsqrt(squares)) * late;        \
     }                                                                                     \
                                                                                           \
     real##n WIDE_NAME(normalize, n)(real##n p) {                                          \

@@ -6,10 +6,10 @@ use crate::{Result, require};
 use gantry_compiler::ImageShape;
 
 /// The device's limits, in pixels.
-pub const MAX_2D_SIZE: usize = 32768;
+pub const MAX_2D_SIZE: usize = 16384;
 pub const MAX_3D_SIZE: usize = 2048;
 pub const MAX_ARRAY_SIZE: usize = 2048;
-pub const MAX_BUFFER_PIXELS: usize = 1 << 28;
+pub const MAX_BUFFER_PIXELS: usize = 1 << 27;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ImageType {

@@ -51,6 +51,8 @@ fn normalize_handles_zero_infinity_and_nan() {
     let units = evaluate::<f32>("normalize(p)", &vectors);
     assert_eq!(units[..3], [[0.0; 4], [0.0, -1.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0]]);
     assert!(units[3].iter().all(|component| component.is_nan()));
+    let lopsided = [libm::ldexp(1.0, 80), libm::ldexp(1.0, -60), 0.0, 0.0];
+    assert_eq!(evaluate::<f32>("normalize(p)", &[lopsided]), [[1.0, libm::ldexp(1.0, -140), 0.0, 0.0]]);
     assert_eq!(evaluate::<f32>("fast_normalize(p)", &[[0.0; 4], [2.0; 4]]), [[0.0; 4], [0.5; 4]]);
 }
 
