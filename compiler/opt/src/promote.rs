@@ -54,8 +54,9 @@ pub fn find_usage(function: &Function, cfg: &Cfg) -> (SecondaryMap<Slot, Usage>,
                     }
                     continue;
                 }
-                Op::Load { address, access, .. } if access.kind == AccessKind::Plain => (address, None),
-                Op::Store { address, value, access, .. } if access.kind == AccessKind::Plain => {
+                // Nothing can watch a slot that does not escape, so volatile makes no difference.
+                Op::Load { address, access, .. } if access.kind != AccessKind::Atomic => (address, None),
+                Op::Store { address, value, access, .. } if access.kind != AccessKind::Atomic => {
                     (address, Some(value))
                 }
                 ref op => {

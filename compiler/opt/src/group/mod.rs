@@ -15,6 +15,7 @@ mod row_loops;
 mod schedule;
 mod shape;
 mod traits;
+mod untranspose;
 mod widen;
 
 pub use arena::{ARENA_SLACK, ArenaLayout, GlobalLayout};
@@ -108,7 +109,10 @@ impl Prepared {
     pub fn lower(&self, plan: &Plan, globals: &GlobalLayout) -> Lowered {
         let mut notes = Vec::new();
         let source = self.unrolled.as_ref().filter(|_| plan.lanes > 1).unwrap_or(&self.module);
-        let widened = widen::module(source, &self.kernel, plan, globals, &mut notes);
+        let mut widened = widen::module(source, &self.kernel, plan, globals, &mut notes);
+        if plan.thorough {
+            untranspose::untranspose(&mut widened.bundle.function);
+        }
         let mut module = Module::default();
         let (entry, arena) = regions::wrap(widened.bundle, &self.kernel, plan, widened.arena, &mut notes);
         for function in std::iter::once(entry).chain(widened.callees) {
