@@ -1,0 +1,10 @@
+// A loop along each work-item's own row reads several elements at once, and still takes the odd turns.
+// test: vectorise lanes=8 specialised
+// check: = rows.
+// run: global=8 in=[1; 160] lengths=[0, 1, 7, 8, 9, 16, 19, -5] out=[0; 8] => out=[0, 1, 7, 8, 9, 16, 19, 0]
+// run: global=4 in=[0..80] lengths=[20, 9, 8, 17] out=[0; 4] => out=[190, 216, 348, 1156]
+kernel void rows(global const int *in, global const int *lengths, global int *out) {
+    int row = get_global_id(0), sum = 0, length = lengths[row];
+    for (int k = 0; k < length; k++) sum += in[row * 20 + k];
+    out[row] = sum;
+}
