@@ -70,14 +70,13 @@ pub struct Support {
 
 /// `has` says whether the device has an OpenCL extension or an OpenCL C feature.
 pub fn support(has: impl Fn(&str) -> bool) -> Support {
-    let mut support = Support { instruction_sets: vec![STANDARD_SET], ..Support::default() };
+    let mut support = Support { instruction_sets: vec![STANDARD_SET, DEBUG_SET], ..Support::default() };
     for (_, capabilities, extensions) in ROWS.iter().filter(|(need, ..)| need.is_empty() || has(need)) {
         support.capabilities.extend(capabilities.iter().map(|&capability| capability as u32));
         support.extensions.extend(*extensions);
     }
     support.capabilities.sort_unstable();
     support.capabilities.dedup();
-    support.instruction_sets.extend(has("cl_khr_spirv_extended_debug_info").then_some(DEBUG_SET));
     support
 }
 

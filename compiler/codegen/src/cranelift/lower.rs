@@ -24,6 +24,8 @@ pub struct Lowering<'a> {
     pub slots: SecondaryMap<Slot, Option<clif::StackSlot>>,
     /// Whether `blendv` exists.
     pub blends: bool,
+    /// Whether an instruction faults on a vector operand in memory that is not aligned, as before AVX.
+    pub aligns_operands: bool,
     /// For comparisons of 64-bit lanes, the mask before it was packed.
     pub long_masks: FxHashMap<Value, Parts>,
     /// Where the parts of each value start in `registers`.
@@ -48,6 +50,7 @@ pub fn function(
         blocks: SecondaryMap::with_capacity(source.blocks.len()),
         slots: SecondaryMap::new(),
         blends: cpu.has(Feature::Sse41),
+        aligns_operands: cfg!(target_arch = "x86_64") && !cpu.has(Feature::Avx),
         long_masks: FxHashMap::default(),
         starts: SecondaryMap::with_capacity(source.values.len()),
         registers: Vec::with_capacity(source.values.len()),

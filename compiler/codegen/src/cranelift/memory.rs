@@ -1,7 +1,9 @@
 //! Loads, stores and atomics. Streaming stores are plain ones here.
 
 use super::lower::{Lowering, Parts, Register, part_count, part_type};
-use cranelift_codegen::ir::{AtomicRmwOp, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, types};
+use cranelift_codegen::ir::{
+    self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, types,
+};
 use gantry_ir::{Access, AccessKind, AtomicOp, Scalar, Slot, Type, Value};
 use smallvec::smallvec;
 
@@ -17,6 +19,19 @@ impl Lowering<'_> {
         let data = StackSlotData::new(StackSlotKind::ExplicitSlot, self.source.slots[slot].size as u32, 4);
         let slot = *self.slots[slot].get_or_insert_with(|| self.out.func.create_sized_stack_slot(data));
         self.out.ins().stack_addr(types::I64, slot, 0)
+    }
+
+    fn load_register(
+        &mut self,
+        ty: clif::Type,
+        flags: MemFlagsData,
+        address: Register,
+        offset: i32,
+    ) -> Register {
+        // Cranelift folds unaligned loads into some instructions that need alignment, but never through a cast.
+        let loaded = if ty.is_vector() && self.aligns_operands { types::I8X16 } else { ty };
+        let register = self.out.ins().load(loaded, flags, address, offset);
+        self.bitcast(register, ty)
     }
 
     pub fn load(&mut self, address: Value, ty: Type, access: Access) -> Parts {
@@ -36,7 +51,7 @@ impl Lowering<'_> {
                 self.out.ins().uwiden_low(shorts)
             }
             Scalar::I16 if ty.is_vector() => self.out.ins().uload16x4(flags, address, offset),
-            _ => self.out.ins().load(part, flags, address, offset),
+            _ => self.load_register(part, flags, address, offset),
         };
         offsets.map(load).collect()
     }
@@ -119,7 +134,7 @@ impl Lowering<'_> {
         let load = |lane: u8| {
             let address = self.lane_address(base, &indices, scale, ty.lanes / run * part + lane / run);
             let offset = u32::from(lane % run) * ty.scalar.bytes();
-            self.out.ins().load(register, load_flags(access), address, offset as i32)
+            self.load_register(register, load_flags(access), address, offset as i32)
         };
         (0..ty.lanes).step_by(register.lane_count() as usize).map(load).collect()
     }

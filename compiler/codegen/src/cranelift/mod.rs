@@ -1,7 +1,8 @@
 //! The tier that compiles every module, with 128-bit registers.
 //!
-//! Cranelift's own optimiser stays off. The IR arrives optimised, so it would only double the time, and it
-//! would merge volatile loads.
+//! Cranelift's own optimiser stays off. The IR arrives optimised, so it would only add half to the time, and it
+//! would merge volatile loads. The register allocator is the backtracking one: the single-pass one takes a third
+//! of the time, but doubles the code with spills.
 
 mod control;
 mod lower;

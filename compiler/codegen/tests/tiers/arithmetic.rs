@@ -140,8 +140,10 @@ fn check_batch(batch: &[Case], lanes: u8, random: &mut Random) {
         let rooms = batch.iter().zip(buffer.chunks_mut(4 * ROOM));
         let operands: Vec<_> = rooms.map(|(case, room)| case.draw(random, lanes.into(), room)).collect();
         for (target, code) in &codes {
-            let mut output = buffer.clone();
-            code.run(&mut output, [0; 3]);
+            // An odd address catches instructions that need aligned operands.
+            let mut shifted = [&[0], &buffer[..]].concat();
+            let output = &mut shifted[1..];
+            code.run(output, [0; 3]);
             for ((case, operands), room) in batch.iter().zip(&operands).zip(output.chunks(4 * ROOM)) {
                 for (operands, got) in operands.iter().zip(read(&room[3 * ROOM..], case.result, lanes)) {
                     let wanted = case.expected(operands);
