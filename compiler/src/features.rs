@@ -55,7 +55,6 @@ pub const SPIRV_VERSIONS: &[Version] = &[
 pub const EXTENSIONS: &[Feature] = &[
     feature("cl_ext_float_atomics", 1, 0),
     feature("cl_khr_3d_image_writes", 1, 0),
-    feature("cl_khr_async_work_group_copy_fence", 1, 0),
     feature("cl_khr_byte_addressable_store", 1, 0),
     feature("cl_khr_create_command_queue", 1, 0),
     feature("cl_khr_depth_images", 1, 0),
@@ -88,7 +87,6 @@ pub const EXTENSIONS: &[Feature] = &[
     feature("cl_khr_subgroup_shuffle", 1, 0),
     feature("cl_khr_subgroup_shuffle_relative", 1, 0),
     feature("cl_khr_suggested_local_work_size", 1, 0),
-    feature("cl_khr_work_group_uniform_arithmetic", 1, 0),
 ];
 
 /// The optional features of OpenCL C 3.0 and later. Each is also a macro in such kernels.
@@ -119,6 +117,7 @@ pub const LANGUAGE_FEATURES: &[Feature] = &[
     feature("__opencl_c_integer_dot_product_input_4x8bit", 3, 0),
     feature("__opencl_c_integer_dot_product_input_4x8bit_packed", 3, 0),
     feature("__opencl_c_read_write_images", 3, 0),
+    feature("__opencl_c_program_scope_global_variables", 3, 0),
     feature("__opencl_c_subgroups", 3, 0),
     feature("__opencl_c_work_group_collective_functions", 3, 0),
 ];
