@@ -3,7 +3,7 @@
 //! Each function goes through these steps, all of near-linear cost:
 //!
 //! 1. [`legalise`] expands what [`support`] refuses.
-//! 2. [`order`] fixes the order of blocks, and [`usage`] counts uses and estimates register pressure.
+//! 2. [`schedule`] orders instructions and [`order`] blocks. [`usage`] estimates register pressure.
 //! 3. [`lower`] splits vectors over registers and selects instructions. It emits every value where it stands,
 //!    and a user that can absorb an operand simply emits the combined instruction.
 //! 4. [`refine`] sweeps away what was absorbed, and picks the instruction forms that need the fewest moves.
@@ -16,6 +16,7 @@ mod machine;
 mod order;
 mod pool;
 mod refine;
+mod schedule;
 mod support;
 mod target;
 mod usage;
@@ -43,7 +44,8 @@ pub fn compile(module: &Module, cpu: &Cpu) -> Result<Object, Declined> {
     let mut emitter = emit::Emitter::new(target);
     for (id, function) in &module.functions {
         let is_supported = |function: &_, op: &_, ty| support::is_supported(target, function, op, ty);
-        let function = time("legalise", || legalise(function, &is_supported));
+        let mut function = time("legalise", || legalise(function, &is_supported));
+        time("schedule", || schedule::schedule(&mut function, target));
         let mut machine = time("select", || lower::lower(&function, target, &mut pool))?;
         time("refine", || refine::refine(&mut machine));
         let allocation = time("allocate", || allocate::allocate(&mut machine, target)).map_err(|error| {

@@ -10,6 +10,8 @@ use gantry_ir::*;
 /// Programs read and write the first half, and leave their results in the second.
 const BUFFER_BYTES: usize = 1 << 16;
 const WORKING_BYTES: u64 = 4096;
+/// Beyond the reach of every store.
+const CONSTANTS: usize = 7168;
 const WHOLE: [Scalar; 4] = [Scalar::I32, Scalar::I64, Scalar::F32, Scalar::F64];
 
 struct Generator {
@@ -89,6 +91,10 @@ impl Generator {
             1 | 6 if ty.is_vector() => {
                 let scalar = self.leaf(ty.with_lanes(1));
                 self.push(Op::Splat(scalar), ty)
+            }
+            2 => {
+                let address = self.kernel.at(CONSTANTS + self.random.below(64) as usize);
+                self.kernel.b.load(ty, address, Access::plain(Space::Constant, 1))
             }
             _ => {
                 let address = self.address(0);

@@ -3,7 +3,7 @@
 use super::super::machine::Inst;
 use super::super::x86::{Opcode, table};
 use super::Lowerer;
-use super::constant::sign_bit;
+use super::constant::{float_bits, sign_bit};
 use super::integer::Logic;
 use super::mask::float_predicate;
 use gantry_ir::{BinOp, Op, UnOp, Value};
@@ -40,6 +40,11 @@ impl Lowerer<'_> {
                     inst.rm(self.source(a, part))
                 };
                 self.define(inst)
+            }
+            // Adders are quicker than multipliers, and less busy.
+            Op::Binary(BinOp::FMul, a, b) if self.constant(b) == Some(float_bits(2.0, shape.element)) => {
+                let a = self.register(a, part);
+                self.binary(sized(table::VADD), shape.size, a, a)
             }
             Op::Binary(op, a, b) => {
                 let opcode = match op {

@@ -106,7 +106,7 @@ impl Inputs {
 }
 
 impl Lowerer<'_> {
-    /// Each operand comes with whether this is its only use, in which case its own logic may be merged in.
+    /// Each operand comes with whether its own logic may be merged in, which pays if all its users do that.
     pub(super) fn logic(&mut self, logic: Logic, shape: Shape, operands: [(Rm, bool); 2]) -> VReg {
         let inner = operands.map(|operand| match operand {
             (Rm::Register(register), true) if self.target.has_masks() => self.repeatable(register),
@@ -183,16 +183,16 @@ impl Lowerer<'_> {
             Op::Unary(UnOp::Not, inner) if op == BinOp::And && self.is_near(value) => Some(inner),
             _ => None,
         };
+        let usage = self.usage;
+        let has_few_uses = |value: Value| usage.values[value].uses <= 2;
         let (logic, a, b) = match (inverted(a), inverted(b)) {
             (Some(inner), _) => (Logic::AndNot, inner, b),
             (_, Some(inner)) => (Logic::AndNot, inner, a),
             _ if self.prefers_memory(a) => (Logic::of(op), b, a),
             _ => (Logic::of(op), a, b),
         };
-        let operands = [
-            (self.register(a, part).into(), self.has_one_use(a)),
-            (self.source(b, part), self.has_one_use(b)),
-        ];
+        let operands =
+            [(self.register(a, part).into(), has_few_uses(a)), (self.source(b, part), has_few_uses(b))];
         self.logic(logic, self.shape_of(a), operands)
     }
 

@@ -366,7 +366,7 @@ impl Lowerer<'_> {
 
     /// Does the instruction that made `on` again, under the mask.
     fn merged(&mut self, mask: VReg, on: Value, off: Value, part: usize) -> Option<VReg> {
-        if self.constant(on).is_some() || !self.has_one_use(on) {
+        if crate::uniform_operand(self.function, on) || !self.has_one_use(on) {
             return None;
         }
         let (shape, made) = (self.shape_of(on), self.register(on, part));

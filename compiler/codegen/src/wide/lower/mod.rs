@@ -31,6 +31,9 @@ use regalloc2::{Operand, VReg};
 use rustc_hash::FxHashMap;
 
 const MASK_REGISTERS: u32 = 7;
+const SHORT_RUN: usize = 40;
+/// In percent of the registers.
+const TOLERATED_PRESSURE: u32 = 190;
 const MAX_FRAME_BYTES: u64 = 1 << 28;
 
 struct Lowerer<'a> {
@@ -179,23 +182,23 @@ impl<'a> Lowerer<'a> {
         let peak = run.iter().map(pressure).fold(Pressure::default(), Pressure::max);
         let ends = pressure(&run[0]).max(pressure(&run[run.len() - 1]));
         let invariants = self.usage.invariants[self.node.nest as usize];
+        // The CPU overlaps short passes. Long ones wait on their own chains, which costs more than some spills.
+        let percent = if run.len() > SHORT_RUN { TOLERATED_PRESSURE } else { 100 };
+        let [vector_room, mask_room] =
+            [self.target.vector_registers() - 1, MASK_REGISTERS].map(|count| count * percent / 100);
         // The parts that a pass leaves alone hold what they hold at the ends of the run.
-        let fits = |passes: u32, peak: u32, ends: u32, room: u32| {
-            (ends * (passes - 1) + peak).div_ceil(passes) <= room
+        let need = |passes: u32, idle: Pressure| Pressure {
+            vectors: (idle.vectors * (passes - 1) + peak.vectors).div_ceil(passes) + invariants.vectors,
+            masks: (idle.masks * (passes - 1) + peak.masks).div_ceil(passes),
         };
-        let vector_room = (self.target.vector_registers() - 1).saturating_sub(invariants.vectors);
-        let is_enough = |&passes: &u32| {
-            fits(passes, peak.vectors, ends.vectors, vector_room)
-                && fits(passes, peak.masks, ends.masks, MASK_REGISTERS)
+        let fewest = |idle| {
+            let fits = |need: Pressure| need.vectors <= vector_room && need.masks <= mask_room;
+            (0..=self.narrow.parts.ilog2())
+                .map(|power| 1 << power)
+                .find(|&passes| fits(need(passes as u32, idle)))
         };
         // Failing that, the idle parts wait on the stack.
-        let is_enough_alone = |&passes: &u32| {
-            peak.vectors + invariants.vectors < passes * self.target.vector_registers()
-                && peak.masks <= passes * MASK_REGISTERS
-        };
-        let choices = (0..=self.narrow.parts.ilog2()).map(|power| 1 << power);
-        let chosen = choices.clone().find(is_enough).or_else(|| choices.clone().find(is_enough_alone));
-        chosen.map_or(self.narrow.parts, |passes| passes as usize)
+        fewest(ends).or_else(|| fewest(Pressure::default())).unwrap_or(self.narrow.parts)
     }
 
     fn lower_instruction(&mut self, value: Value, pass: usize) {
@@ -230,7 +233,7 @@ impl<'a> Lowerer<'a> {
             Op::Binary(op, a, b) => self.vector_binary(op, a, b, part),
             Op::Select(condition, a, b) => self.vector_select(condition, a, b, part),
             Op::Cast(op, a) => self.vector_cast(op, a, ty, part),
-            Op::Splat(a) => self.splat(a, shape),
+            Op::Splat(a) => self.splat(value, a, shape),
             Op::Load { address, mask, .. } => self.vector_load(ty, address, mask, part),
             Op::Gather { base, index, scale, mask, .. } => {
                 self.gather(gather::Indexed { base, index, scale, mask, ty }, part)

@@ -4,7 +4,7 @@ use super::super::machine::{Inst, Memory, Rm};
 use super::super::target::Shape;
 use super::super::x86::{Class, Opcode, Symmetry, table};
 use super::Lowerer;
-use gantry_ir::{AccessKind, CastOp, Op, Scalar, Value};
+use gantry_ir::{AccessKind, CastOp, Op, Scalar, Space, Value};
 use regalloc2::VReg;
 
 impl Lowerer<'_> {
@@ -41,10 +41,27 @@ impl Lowerer<'_> {
         self.foldable_load(value).filter(|_| self.ty(value).scalar.bits() >= 32)
     }
 
+    /// The address from which a `Splat` in this block can read its scalar. Constant memory may be read again at any
+    /// time, which is cheaper than a broadcast from a register that has probably been spilled.
+    pub(super) fn splatted_load(&self, splat: Value, scalar: Value) -> Option<Value> {
+        let is_here = self.usage.values[splat].node == self.order.positions[self.node.block];
+        match *self.op(scalar) {
+            Op::Load { address, access, .. }
+                if is_here && (access.space, access.kind) == (Space::Constant, AccessKind::Plain) =>
+            {
+                let is_indexed =
+                    matches!(*self.op(address), Op::Binary(_, _, offset) if self.constant(offset).is_none());
+                let is_cheap = !is_indexed || self.usage.values[scalar].node == self.usage.values[splat].node;
+                (is_cheap && self.ty(scalar).scalar.bits() >= 32).then_some(address)
+            }
+            _ => self.whole_load(scalar),
+        }
+    }
+
     /// The address of a scalar load that is only broadcast, for one user.
     fn broadcast_load(&self, value: Value) -> Option<Value> {
         match *self.op(value) {
-            Op::Splat(scalar) if self.usage.values[value].uses == 1 => self.whole_load(scalar),
+            Op::Splat(scalar) if self.usage.values[value].uses == 1 => self.splatted_load(value, scalar),
             _ => None,
         }
     }

@@ -1,6 +1,6 @@
 //! Moves values between lanes, and between lanes and scalars.
 
-use super::super::machine::{Inst, Memory, SCRATCH_ELEMENTS};
+use super::super::machine::{Inst, Memory, Rm, SCRATCH_ELEMENTS};
 use super::super::target::Shape;
 use super::super::x86::{Class, table};
 use super::Lowerer;
@@ -88,11 +88,11 @@ impl Lowerer<'_> {
         self.define_transient(Inst::new(table::VBROADCAST.of(element), size).rm(moved))
     }
 
-    pub(super) fn splat(&mut self, a: Value, shape: Shape) -> VReg {
+    pub(super) fn splat(&mut self, value: Value, a: Value, shape: Shape) -> VReg {
         let ty = self.ty(a);
-        let source = match (self.constant(a), self.foldable_load(a).filter(|_| ty.scalar.bits() >= 32)) {
+        let source: Rm = match (self.constant(a), self.splatted_load(value, a)) {
             (Some(bits), _) => return self.constant_register(bits, shape),
-            (_, Some(_)) => self.source(a, 0),
+            (_, Some(address)) => self.address(address).into(),
             _ if self.class(ty) == Class::Vector => self.register(a, 0).into(),
             _ => {
                 let scalar = self.register(a, 0);

@@ -1,0 +1,289 @@
+//! Rearranges each run of instructions without effects, for a short critical path and few live registers.
+//!
+//! 1. Integer sums are regrouped so that the terms that are ready first are added first.
+//! 2. If the run needs more registers than there are, each value is computed only when it is needed.
+//! 3. Where the next instruction would wait for its operands, a later one that is ready takes its turn, while
+//!    registers last. The CPU does the same, but it sees too few of the IR's instructions when each is several.
+//!
+//! Cost: linear, since the third step looks only a bounded way ahead.
+
+use super::target::Target;
+use gantry_ir::{BinOp, CastOp, Function, Op, SecondaryMap, UnOp, Value};
+use smallvec::SmallVec;
+
+const SHORTEST_RUN: usize = 8;
+const MAX_TERMS: usize = 8;
+const LOOKAHEAD: usize = 96;
+/// Time counts in thirds of a cycle, each of which is taken to issue one instruction.
+const TICKS_PER_CYCLE: u32 = 3;
+/// For constants and the temporaries of expansions.
+const RESERVED_REGISTERS: u32 = 4;
+
+type Indices = SmallVec<[u32; 3]>;
+
+/// An instruction of a run. Indices count within the run.
+struct Step {
+    value: Value,
+    operands: Indices,
+    /// Its uses, with one more that never comes if it is also used after the run.
+    uses: u32,
+    registers: u32,
+    issue: u32,
+    latency: u32,
+}
+
+struct Scheduler<'a> {
+    function: &'a mut Function,
+    target: Target,
+    uses: SecondaryMap<Value, u32>,
+    /// For the values of the current run only.
+    indices: SecondaryMap<Value, Option<u32>>,
+}
+
+pub fn schedule(function: &mut Function, target: Target) {
+    let mut uses = SecondaryMap::<Value, u32>::with_capacity(function.values.len());
+    for block in function.blocks.values() {
+        block.insts.iter().for_each(|&inst| function.op(inst).for_each_operand(|operand| uses[operand] += 1));
+        block.terminator.for_each_operand(|operand| uses[operand] += 1);
+    }
+    let mut scheduler = Scheduler { function, target, uses, indices: SecondaryMap::new() };
+    for block in scheduler.function.blocks.keys() {
+        let data = &mut scheduler.function.blocks[block];
+        if data.cold || data.insts.len() < SHORTEST_RUN {
+            continue;
+        }
+        let mut insts = std::mem::take(&mut data.insts);
+        let mut rest = &mut insts[..];
+        while !rest.is_empty() {
+            let length =
+                rest.iter().position(|&inst| scheduler.function.op(inst).has_effect()).unwrap_or(rest.len());
+            if length >= SHORTEST_RUN {
+                scheduler.arrange(&mut rest[..length]);
+            }
+            let next = rest.len().min(length + 1);
+            rest = &mut rest[next..];
+        }
+        scheduler.function.blocks[block].insts = insts;
+    }
+}
+
+/// In cycles, on recent CPUs.
+fn latency(op: &Op) -> u32 {
+    match op {
+        Op::Cast(CastOp::Bitcast, _) => 0,
+        Op::Gather { .. } | Op::GatherRows { .. } => 30,
+        Op::Unary(UnOp::Sqrt, _) => 15,
+        Op::Binary(BinOp::FDiv, ..) => 11,
+        Op::Fma(..) | Op::Binary(BinOp::FMul | BinOp::Mul, ..) | Op::Compare(..) | Op::Cast(..) => 4,
+        Op::Zip { .. } | Op::Unzip { .. } | Op::Permute(..) => 4,
+        _ => 2,
+    }
+}
+
+impl Scheduler<'_> {
+    fn arrange(&mut self, run: &mut [Value]) {
+        if !run.iter().any(|&value| self.function.ty(value).is_vector()) {
+            return;
+        }
+        let depths = self.regroup_sums(run);
+        let mut steps = self.steps(run);
+        let limit = self.target.vector_registers() - RESERVED_REGISTERS;
+        let mut pressures = pressures(&steps, 0..steps.len() as u32);
+        let peak = |pressures: &[u32]| pressures.iter().copied().max().unwrap_or(0);
+        if peak(&pressures) > limit {
+            let lazy = on_demand(&steps, &depths);
+            let lower = self::pressures(&steps, lazy.iter().copied());
+            if peak(&lower) < peak(&pressures) {
+                reorder(run, &steps, lazy);
+                (steps, pressures) = (self.steps(run), lower);
+            }
+        }
+        reorder(run, &steps, fill_stalls(&steps, &pressures, limit));
+        run.iter().for_each(|&value| self.indices[value] = None);
+    }
+
+    fn number(&mut self, run: &[Value]) {
+        run.iter().zip(0..).for_each(|(&value, index)| self.indices[value] = Some(index));
+    }
+
+    /// Gives the length of the longest chain that ends in each instruction of the new order.
+    fn regroup_sums(&mut self, run: &mut [Value]) -> Vec<u32> {
+        self.number(run);
+        let is_sum = |function: &Function, value| {
+            matches!(function.op(value), Op::Binary(BinOp::Add, ..)) && function.ty(value).is_vector()
+        };
+        // The sum that each is the only use of, which takes over its terms.
+        let mut terms = vec![2; run.len()];
+        let mut is_inner = vec![false; run.len()];
+        for (index, &value) in run.iter().enumerate().filter(|(_, value)| is_sum(self.function, **value)) {
+            self.function.op(value).for_each_operand(|operand| {
+                if let Some(inner) = self.indices[operand].map(|inner| inner as usize)
+                    && is_sum(self.function, operand)
+                    && self.uses[operand] == 1
+                    && terms[index] + terms[inner] - 1 <= MAX_TERMS
+                {
+                    (terms[index], is_inner[inner]) = (terms[index] + terms[inner] - 1, true);
+                }
+            });
+        }
+        let mut depths = vec![0; run.len()];
+        let mut order = Vec::with_capacity(run.len());
+        for (index, &value) in run.iter().enumerate().filter(|&(index, _)| !is_inner[index]) {
+            let depth_of = |this: &Self, depths: &[u32], operand: Value| match this.indices[operand] {
+                Some(index) => depths[index as usize],
+                // A value that a loop carries is late in all but the first iteration.
+                None => 4 * u32::from(*this.function.op(operand) == Op::Param),
+            };
+            if terms[index] == 2 {
+                let mut ready = 0;
+                self.function
+                    .op(value)
+                    .for_each_operand(|operand| ready = ready.max(depth_of(self, &depths, operand)));
+                depths[index] = ready + latency(self.function.op(value));
+                order.push(value);
+                continue;
+            }
+            let mut sums = SmallVec::<[Value; MAX_TERMS]>::from_elem(value, 1);
+            let mut leaves = SmallVec::<[(u32, Value); MAX_TERMS]>::new();
+            for next in 0..terms[index] - 1 {
+                self.function.op(sums[next]).for_each_operand(|operand| match self.indices[operand] {
+                    Some(inner) if is_inner[inner as usize] => sums.push(operand),
+                    _ => leaves.push((depth_of(self, &depths, operand), operand)),
+                });
+            }
+            for &sum in sums.iter().rev() {
+                leaves.sort_by_key(|&leaf| std::cmp::Reverse(leaf));
+                let (Some((_, early)), Some((ready, late))) = (leaves.pop(), leaves.pop()) else { break };
+                self.function.values[sum].op = Op::Binary(BinOp::Add, late, early);
+                let depth = ready + latency(self.function.op(sum));
+                self.indices[sum].into_iter().for_each(|index| depths[index as usize] = depth);
+                leaves.push((depth, sum));
+                order.push(sum);
+            }
+        }
+        run.copy_from_slice(&order);
+        run.iter().filter_map(|&value| Some(depths[self.indices[value]? as usize])).collect()
+    }
+
+    fn steps(&mut self, run: &[Value]) -> Vec<Step> {
+        self.number(run);
+        let step = |&value: &Value| {
+            let (op, ty) = (self.function.op(value), self.function.ty(value));
+            let mut operands = Indices::new();
+            op.for_each_operand(|operand| operands.extend(self.indices[operand]));
+            let parts = if matches!(op, Op::Splat(_)) { 1 } else { self.target.shape(ty).parts as u32 };
+            let is_counted = ty.is_vector() || ty.scalar.is_float();
+            let registers = parts * u32::from(is_counted);
+            let latency = latency(op) * TICKS_PER_CYCLE;
+            Step {
+                value,
+                operands,
+                uses: self.uses[value],
+                registers,
+                issue: registers.min(latency * parts),
+                latency,
+            }
+        };
+        run.iter().map(step).collect()
+    }
+}
+
+fn reorder(run: &mut [Value], steps: &[Step], order: Vec<u32>) {
+    run.iter_mut().zip(order).for_each(|(place, index)| *place = steps[index as usize].value);
+}
+
+/// The uses that are still to come, and the registers that they keep busy.
+struct Liveness {
+    remaining: Vec<u32>,
+    registers: u32,
+}
+
+impl Liveness {
+    fn new(steps: &[Step]) -> Self {
+        Self { remaining: steps.iter().map(|step| step.uses).collect(), registers: 0 }
+    }
+
+    fn take(&mut self, steps: &[Step], index: u32) -> u32 {
+        self.registers += steps[index as usize].registers;
+        for operand in steps[index as usize].operands.iter().map(|&operand| operand as usize) {
+            self.remaining[operand] -= 1;
+            self.registers -= if self.remaining[operand] == 0 { steps[operand].registers } else { 0 };
+        }
+        self.registers
+    }
+
+    fn growth(&self, steps: &[Step], index: u32) -> u32 {
+        let step = &steps[index as usize];
+        let freed = step.operands.iter().filter(|&&operand| self.remaining[operand as usize] == 1);
+        step.registers.saturating_sub(freed.map(|&operand| steps[operand as usize].registers).sum())
+    }
+}
+
+fn pressures(steps: &[Step], order: impl Iterator<Item = u32>) -> Vec<u32> {
+    let mut liveness = Liveness::new(steps);
+    order.map(|index| liveness.take(steps, index)).collect()
+}
+
+/// A postorder from the instructions that nothing in the run uses, through the deepest operand first.
+fn on_demand(steps: &[Step], depths: &[u32]) -> Vec<u32> {
+    let mut is_root = vec![true; steps.len()];
+    steps.iter().flat_map(|step| &step.operands).for_each(|&operand| is_root[operand as usize] = false);
+    let mut stack: Vec<u32> =
+        (0..steps.len() as u32).rev().filter(|&index| is_root[index as usize]).collect();
+    let (mut order, mut done) = (Vec::with_capacity(steps.len()), vec![false; steps.len()]);
+    while let Some(&index) = stack.last() {
+        let missing = steps[index as usize].operands.iter().filter(|&&operand| !done[operand as usize]);
+        match missing.max_by_key(|&&operand| depths[operand as usize]) {
+            Some(&operand) => stack.push(operand),
+            None => {
+                done[index as usize] = true;
+                order.extend(stack.pop());
+            }
+        }
+    }
+    order
+}
+
+fn fill_stalls(steps: &[Step], pressures: &[u32], limit: u32) -> Vec<u32> {
+    let mut users = vec![Indices::new(); steps.len()];
+    for (step, index) in steps.iter().zip(0..) {
+        step.operands.iter().for_each(|&operand| users[operand as usize].push(index));
+    }
+    let mut missing: Vec<usize> = steps.iter().map(|step| step.operands.len()).collect();
+    let (mut ready_at, mut order) = (vec![0; steps.len()], Vec::with_capacity(steps.len()));
+    // Sorted, and so led by the oldest instruction that is left. Only the first `seen` are considered.
+    let (mut available, mut seen) = (Vec::<u32>::new(), 0);
+    let (mut liveness, mut now) = (Liveness::new(steps), 0);
+    while order.len() < steps.len() {
+        let oldest = available.first().map_or(seen, |&index| index as usize);
+        let horizon = steps.len().min(oldest + LOOKAHEAD);
+        available.extend((seen..horizon).filter(|&index| missing[index] == 0).map(|index| index as u32));
+        seen = seen.max(horizon);
+        // What is taken early stays live through the peaks of the instructions that it passes.
+        let fits = |index: u32| {
+            let growth = liveness.growth(steps, index);
+            let rise =
+                || pressures[oldest..index as usize].iter().max().map_or(0, |peak| peak - pressures[oldest]);
+            growth == 0 || liveness.registers + growth + steps[oldest].registers + rise() <= limit
+        };
+        // Scalar integers keep their place, since nothing here counts their registers.
+        let is_ready = |&index: &u32| {
+            ready_at[index as usize] <= now
+                && (index as usize == oldest || (steps[index as usize].registers > 0 && fits(index)))
+        };
+        let index = available.remove(available.iter().position(is_ready).unwrap_or(0));
+        let step = &steps[index as usize];
+        now = now.max(ready_at[index as usize]);
+        for &user in &users[index as usize] {
+            let slot = user as usize;
+            (ready_at[slot], missing[slot]) = (ready_at[slot].max(now + step.latency), missing[slot] - 1);
+            if missing[slot] == 0 && slot < seen {
+                available.insert(available.partition_point(|&other| other < user), user);
+            }
+        }
+        now += step.issue;
+        liveness.take(steps, index);
+        order.push(index);
+    }
+    order
+}
