@@ -22,6 +22,7 @@ mod private;
 mod queries;
 mod rows;
 mod sub_group;
+mod tables;
 mod transpose;
 mod values;
 mod window;

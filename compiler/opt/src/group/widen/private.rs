@@ -5,6 +5,7 @@
 
 use super::Widener;
 use super::batches::Member;
+use super::tables::{LARGEST_TABLE, Table};
 use crate::group::arena::root_of;
 use crate::group::inputs::Input;
 use crate::group::notes::Finding;
@@ -20,6 +21,8 @@ struct Offset {
     /// A scalar `I64` or an `I32` vector.
     variable: Option<Value>,
     constant: i64,
+    /// The start and end of the slot, if it is known.
+    slot: Option<(i64, i64)>,
 }
 
 /// One granule of each lane.
@@ -28,6 +31,8 @@ struct Granule {
     base: Value,
     /// Absent if all lanes use the same offset.
     index: Option<Value>,
+    /// In place of `index`, if the slot is small.
+    table: Option<Table>,
     access: Access,
 }
 
@@ -54,13 +59,18 @@ impl Widener<'_> {
         let uniform = uniform && terms.iter().all(|&term| self.shape(term) == Shape::Uniform);
         let mut offset = match *self.source.op(start) {
             Op::SlotAddress(slot) => {
-                Offset { variable: None, constant: self.shared.private.slots[self.id][slot].offset as i64 }
+                let start = self.shared.private.slots[self.id][slot].offset as i64;
+                Offset {
+                    variable: None,
+                    constant: start,
+                    slot: Some((start, start + self.source.slots[slot].size as i64)),
+                }
             }
             _ => {
                 let pointer = if uniform { self.scalar(start) } else { self.vector(start) };
                 let bits = self.as_bits(pointer);
                 let bits = if uniform { bits } else { self.out.resize(bits, Scalar::I32, false) };
-                Offset { variable: Some(bits), constant: -FIRST_ADDRESS }
+                Offset { variable: Some(bits), constant: -FIRST_ADDRESS, slot: None }
             }
         };
         offset.constant = offset.constant.wrapping_add(constant);
@@ -116,6 +126,16 @@ impl Widener<'_> {
     fn granule(&mut self, offset: Offset, size: u32) -> Granule {
         let lanes = i64::from(self.lanes);
         let (mut base, mut index) = (self.input(Input::Frame), None);
+        let access = Access { space: Space::Private, kind: AccessKind::Plain, align: size as u8 };
+        if let Some((variable, (start, end))) = offset.variable.zip(offset.slot)
+            && self.out.ty(variable).is_vector()
+            && self.shared.plan.thorough
+            && end - start <= LARGEST_TABLE * i64::from(size)
+        {
+            let bytes = self.out.binary_imm(BinOp::Add, variable, offset.constant.wrapping_sub(start));
+            let table = Table { bytes, size, count: ((end - start) as u32).div_ceil(size).max(1) };
+            return Granule { base: self.out.offset(base, start * lanes), index, table: Some(table), access };
+        }
         if let Some(variable) = offset.variable {
             let spread = self.times(variable, lanes);
             if self.out.ty(variable).is_vector() {
@@ -125,8 +145,13 @@ impl Widener<'_> {
                 base = self.out.binary(BinOp::PtrAdd, base, spread);
             }
         }
-        let access = Access { space: Space::Private, kind: AccessKind::Plain, align: size as u8 };
-        Granule { base: self.out.offset(base, offset.constant.wrapping_mul(lanes)), index, access }
+
+        Granule {
+            base: self.out.offset(base, offset.constant.wrapping_mul(lanes)),
+            index,
+            table: None,
+            access,
+        }
     }
 
     /// The granule that holds a byte, and that byte's distance in bits from the granule's start.
@@ -134,7 +159,8 @@ impl Widener<'_> {
         let low = i64::from(size) - 1;
         let word = self.vector_type(Scalar::int_of_bytes(size));
         let Some(variable) = offset.variable else {
-            let granule = self.granule(Offset { variable: None, constant: offset.constant & !low }, size);
+            let granule =
+                self.granule(Offset { variable: None, constant: offset.constant & !low, ..offset }, size);
             return (granule, self.out.int(word, (offset.constant & low) * 8));
         };
         let whole = self.out.binary_imm(BinOp::Add, variable, offset.constant);
@@ -143,10 +169,14 @@ impl Widener<'_> {
         let bits = self.times(byte, 8);
         let bits = self.out.resize(bits, word.scalar, false);
         let bits = if self.out.ty(bits).is_vector() { bits } else { self.splat(bits) };
-        (self.granule(Offset { variable: Some(start), constant: 0 }, size), bits)
+        (self.granule(Offset { variable: Some(start), constant: 0, ..offset }, size), bits)
     }
 
-    fn load_granule(&mut self, Granule { base, index, access }: Granule, scalar: Scalar) -> Value {
+    fn load_granule(&mut self, Granule { base, index, table, access }: Granule, scalar: Scalar) -> Value {
+        if let Some(table) = table {
+            return self.look_up(base, table, scalar, access);
+        }
+
         match index {
             Some(index) => self.out.push(
                 Op::Gather { base, index, scale: 1, mask: self.mask, access },
@@ -156,7 +186,11 @@ impl Widener<'_> {
         }
     }
 
-    fn store_granule(&mut self, granule @ Granule { base, index, access }: Granule, mut value: Value) {
+    fn store_granule(&mut self, granule @ Granule { base, index, table, access }: Granule, mut value: Value) {
+        if let Some(table) = table {
+            return self.update(base, table, value, access);
+        }
+
         if let Some(index) = index {
             self.out.push(Op::Scatter { base, index, scale: 1, value, mask: self.mask, access }, Type::VOID);
             return;
