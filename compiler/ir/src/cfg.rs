@@ -93,10 +93,14 @@ impl Dominators {
         self.parents[block]
     }
 
+    /// The positions in `preorder` of the blocks that this one dominates.
+    pub fn span(&self, block: Block) -> std::ops::Range<u32> {
+        self.spans[block].0..self.spans[block].1
+    }
+
     /// For reachable blocks. A block dominates itself.
     pub fn dominates(&self, above: Block, below: Block) -> bool {
-        let (start, end) = self.spans[above];
-        (start..end).contains(&self.spans[below].0)
+        self.span(above).contains(&self.spans[below].0)
     }
 }
 

@@ -113,7 +113,7 @@ struct Marks {
     variable: Option<Variable>,
     assigned: bool,
     join: bool,
-    at_start: Option<Value>,
+    param: Option<Value>,
 }
 
 /// Finds the values of one variable at a time.
@@ -124,11 +124,12 @@ struct Search<'a> {
     variable: Variable,
     ty: Type,
     marks: SecondaryMap<Block, Marks>,
-    /// The only block that assigns the variable, if one does.
-    sole_assignment: Option<Block>,
+    /// The blocks that assign the variable or may need a parameter for it.
+    definers: Vec<Block>,
+    /// The nearest of those that dominates the blocks from each position in the dominator tree's preorder on.
+    reaches: Vec<(u32, Option<Block>)>,
     /// Blocks whose new parameter has no arguments yet.
     unfilled: Vec<Block>,
-    path: Vec<Block>,
 }
 
 impl<'a> Search<'a> {
@@ -138,8 +139,8 @@ impl<'a> Search<'a> {
         at_end: &'a FxHashMap<(Block, Variable), Value>,
     ) -> Self {
         let (variable, ty, marks) = (Variable(0), Type::VOID, SecondaryMap::with_capacity(cfg.order.len()));
-        let (unfilled, path) = (Vec::new(), Vec::new());
-        Self { cfg, dominators, at_end, variable, ty, marks, sole_assignment: None, unfilled, path }
+        let (definers, reaches, unfilled) = Default::default();
+        Self { cfg, dominators, at_end, variable, ty, marks, definers, reaches, unfilled }
     }
 
     fn marks(&mut self, block: Block) -> &mut Marks {
@@ -158,42 +159,62 @@ impl<'a> Search<'a> {
         frontiers: &SecondaryMap<Block, Blocks>,
     ) {
         (self.variable, self.ty) = (variable, ty);
-        let mut pending: Vec<Block> = assignments.collect();
-        self.sole_assignment = pending.first().copied().filter(|_| pending.len() == 1);
-        pending.iter().for_each(|&block| self.marks(block).assigned = true);
-        while let Some(block) = pending.pop() {
-            let joins = frontiers[block].iter();
-            pending.extend(joins.filter(|&&join| !std::mem::replace(&mut self.marks(join).join, true)));
+        let mut definers = std::mem::take(&mut self.definers);
+        definers.clear();
+        definers.extend(assignments);
+        definers.iter().for_each(|&block| self.marks(block).assigned = true);
+        let mut next = 0;
+        while let Some(&block) = definers.get(next) {
+            for &join in &frontiers[block] {
+                let marks = self.marks(join);
+                if !std::mem::replace(&mut marks.join, true) && !marks.assigned {
+                    definers.push(join);
+                }
+            }
+            next += 1;
+        }
+        definers.sort_unstable_by_key(|&block| self.dominators.span(block).start);
+        self.definers = definers;
+        self.find_reaches();
+    }
+
+    fn find_reaches(&mut self) {
+        self.reaches.clear();
+        let mut open = Blocks::new();
+        for next in self.definers.iter().copied().map(Some).chain([None]) {
+            let start = next.map_or(u32::MAX, |block| self.dominators.span(block).start);
+            while let Some(end) = open.last().map(|&block| self.dominators.span(block).end)
+                && end <= start
+            {
+                open.pop();
+                self.reaches.push((end, open.last().copied()));
+            }
+            open.extend(next);
+            self.reaches.push((start, next));
         }
     }
 
-    fn at_start(&mut self, function: &mut Function, mut block: Block) -> Value {
-        if let Some(sole) = self.sole_assignment
-            && sole != block
-            && self.dominators.dominates(sole, block)
-        {
-            return self.at_end[&(sole, self.variable)];
+    fn at_start(&mut self, function: &mut Function, block: Block) -> Value {
+        if self.marks(block).join {
+            return self.param_of(function, block);
         }
-        let value = loop {
-            let marks = *self.marks(block);
-            if let Some(value) = marks.at_start {
-                break value;
-            }
-            self.path.push(block);
-            if marks.join {
-                self.unfilled.push(block);
-                break function.add_param(block, self.ty);
-            }
-            match self.dominators.parent(block) {
-                None => break function.undef(self.ty),
-                Some(parent) if self.marks(parent).assigned => break self.at_end[&(parent, self.variable)],
-                Some(parent) => block = parent,
-            }
-        };
-        while let Some(visited) = self.path.pop() {
-            self.marks(visited).at_start = Some(value);
+        let nearest = self.dominators.parent(block).and_then(|parent| {
+            let position = self.dominators.span(parent).start;
+            self.reaches[..self.reaches.partition_point(|&(start, _)| start <= position)].last()?.1
+        });
+        match nearest {
+            None => function.undef(self.ty),
+            Some(above) if self.marks(above).assigned => self.at_end[&(above, self.variable)],
+            Some(join) => self.param_of(function, join),
         }
-        value
+    }
+
+    fn param_of(&mut self, function: &mut Function, join: Block) -> Value {
+        self.marks(join).param.unwrap_or_else(|| {
+            self.unfilled.push(join);
+            let param = function.add_param(join, self.ty);
+            *self.marks(join).param.insert(param)
+        })
     }
 
     fn add_arguments(&mut self, function: &mut Function) {
