@@ -125,9 +125,7 @@ impl Forwarder<'_> {
         let mut unread_stores: Vec<(Place, Value)> = Vec::new();
         for index in 0..function.blocks[block].insts.len() {
             let inst = function.blocks[block].insts[index];
-            if !self.removed.is_empty() {
-                function.values[inst].op.map_operands(|value| self.replacements[value].unwrap_or(value));
-            }
+            function.values[inst].op.map_operands(|value| self.replacements[value].unwrap_or(value));
             if function.op(inst).is_pure() {
                 continue;
             }

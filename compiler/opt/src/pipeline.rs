@@ -79,9 +79,15 @@ fn argument_origins(kernel: &Kernel, specialisation: &Specialisation) -> Vec<Ori
 
 impl Optimiser<'_> {
     fn optimise_function(&mut self, (id, params): &Instance, is_kernel: bool) -> Function {
-        let Specialisation { queries, has_fma, effort, .. } = self.specialisation;
+        let Specialisation { queries, has_fma, near, effort, .. } = self.specialisation;
         let globals = &self.module.globals;
-        let context = Context { globals: Some(globals), queries, has_fma: *has_fma, expand_division: false };
+        let context = Context {
+            globals: Some(globals),
+            queries,
+            has_fma: *has_fma,
+            near: *near,
+            expand_division: false,
+        };
         let known: &[Known] = if is_kernel { &self.specialisation.params } else { &[] };
         let inliner = &self.inliner;
         let writes_shared = |callee| inliner.summary(callee).writes_shared;

@@ -27,6 +27,8 @@ pub struct Specialisation {
     pub queries: Vec<(Query, u64)>,
     /// Whether no two pointer arguments overlap.
     pub disjoint_buffers: bool,
+    /// Whether every object is so small that no index into it comes near the limits of an `int`.
+    pub near: bool,
     /// Whether `MulAdd` becomes `Fma`, and not a product and a sum.
     pub has_fma: bool,
     pub effort: Effort,

@@ -196,6 +196,7 @@ impl Key {
         };
         let specialisation = Specialisation {
             disjoint_buffers: best && circumstances.disjoint,
+            near: plan.near,
             has_fma: cpu.has_fma(),
             effort: if best { Effort::Full } else { Effort::Quick },
             ..Specialisation::default()

@@ -1,11 +1,14 @@
 //! Rules for addresses, which keep a constant offset outermost, and for loads of constant data.
 
-use super::Simplifier;
+use super::{Facts, Simplifier};
 use crate::alias::split_offset;
-use gantry_ir::{AccessKind, BinOp, CastOp, Cond, Linkage, Op, Scalar, Space, Type, Value};
+use gantry_ir::{AccessKind, BinOp, CastOp, Cond, Linkage, Op, Scalar, Space, Type, Value, eval};
 
 /// How many operations deep an offset is searched for a constant term.
-const SEARCH_DEPTH: u32 = 4;
+const SEARCH_DEPTH: u32 = 6;
+/// The largest constant that is taken out of an index into a near object.
+const MAX_STEP: u64 = 1 << 16;
+const MAX_SCALE: u64 = 1 << 10;
 
 impl Simplifier<'_> {
     fn offset_by(&mut self, base: Value, bytes: u64) -> Value {
@@ -22,7 +25,8 @@ impl Simplifier<'_> {
                 inner.map(|(x, first)| self.offset_by(x, first.wrapping_add(bytes)))
             };
         }
-        let term = self.constant_term(offset, SEARCH_DEPTH);
+        let is_near = self.context.near && self.bits(base).is_none();
+        let term = self.constant_term(offset, SEARCH_DEPTH, is_near);
         if inner.is_none() && term.is_none() {
             return None;
         }
@@ -31,33 +35,43 @@ impl Simplifier<'_> {
         Some(self.offset_by(variable, first.wrapping_add(second)))
     }
 
-    /// Takes a constant out of a 64-bit offset, where that is exact.
-    fn constant_term(&mut self, offset: Value, depth: u32) -> Option<(Value, u64)> {
+    /// Takes a constant out of an offset or an index. `is_whole` says that the value, perhaps scaled, is all of an
+    /// offset into a near object, so that neither it nor what lies a small step away can have wrapped.
+    fn constant_term(&mut self, value: Value, depth: u32, is_whole: bool) -> Option<(Value, u64)> {
         let depth = depth.checked_sub(1)?;
-        if let Some(parts) = self.with_constant(offset, BinOp::Add) {
-            return Some(parts);
-        }
-        match *self.op(offset) {
+        let ty = self.ty(value).scalar;
+        match *self.op(value) {
             Op::Binary(op @ (BinOp::Shl | BinOp::Mul), x, y) => {
                 let by = self.bits(y)?;
-                let (rest, term) = self.constant_term(x, depth)?;
-                Some((self.binary(op, rest, y), gantry_ir::eval::binary(op, Scalar::I64, term, by)))
+                let is_small = ty.signed(eval::binary(op, ty, 1, by)).unsigned_abs() <= MAX_SCALE;
+                let (rest, term) = self.constant_term(x, depth, is_whole && is_small)?;
+                Some((self.binary(op, rest, y), eval::binary(op, ty, term, by)))
             }
-            Op::Binary(BinOp::Add, x, y) => [(x, y), (y, x)].into_iter().find_map(|(x, y)| {
-                let (rest, term) = self.constant_term(x, depth)?;
-                Some((self.binary(BinOp::Add, rest, y), term))
-            }),
-            Op::Cast(op @ (CastOp::SExt | CastOp::ZExt), index) => {
-                let (x, term) =
-                    self.with_constant(index, BinOp::Add).or(self.with_constant(index, BinOp::Or))?;
+            Op::Binary(BinOp::Or, x, y) => {
+                self.bits(y).filter(|bits| self.facts(x).possible & bits == 0).map(|bits| (x, bits))
+            }
+            Op::Binary(op @ (BinOp::Add | BinOp::Sub), x, y) => {
+                let parts = [x, y].map(|part| match self.bits(part) {
+                    Some(bits) => Some((self.constant_like(part, 0), bits)),
+                    None => self.constant_term(part, depth.min(3), false),
+                });
+                let [(x, left), (y, right)] = [parts[0].unwrap_or((x, 0)), parts[1].unwrap_or((y, 0))];
+                (parts != [None; 2]).then(|| (self.binary(op, x, y), eval::binary(op, ty, left, right)))
+            }
+            Op::Cast(op @ (CastOp::SExt | CastOp::ZExt), index)
+                if ty == Scalar::I64 && self.ty(index).scalar.is_int() =>
+            {
+                let (x, term) = self.constant_term(index, depth, false)?;
                 let (ty, facts) = (self.ty(x).scalar, self.facts(x));
-                let (step, limits) = (ty.signed(term), super::Facts::unknown(ty));
+                let (step, limits) = (ty.signed(term), Facts::unknown(ty));
                 let never_carries = facts.possible & term == 0 && step >= 0;
-                let never_wraps = op == CastOp::SExt
-                    && self.operands(index, BinOp::Add).is_some()
-                    && facts.min + step >= limits.min
-                    && facts.max + step <= limits.max;
-                (never_carries || never_wraps).then(|| (self.cast(op, x, Scalar::I64), step as u64))
+                let never_wraps =
+                    op == CastOp::SExt && facts.min + step >= limits.min && facts.max + step <= limits.max;
+                let op = match is_whole && ty == Scalar::I32 && step.unsigned_abs() <= MAX_STEP {
+                    true => CastOp::SExt,
+                    false => (never_carries || never_wraps).then_some(op)?,
+                };
+                Some((self.cast(op, x, Scalar::I64), step as u64))
             }
             _ => None,
         }

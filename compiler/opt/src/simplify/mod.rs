@@ -38,6 +38,7 @@ pub struct Context<'a> {
     pub globals: Option<&'a PrimaryMap<GlobalId, Global>>,
     pub queries: &'a [(Query, u64)],
     pub has_fma: bool,
+    pub near: bool,
     /// Division by a constant is expanded last, since the expansion hides the result's range.
     pub expand_division: bool,
 }
@@ -119,6 +120,9 @@ impl<'a> Simplifier<'a> {
     /// Records the value that a condition has wherever the current block dominates.
     pub fn assume(&mut self, condition: Value, holds: bool) {
         self.assumptions.insert((condition, holds), self.block);
+        if let (Op::All(mask), true) | (Op::Any(mask), false) = (self.op(condition), holds) {
+            self.assumptions.insert((*mask, holds), self.block);
+        }
         if let Some(parts) = self.operands(condition, if holds { BinOp::And } else { BinOp::Or }) {
             self.assumptions.extend([parts.0, parts.1].map(|part| ((part, holds), self.block)));
         }

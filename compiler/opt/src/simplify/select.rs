@@ -26,6 +26,13 @@ impl Simplifier<'_> {
         if ty.lanes != self.ty(condition).lanes {
             return None;
         }
+        if let Op::Select(inner, x, y) = *self.op(a)
+            && y == b
+            && self.ty(inner) == self.ty(condition)
+        {
+            let both = self.binary(BinOp::And, condition, inner);
+            return Some(self.select(both, x, y));
+        }
         if ty.scalar == Scalar::Bool {
             return self.select_flags(condition, a, b);
         }

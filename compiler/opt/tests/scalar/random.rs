@@ -45,6 +45,7 @@ fn check(seed: u64) {
         params: if knows { known.to_vec() } else { Vec::new() },
         queries: Vec::new(),
         disjoint_buffers: !one_buffer,
+        near: knows == fuses,
         has_fma: fuses,
         effort: random.pick(&[Effort::Quick, Effort::Full]),
     };

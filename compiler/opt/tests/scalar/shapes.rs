@@ -199,6 +199,20 @@ fn a_constant_offset_moves_outermost() {
 }
 
 #[test]
+fn neighbours_in_a_near_buffer_share_a_base() {
+    let body = "entry:
+        above: i32 = add n, -1:i32
+        index: i32 = mul above, 3:i32
+        wide: i64 = zext index
+        at: ptr = ptradd a, wide
+        store.global.align1 at, 0:i8
+        return";
+    let text = optimised_with(body, "", &Specialisation { near: true, ..Specialisation::default() });
+    assert_order(&text, &["mul", "sext", "ptradd", "ptradd", "-3:i64"]);
+    assert_order(&optimised(body), &["add", "mul", "zext", "ptradd"]);
+}
+
+#[test]
 fn tidy_drops_full_masks_and_computes_uniform_values_once() {
     let text = tidied(
         "entry(out: ptr, n: i32, flags: boolx8):
