@@ -35,11 +35,11 @@ const fn feature(name: &'static str, major: u32, minor: u32) -> Feature {
 }
 
 /// The version of the platform and the device. A test keeps `vendor-icd.json` equal to it.
-pub const OPENCL_VERSION: Version = Version::new(3, 0);
+pub const OPENCL_VERSION: Version = Version::new(3, 1);
 
 /// The versions of OpenCL C that work in full, oldest first.
 pub const LANGUAGE_VERSIONS: &[Version] =
-    &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2), Version::new(3, 0)];
+    &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2), Version::new(3, 0), Version::new(3, 1)];
 
 pub const SPIRV_VERSIONS: &[Version] = &[
     Version::new(1, 0),

@@ -4,7 +4,8 @@ pub const MAX_GROUP_SIZE: usize = gantry_compiler::launch::MAX_GROUP_SIZE as usi
 pub const SUB_GROUP_SIZE: usize = gantry_compiler::SUB_GROUP_SIZE as usize;
 /// Group sizes that are multiples of this leave no SIMD lane idle.
 pub const GROUP_SIZE_MULTIPLE: usize = 64;
-pub const LOCAL_MEMORY_BYTES: usize = 1 << 20;
+/// Programs size their tiles by it, so it stays within a second-level cache.
+pub const LOCAL_MEMORY_BYTES: usize = 256 << 10;
 pub const MAX_PARAMETER_BYTES: usize = 4096;
 pub const MAX_CONSTANT_ARGUMENTS: usize = MAX_PARAMETER_BYTES / 8;
 pub const MAX_CONSTANT_BUFFER_BYTES: usize = 4 << 20;
