@@ -72,7 +72,9 @@ def minimax(fit: Fit) -> tuple[list[Number], Number]:
     weights = [abs(fit.weight(x)) for x in grid]
     nodes = [int((i + 0.4) * GRID_POINTS / (fit.terms + 1)) for i in range(fit.terms + 1)]
     for _ in range(40):
-        rows = [[grid[i] ** k for k in range(fit.terms)] + [(-1) ** n / weights[i]] for n, i in enumerate(nodes)]
+        rows = [
+            [grid[i] ** k for k in range(fit.terms)] + [(-1) ** n / weights[i]] for n, i in enumerate(nodes)
+        ]
         *coefficients, level = mp.lu_solve(rows, [targets[i] for i in nodes])
         errors = [w * (mp.polyval(coefficients[::-1], x) - y) for x, y, w in zip(grid, targets, weights)]
         worst = max(map(abs, errors))
@@ -150,7 +152,9 @@ def fits(form: Format) -> Iterator[Fit]:
             lambda z: (atanh_rest(z) - mp.mpf(2) / 3) / z,
             lambda z: z * z / 2,
         )
-    yield Fit("atanh_tail", "2 atanh(s) = 2 s + s^3 P(s^2)", atanh_range, by_type(3, 7), atanh_rest, lambda z: z / 2)
+    yield Fit(
+        "atanh_tail", "2 atanh(s) = 2 s + s^3 P(s^2)", atanh_range, by_type(3, 7), atanh_rest, lambda z: z / 2
+    )
     # The margin covers a quotient that rounds to the wrong side, just below the limit of the short reduction.
     octant = mp.pi / 4 + by_type(0.02, 0.0001)
     yield odd_fit("sin", mp.sin, octant, by_type(3, 6))
@@ -166,7 +170,9 @@ def fits(form: Format) -> Iterator[Fit]:
     yield odd_fit("asin", mp.asin, mp.mpf(0.5), by_type(5, 12))
     yield odd_fit("atan", mp.atan, mp.mpf(1), by_type(8, 20))
     yield odd_fit("sinh", mp.sinh, mp.mpf(1), by_type(3, 7))
-    yield Fit("cbrt_seed", "cbrt(x) = P(x)", (1 / root2, root2), by_type(4, 5), mp.cbrt, lambda x: 1 / mp.cbrt(x))
+    yield Fit(
+        "cbrt_seed", "cbrt(x) = P(x)", (1 / root2, root2), by_type(4, 5), mp.cbrt, lambda x: 1 / mp.cbrt(x)
+    )
     yield Fit(
         "erf_near",
         "erf(s) = s + s P(s^2)",
@@ -255,7 +261,9 @@ def constants(form: Format) -> Iterator[str]:
 
     count = (form.max_exponent + 2 * form.bits + 32) // CHUNK_BITS + 1
     with mp.workprec(CHUNK_BITS * count + 64):
-        chunks = [int(mp.floor(mp.ldexp(2 / mp.pi, CHUNK_BITS * (i + 1)))) % 2**CHUNK_BITS for i in range(count)]
+        chunks = [
+            int(mp.floor(mp.ldexp(2 / mp.pi, CHUNK_BITS * (i + 1)))) % 2**CHUNK_BITS for i in range(count)
+        ]
     yield f"\n// The digits of 2 / pi in base 2^{CHUNK_BITS}."
     yield f"#define TWO_OVER_PI_DIGIT_COUNT {count}"
     lines = (", ".join(f"0x{chunk:06x}" for chunk in chunks[i : i + 10]) for i in range(0, count, 10))

@@ -115,7 +115,8 @@ static inline int wrap(int sampler, int i, int size) {
 }
 
 static inline int nearest_pixel(int sampler, float s, int size) {
-    return wrap(sampler, nearest_int(__floor(confine_position(sampler, in_pixels(sampler, s, size), size))), size);
+    float u = confine_position(sampler, in_pixels(sampler, s, size), size);
+    return wrap(sampler, nearest_int(__floor(u)), size);
 }
 
 static inline int layer_of(Image image, int shape, float z) {
@@ -175,7 +176,8 @@ static inline float4 sample_nearest(Image image, int sampler, int shape, float3 
 float4 __sample_image_float_1(Image image, int sampler, int shape, float3 at) {
     if (!is_linear(sampler)) return float_colour(image, sample_nearest(image, sampler, shape, at));
     Span x = span_of(sampler, at.x, descriptor_of(image)->width);
-    return float_colour(image, filter_row(image, shape, !has_border(sampler), x, 0, layer_of(image, shape, at.z)));
+    int layer = layer_of(image, shape, at.z);
+    return float_colour(image, filter_row(image, shape, !has_border(sampler), x, 0, layer));
 }
 
 float4 __sample_image_float_2(Image image, int sampler, int shape, float3 at) {

@@ -63,11 +63,10 @@ real NAME(ldexp)(real x, int exponent) {
     return x * power_of_two(first) * power_of_two(middle) * power_of_two(last);
 }
 
-// Brings a positive denormal into the normal range. `bias` is what its exponent field then exceeds the
-// exponent by.
-static inline word normalised_bits(real magnitude, private real *bias) {
+// Brings a positive denormal into the normal range, and gives the `offset` for `exponent_of`.
+static inline word normalised_bits(real magnitude, private real *offset) {
     bool denormal = magnitude < MIN_NORMAL;
-    *bias = pick(denormal, BIAS + FRACTION_BITS, BIAS);
+    *offset = pick(denormal, EXPONENT_OFFSET + FRACTION_BITS, EXPONENT_OFFSET);
     return as_word(pick(denormal, magnitude * INTEGRAL, magnitude));
 }
 
@@ -77,9 +76,9 @@ static inline real with_log_limits(real x, real ordinary) {
 }
 
 real NAME(logb)(real x) {
-    real bias;
-    word bits = normalised_bits(__fabs(x), &bias);
-    return with_log_limits(__fabs(x), exponent_of(bits, bias));
+    real offset;
+    word bits = normalised_bits(__fabs(x), &offset);
+    return with_log_limits(__fabs(x), exponent_of(bits, offset));
 }
 
 int NAME(ilogb)(real x) {
@@ -88,9 +87,9 @@ int NAME(ilogb)(real x) {
 }
 
 real NAME(frexp)(real x, private int *exponent) {
-    real bias;
-    word bits = normalised_bits(__fabs(x), &bias);
+    real offset;
+    word bits = normalised_bits(__fabs(x), &offset);
     bool ordinary = (x != 0) & (__fabs(x) < INF);
-    *exponent = (int)pick(ordinary, exponent_of(bits, bias - 1), 0);
+    *exponent = (int)pick(ordinary, exponent_of(bits, offset - 1), 0);
     return pick(ordinary, as_real((bits & FRACTION_MASK) | as_word(K(0.5)) | sign_of(x)), x);
 }

@@ -25,11 +25,11 @@ static inline real expm1_near_zero(real r) {
     return __mul_add(r * r, expm1_tail(r), r);
 }
 
-// `exp(x) 2^shift` to about one ULP, for functions that add errors of their own.
-static inline real exp_of_pair(Pair x, real shift) {
+// `exp(x) / 2^halvings` to about one ULP, for functions that add errors of their own.
+static inline real exp_of_pair(Pair x, real halvings) {
     real high = limit(x.high, EXP_MIN, EXP_MAX), rounded;
     real r = reduce_exp(high, &rounded) + pick(high == x.high, x.low, 0);
-    return scale(1 + expm1_near_zero(r), rounded + shift);
+    return scale(1 + expm1_near_zero(r), rounded - halvings);
 }
 
 real NAME(exp)(real x) {

@@ -73,7 +73,8 @@ static inline real scale_for_squares(real squares) {
 
 // Where a vector has an infinity, that component counts as one and the finite ones as zero.
 static inline real direction_of(real component, bool infinite) {
-    return pick(infinite, pick(__fabs(component) == INF, flip(1, sign_of(component)), 0 * component), component);
+    real limiting = pick(__fabs(component) == INF, flip(1, sign_of(component)), 0 * component);
+    return pick(infinite, limiting, component);
 }
 
 #define EACH_2(f, p, extra) (real2)(f(p.x, extra), f(p.y, extra))

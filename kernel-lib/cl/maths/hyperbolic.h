@@ -4,12 +4,12 @@
 #define SQUARE_SWAMPS_ONE BY_TYPE(0x1p13f, 0x1p28)
 
 real NAME(sinh)(real x) {
-    real a = __fabs(x), z = a * a, rising = exp_of_pair((Pair){a, 0}, -1);
+    real a = __fabs(x), z = a * a, rising = exp_of_pair((Pair){a, 0}, 1);
     return flip(pick(a < 1, __mul_add(a * z, sinh_tail(z), a), rising - K(0.25) / rising), sign_of(x));
 }
 
 real NAME(cosh)(real x) {
-    real rising = exp_of_pair((Pair){__fabs(x), 0}, -1);
+    real rising = exp_of_pair((Pair){__fabs(x), 0}, 1);
     return rising + K(0.25) / rising;
 }
 

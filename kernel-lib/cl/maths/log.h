@@ -1,16 +1,16 @@
 // Logarithms. Each writes its argument as 2^e (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
 
 // Gives f, from the bits of a positive normal number.
-static inline real split_bits(word bits, real bias, private real *e) {
+static inline real split_bits(word bits, real offset, private real *e) {
     bits += as_word(K(1.0)) - as_word(SQRT_HALF);
-    *e = exponent_of(bits, bias);
+    *e = exponent_of(bits, offset);
     return as_real((bits & FRACTION_MASK) + as_word(SQRT_HALF)) - 1;
 }
 
 static inline real split(real x, private real *e) {
-    real bias;
-    word bits = normalised_bits(x, &bias);
-    return split_bits(bits, bias, e);
+    real offset;
+    word bits = normalised_bits(x, &offset);
+    return split_bits(bits, offset, e);
 }
 
 // `log1p(f) - f + extra`.
@@ -43,7 +43,7 @@ real NAME(log10)(real x) {
 // `log1p(x) + doublings log(2)`.
 static inline real log1p_doubled(real x, real doublings) {
     real sum = 1 + x, lost = (x - (sum - 1)) / sum;
-    real e, f = split_bits(as_word(sum), BIAS - doublings, &e);
+    real e, f = split_bits(as_word(sum), EXPONENT_OFFSET - doublings, &e);
     real low = log_correction(f, __mul_add(e, LN_2_2, lost));
     return with_log_limits(sum, __mul_add(e, LN_2_1, f + low));
 }

@@ -16,7 +16,7 @@ float __native_exp10_float(float x) {
 }
 
 static inline float native_logarithm(float x, float of_two, float of_e) {
-    float e, f = split_bits(as_uint(x), BIAS, &e);
+    float e, f = split_bits(as_uint(x), EXPONENT_OFFSET, &e);
     return with_log_limits(x, __mul_add(e, of_two, log_correction(f, f) * of_e));
 }
 

@@ -44,7 +44,8 @@ real NAME(cbrt)(real x) {
     real rounded = __mul_add(e - 1, 1 / K(3.0), ROUNDER + BIAS);
     real spare = __mul_add(rounded - (ROUNDER + BIAS), K(-3.0), e);
     real cube = mantissa * __greater(2 * spare, K(1.0));
-    real root = refine_cbrt(cbrt_seed(mantissa) * pick(spare == 0, 1, pick(spare == 1, CBRT_2, CBRT_4)), cube);
+    real seed = cbrt_seed(mantissa) * pick(spare == 0, 1, pick(spare == 1, CBRT_2, CBRT_4));
+    real root = refine_cbrt(seed, cube);
 #if PRECISION == 64
     root = refine_cbrt(root, cube);
 #endif

@@ -61,10 +61,12 @@ static inline real power_of_two(int exponent) {
     return as_real((word)(uint)(exponent + BIAS) << FRACTION_BITS);
 }
 
-// The exponent field of a positive number's bits, less `bias`.
-static inline real exponent_of(word bits, real bias) {
-    return as_real(bits >> FRACTION_BITS | as_word(INTEGRAL)) - (INTEGRAL + bias);
+// Reads the exponent field of a positive number's bits as INTEGRAL plus that field, and subtracts `offset`.
+static inline real exponent_of(word bits, real offset) {
+    return as_real(bits >> FRACTION_BITS | as_word(INTEGRAL)) - offset;
 }
+
+#define EXPONENT_OFFSET (INTEGRAL + BIAS)
 
 static inline bool is_odd(real integer) {
     real halved = K(0.5) * integer;
