@@ -1,9 +1,10 @@
 //! Atomic functions: those of OpenCL C 1, those of C11, and float arithmetic.
 //!
-//! All are sequentially consistent among all devices, which satisfies every order and scope.
+//! All but relaxed stores are sequentially consistent among all devices, which satisfies every order and scope.
 
 use super::convert::convert;
 use super::prelude::*;
+use super::synchronisation::is_relaxed;
 use crate::row::Body;
 use gantry_ir::{AccessKind, AtomicOp, Edge};
 
@@ -109,6 +110,12 @@ fn load(e: &mut Emitter, x: &[Value]) -> Value {
 
 fn store(e: &mut Emitter, x: &[&[Value]]) -> Vec<Value> {
     let bits = e.bits(x[1][0]);
+    if e.space(0) == Space::Global && x.get(2).is_some_and(|order| is_relaxed(e, order[0])) {
+        // An aligned store is indivisible already. Only its order would need a fence.
+        let access = Access { kind: AccessKind::Volatile, ..access(e, e.element.bytes()) };
+        e.store(x[0][0], bits, access);
+        return Vec::new();
+    }
     store_bits(e, x[0][0], bits)
 }
 

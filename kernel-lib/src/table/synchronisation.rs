@@ -42,6 +42,10 @@ fn sub_group_barrier(e: &mut Emitter, x: &[&[Value]]) -> Vec<Value> {
     scoped(e, x, Op::SubGroup { op: SubGroupOp::Barrier, value: ignored, operand: ignored }, Type::VOID)
 }
 
+pub fn is_relaxed(e: &Emitter, order: Value) -> bool {
+    e.function.as_const(order) == Some(ORDER_RELAXED)
+}
+
 fn atomic_fence(e: &mut Emitter, x: &[&[Value]]) -> Vec<Value> {
-    if e.function.as_const(x[1][0]) == Some(ORDER_RELAXED) { Vec::new() } else { effect(e, Op::Fence) }
+    if is_relaxed(e, x[1][0]) { Vec::new() } else { effect(e, Op::Fence) }
 }

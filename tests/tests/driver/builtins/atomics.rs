@@ -80,7 +80,7 @@ fn floats_add_up_and_extremes_ignore_nan() {
                 atomic_fetch_sub(out + 1, ({kind})0.5f);
                 atomic_fetch_min(out + 2, x);
                 atomic_fetch_max_explicit(out + 3, x, memory_order_acq_rel, memory_scope_device);
-                if (i == 9) atomic_store(out + 5, atomic_exchange(out + 4, x));
+                if (i == 9) atomic_store_explicit(out + 5, atomic_exchange(out + 4, x), memory_order_relaxed);
             }}"
         );
         let encode = |numbers: [f64; 6]| numbers.map(|number| kind.encode(number));

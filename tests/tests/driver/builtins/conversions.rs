@@ -3,21 +3,21 @@ use std::cmp::Ordering;
 
 const MODES: [&str; 5] = ["", "_rte", "_rtz", "_rtp", "_rtn"];
 
-/// Rounds by searching the type's values for the two that enclose the number.
+/// Rounds by choosing between the two values of the type that enclose the number.
 pub fn to_float(from: Kind, bits: u64, to: Kind, mode: &str) -> u64 {
     let near = from.real(bits);
-    let compare_with = |real: f64| match from.is_float() {
-        true => near.abs().total_cmp(&real),
-        false => from.integer(bits).abs().cmp(&(real as i128)).then(0f64.total_cmp(&real.fract())),
+    let integer = (!from.is_float()).then(|| from.integer(bits).abs());
+    let compare_with = |real: f64| match integer {
+        None => near.abs().total_cmp(&real),
+        Some(integer) => integer.cmp(&(real as i128)).then(0f64.total_cmp(&real.fract())),
     };
     if !near.is_finite() {
         return to.encode(near);
     }
-    let (mut low, mut high) = (0, to.encode(f64::INFINITY));
-    while high - low > 1 {
-        let middle = low.midpoint(high);
-        *(if compare_with(to.real(middle)).is_lt() { &mut high } else { &mut low }) = middle;
-    }
+    let guess = to.encode(near.abs());
+    let low = guess - u64::from(compare_with(to.real(guess)).is_lt());
+    let high = low + 1;
+    assert!(compare_with(to.real(low)).is_ge() && compare_with(to.real(high)).is_lt());
     let is_negative = near.is_sign_negative();
     let goes_up = match mode {
         _ if compare_with(to.real(low)).is_eq() => false,
