@@ -90,12 +90,21 @@ fn clamp_integer(e: &mut Emitter, mut value: Value, from: Number, to: Number) ->
 
 fn float_to_integer(
     e: &mut Emitter,
-    value: Value,
+    mut value: Value,
     to: Number,
     saturate: bool,
     rounding: Option<Rounding>,
 ) -> Value {
-    let mut value = match rounding {
+    if saturate && to.bytes() < 4 {
+        let (low, high) = range(to);
+        let limits = [(BinOp::FGreater, low), (BinOp::FLesser, high)];
+        for (op, limit) in limits.map(|(op, limit)| (op, e.float_like(value, limit as f64))) {
+            // NaN gives the second operand. It must become zero: at once if that is the lower limit, or else
+            // in the cast.
+            value = if to.is_signed() { e.binary(op, limit, value) } else { e.binary(op, value, limit) };
+        }
+    }
+    let value = match rounding {
         None | Some(Rounding::TowardZero) => value,
         Some(Rounding::Nearest) => e.unary(UnOp::Nearest, value),
         Some(Rounding::Up) => e.unary(UnOp::Ceil, value),
@@ -103,13 +112,6 @@ fn float_to_integer(
     };
     if to.bytes() >= 4 {
         return e.cast(if to.is_signed() { CastOp::FToS } else { CastOp::FToU }, value, to.scalar());
-    }
-    if saturate {
-        // With the limits first, NaN passes through both, and the cast makes it zero.
-        let (low, high) = range(to);
-        let (low, high) = (e.float_like(value, low as f64), e.float_like(value, high as f64));
-        value = e.binary(BinOp::FGreater, low, value);
-        value = e.binary(BinOp::FLesser, high, value);
     }
     let integer = e.cast(CastOp::FToS, value, Scalar::I32);
     e.resize(integer, to.scalar(), true)

@@ -11,14 +11,18 @@ struct Life {
     defined: u32,
     nest: u32,
     last_use: u32,
-/// Of a parameter. Uses after its loop are usually reached from the loop's head, and not through its body.
-last_use_in_nest: u32,
+    /// Of a parameter. Uses after its loop are usually reached from the loop's head, and not through its body.
+    last_use_in_nest: u32,
     /// Whether it is a block's parameter or shares one's register, and so may be carried round a loop.
     carried: bool,
 }
 
 pub fn refine(function: &mut MachineFunction) {
-    let mut lives = vec![Life { defined: 0, nest: 0, last_use: UNUSED, last_use_in_nest: UNUSED, carried: false }; function.registers];
+    let mut lives =
+        vec![
+            Life { defined: 0, nest: 0, last_use: UNUSED, last_use_in_nest: UNUSED, carried: false };
+            function.registers
+        ];
     for block in &function.blocks {
         for param in &block.params {
             let life = &mut lives[param.vreg()];
@@ -33,7 +37,8 @@ pub fn refine(function: &mut MachineFunction) {
             // What it is worth to overwrite a source: nothing unless this is its last use.
             let worth = |source: VReg| {
                 let life = lives[source.vreg()];
-                let dies = [life.last_use, life.last_use_in_nest].contains(&(position as u32)) && life.nest == block.nest;
+                let dies = [life.last_use, life.last_use_in_nest].contains(&(position as u32))
+                    && life.nest == block.nest;
                 if dies { 1 + u8::from(life.carried) } else { 0 }
             };
             choose_tied(inst, worth);
@@ -54,15 +59,15 @@ pub fn refine(function: &mut MachineFunction) {
 /// One backward sweep finds every dead instruction, since definitions come before their uses.
 fn remove_dead(function: &mut MachineFunction, lives: &mut [Life]) {
     for block in function.blocks.iter().rev() {
-let note_use = |lives: &mut [Life], source: VReg, position: usize| {
-        let life = &mut lives[source.vreg()];
-        if life.last_use == UNUSED {
-            life.last_use = position as u32;
-        }
-        if life.last_use_in_nest == UNUSED && life.carried && life.nest == block.nest {
-            life.last_use_in_nest = position as u32;
-        }
-    };
+        let note_use = |lives: &mut [Life], source: VReg, position: usize| {
+            let life = &mut lives[source.vreg()];
+            if life.last_use == UNUSED {
+                life.last_use = position as u32;
+            }
+            if life.last_use_in_nest == UNUSED && life.carried && life.nest == block.nest {
+                life.last_use_in_nest = position as u32;
+            }
+        };
         block.arguments.iter().for_each(|&argument| note_use(lives, argument, block.items.end - 1));
         let mut flags_needed = false;
         for position in block.items.clone().rev() {

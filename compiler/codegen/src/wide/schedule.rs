@@ -12,6 +12,8 @@ use gantry_ir::{BinOp, CastOp, Function, Op, SecondaryMap, UnOp, Value};
 use smallvec::SmallVec;
 
 const SHORTEST_RUN: usize = 8;
+/// One reload in this many instructions is not worth another order.
+const RARE_RELOADS: usize = 32;
 const MAX_TERMS: usize = 8;
 const LOOKAHEAD: usize = 96;
 /// Time counts in thirds of a cycle, each of which is taken to issue one instruction.
@@ -25,10 +27,10 @@ type Indices = SmallVec<[u32; 3]>;
 struct Step {
     value: Value,
     operands: Indices,
-    /// Its uses, with one more that never comes if it is also used after the run.
+    /// With those after the run.
     uses: u32,
     registers: u32,
-    issue: u32,
+
     latency: u32,
 }
 
@@ -38,6 +40,8 @@ struct Scheduler<'a> {
     uses: SecondaryMap<Value, u32>,
     /// For the values of the current run only.
     indices: SecondaryMap<Value, Option<u32>>,
+    /// Zero, except while `reloads` counts.
+    touches: SecondaryMap<Value, u32>,
 }
 
 pub fn schedule(function: &mut Function, target: Target) {
@@ -46,7 +50,8 @@ pub fn schedule(function: &mut Function, target: Target) {
         block.insts.iter().for_each(|&inst| function.op(inst).for_each_operand(|operand| uses[operand] += 1));
         block.terminator.for_each_operand(|operand| uses[operand] += 1);
     }
-    let mut scheduler = Scheduler { function, target, uses, indices: SecondaryMap::new() };
+    let mut scheduler =
+        Scheduler { function, target, uses, indices: SecondaryMap::new(), touches: SecondaryMap::new() };
     for block in scheduler.function.blocks.keys() {
         let data = &mut scheduler.function.blocks[block];
         if data.cold || data.insts.len() < SHORTEST_RUN {
@@ -88,18 +93,60 @@ impl Scheduler<'_> {
         let depths = self.regroup_sums(run);
         let mut steps = self.steps(run);
         let limit = self.target.vector_registers() - RESERVED_REGISTERS;
-        let mut pressures = pressures(&steps, 0..steps.len() as u32);
-        let peak = |pressures: &[u32]| pressures.iter().copied().max().unwrap_or(0);
-        if peak(&pressures) > limit {
+        let reloads = self.reloads(run.iter().copied(), limit);
+        if reloads as usize * RARE_RELOADS > run.len() {
             let lazy = on_demand(&steps, &depths);
-            let lower = self::pressures(&steps, lazy.iter().copied());
-            if peak(&lower) < peak(&pressures) {
+            if self.reloads(lazy.iter().map(|&index| steps[index as usize].value), limit)
+                < reloads - reloads / 4
+            {
                 reorder(run, &steps, lazy);
-                (steps, pressures) = (self.steps(run), lower);
+                steps = self.steps(run);
             }
         }
-        reorder(run, &steps, fill_stalls(&steps, &pressures, limit));
+        reorder(run, &steps, fill_stalls(&steps, limit));
         run.iter().for_each(|&value| self.indices[value] = None);
+    }
+
+    fn registers(&self, value: Value) -> u32 {
+        let ty = self.function.ty(value);
+        match self.function.op(value) {
+            Op::Const(_) | Op::Undef => 0,
+            Op::Splat(_) => 1,
+            _ if ty.is_vector() => self.target.shape(ty).parts as u32,
+            _ => ty.scalar.is_float().into(),
+        }
+    }
+
+    /// How many operands would have to be fetched again, if the least recently used values gave up their registers.
+    fn reloads(&mut self, order: impl Iterator<Item = Value> + Clone, limit: u32) -> u32 {
+        let (mut held, mut busy, mut reloads) = (Vec::<(Value, u32)>::new(), 0, 0);
+        for value in order.clone() {
+            let mut touched = SmallVec::<[Value; 4]>::new();
+            self.function.op(value).for_each_operand(|operand| touched.push(operand));
+            for touched in touched.into_iter().chain([value]) {
+                let registers = self.registers(touched);
+                if registers == 0 {
+                    continue;
+                }
+                match held.iter().rposition(|&(other, _)| other == touched) {
+                    Some(position) => busy -= held.remove(position).1,
+                    None => reloads += u32::from(self.touches[touched] > 0),
+                }
+                self.touches[touched] += 1;
+                if self.touches[touched] < self.uses[touched] + u32::from(self.indices[touched].is_some()) {
+                    held.push((touched, registers));
+                    busy += registers;
+                }
+                while busy > limit {
+                    busy -= held.remove(0).1;
+                }
+            }
+        }
+        for value in order {
+            self.touches[value] = 0;
+            self.function.op(value).for_each_operand(|operand| self.touches[operand] = 0);
+        }
+        reloads
     }
 
     fn number(&mut self, run: &[Value]) {
@@ -168,20 +215,15 @@ impl Scheduler<'_> {
     fn steps(&mut self, run: &[Value]) -> Vec<Step> {
         self.number(run);
         let step = |&value: &Value| {
-            let (op, ty) = (self.function.op(value), self.function.ty(value));
+            let op = self.function.op(value);
             let mut operands = Indices::new();
             op.for_each_operand(|operand| operands.extend(self.indices[operand]));
-            let parts = if matches!(op, Op::Splat(_)) { 1 } else { self.target.shape(ty).parts as u32 };
-            let is_counted = ty.is_vector() || ty.scalar.is_float();
-            let registers = parts * u32::from(is_counted);
-            let latency = latency(op) * TICKS_PER_CYCLE;
             Step {
                 value,
                 operands,
                 uses: self.uses[value],
-                registers,
-                issue: registers.min(latency * parts),
-                latency,
+                registers: self.registers(value),
+                latency: latency(op) * TICKS_PER_CYCLE,
             }
         };
         run.iter().map(step).collect()
@@ -219,11 +261,6 @@ impl Liveness {
     }
 }
 
-fn pressures(steps: &[Step], order: impl Iterator<Item = u32>) -> Vec<u32> {
-    let mut liveness = Liveness::new(steps);
-    order.map(|index| liveness.take(steps, index)).collect()
-}
-
 /// A postorder from the instructions that nothing in the run uses, through the deepest operand first.
 fn on_demand(steps: &[Step], depths: &[u32]) -> Vec<u32> {
     let mut is_root = vec![true; steps.len()];
@@ -244,7 +281,9 @@ fn on_demand(steps: &[Step], depths: &[u32]) -> Vec<u32> {
     order
 }
 
-fn fill_stalls(steps: &[Step], pressures: &[u32], limit: u32) -> Vec<u32> {
+fn fill_stalls(steps: &[Step], limit: u32) -> Vec<u32> {
+    let mut in_order = Liveness::new(steps);
+    let pressures: Vec<u32> = (0..steps.len() as u32).map(|index| in_order.take(steps, index)).collect();
     let mut users = vec![Indices::new(); steps.len()];
     for (step, index) in steps.iter().zip(0..) {
         step.operands.iter().for_each(|&operand| users[operand as usize].push(index));
@@ -281,7 +320,7 @@ fn fill_stalls(steps: &[Step], pressures: &[u32], limit: u32) -> Vec<u32> {
                 available.insert(available.partition_point(|&other| other < user), user);
             }
         }
-        now += step.issue;
+        now += step.registers;
         liveness.take(steps, index);
         order.push(index);
     }

@@ -78,6 +78,20 @@ impl Generator {
         b.select(is_nan, substitute, value)
     }
 
+    /// Back ends leave out the checks of a conversion that limits make needless.
+    fn clamped(&mut self, mut value: Value) -> Value {
+        for op in [BinOp::FGreater, BinOp::FLesser] {
+            let limit = self.pick(&[0.0, 0.0, 255.0, 255.5, -1.0, 2147483648.0, f64::NAN]);
+            let limit = self.kernel.b.float(self.kernel.b.ty(value), limit);
+            value = match self.random.below(3) {
+                0 => self.kernel.b.binary(op, value, limit),
+                1 => self.kernel.b.binary(op, limit, value),
+                _ => value,
+            };
+        }
+        if self.one_in(2) { self.kernel.b.unary(UnOp::Nearest, value) } else { value }
+    }
+
     fn leaf(&mut self, ty: Type) -> Value {
         let known: Vec<Value> =
             self.known.iter().copied().filter(|&value| self.kernel.b.ty(value) == ty).collect();
@@ -219,7 +233,11 @@ impl Generator {
             _ => self.pick(&[ZExt, SExt]),
         };
         let a = self.value(to.with_scalar(from), depth);
-        let a = if matches!(op, Bitcast | ToHalf) { self.without_nan(a) } else { a };
+        let a = match op {
+            Bitcast | ToHalf => self.without_nan(a),
+            FToS | FToU => self.clamped(a),
+            _ => a,
+        };
         self.kernel.b.cast(op, a, to.scalar)
     }
 

@@ -36,6 +36,11 @@ impl Simplifier<'_> {
         if ty.scalar == Scalar::Bool {
             return self.select_flags(condition, a, b);
         }
+        if ty.is_vector()
+            && let Some(single) = self.merge_selects(condition, a, b)
+        {
+            return Some(single);
+        }
         match (self.bits(a), self.bits(b)) {
             (Some(1), Some(0)) if ty.scalar.is_int() => Some(self.cast(CastOp::ZExt, condition, ty.scalar)),
             (Some(bits), Some(0)) if ty.scalar.is_int() && bits == self.full(a) => {
@@ -43,6 +48,20 @@ impl Simplifier<'_> {
             }
             _ => self.select_of_compared(condition, a, b),
         }
+    }
+
+    /// Nested conditions that share an alternative become one mask, which other variables can share too.
+    fn merge_selects(&mut self, condition: Value, a: Value, b: Value) -> Option<Value> {
+        [(a, b, false), (b, a, true)].into_iter().find_map(|(nested, shared, in_else)| {
+            let Op::Select(inner, x, y) = *self.op(nested) else { return None };
+            if self.ty(inner) != self.ty(condition) || (x != shared && y != shared) {
+                return None;
+            }
+            let outer = if in_else { self.unary(UnOp::Not, condition) } else { condition };
+            let (inner, other) = if y == shared { (inner, x) } else { (self.unary(UnOp::Not, inner), y) };
+            let both = self.binary(BinOp::And, outer, inner);
+            Some(self.select(both, other, shared))
+        })
     }
 
     fn select_flags(&mut self, condition: Value, a: Value, b: Value) -> Option<Value> {

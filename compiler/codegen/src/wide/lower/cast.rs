@@ -7,7 +7,7 @@ use super::Lowerer;
 use super::constant::{float_bits, sign_bit};
 use super::mask::{ORDERED, float_predicate};
 use super::scalar::operand_size;
-use gantry_ir::{BinOp, CastOp, Cond, Op, Scalar, Type, UnOp, Value};
+use gantry_ir::{CastOp, Cond, Op, Scalar, Type, UnOp, Value};
 use regalloc2::VReg;
 
 /// The immediate of `vcvtps2ph`.
@@ -75,7 +75,8 @@ impl Lowerer<'_> {
         let converted = self.unary(table::VCVTT2SI.of(shape.element), if signed { size } else { 8 }, a);
         let bits = to.bits() - u32::from(signed);
         let limit = 2f64.powi(bits as i32);
-        if self.upper_bound(value, 0).is_some_and(|bound| bound < limit) {
+        let bounds = self.float_bounds(value);
+        if bounds.high < limit && !bounds.may_be_nan {
             return converted;
         }
         let limit = self.constant_source(float_bits(limit, shape.element), shape);
@@ -83,25 +84,6 @@ impl Lowerer<'_> {
         self.emit(Inst::new(table::VUCOMIS.of(shape.element), 16).reg(a).rm(limit));
         let saturated = self.update(table::cmov(Condition::ABOVE_OR_EQUAL), size, converted, most);
         if signed { self.update(table::cmov(Condition::PARITY), size, saturated, zero) } else { saturated }
-    }
-
-    /// A number that the float does not exceed, if it is evidently not NaN.
-    fn upper_bound(&self, value: Value, depth: u32) -> Option<f64> {
-        let bound = |value| self.upper_bound(value, depth + 1);
-        match *self.op(value) {
-            _ if depth > 4 => None,
-            Op::Const(bits) if self.ty(value).scalar == Scalar::F32 => {
-                Some(f32::from_bits(bits as u32).into())
-            }
-            Op::Const(bits) => Some(f64::from_bits(bits)),
-            Op::Binary(BinOp::FLesser, _, b) => bound(b),
-            Op::Binary(BinOp::FGreater, a, b) | Op::Select(_, a, b) => Some(bound(a)?.max(bound(b)?)),
-            Op::Unary(UnOp::Floor | UnOp::Ceil | UnOp::Nearest | UnOp::RoundToZero, a) => {
-                bound(a).map(f64::ceil)
-            }
-            _ => None,
-        }
-        .filter(|bound| !bound.is_nan())
     }
 
     pub(super) fn vector_cast(&mut self, op: CastOp, a: Value, to: Type, part: usize) -> VReg {
@@ -130,14 +112,7 @@ impl Lowerer<'_> {
             (FExt, ..) => self.convert(table::VCVTPS2PD, a, shape, part),
             (FTrunc, ..) => self.convert(table::VCVTPD2PS, a, shape, part),
             (FToS | FToU, 8, 4) => self.narrowed(part, |this, part| this.double_to_int(a, signed, part)),
-            (FToS | FToU, 4, 8) => {
-                let doubles = self.convert(table::VCVTPS2PD, a, shape, part);
-                self.same_sized_integer(a, doubles, signed, shape)
-            }
-            (FToS | FToU, ..) => {
-                let floats = self.register(a, part);
-                self.same_sized_integer(a, floats, signed, shape)
-            }
+            (FToS | FToU, ..) => self.float_to_integer(a, signed, shape, part),
             (FromHalf, ..) => {
                 let halves = match self.foldable_load(a) {
                     Some(address) => self.part_address(address, self.ty(a), part).into(),
@@ -178,8 +153,13 @@ impl Lowerer<'_> {
     }
 
     /// Out of range, the signed instructions give the most negative number and the unsigned ones all ones.
-    fn same_sized_integer(&mut self, value: Value, a: VReg, signed: bool, shape: Shape) -> VReg {
+    fn float_to_integer(&mut self, value: Value, signed: bool, shape: Shape, part: usize) -> VReg {
         let doubles = shape.element == 8;
+        let mut a = if self.shape_of(value) == shape {
+            self.register(value, part)
+        } else {
+            self.convert(table::VCVTPS2PD, value, shape, part)
+        };
         if !signed {
             let a = self.at_least_zero(a, shape);
             return self.unary(
@@ -188,23 +168,31 @@ impl Lowerer<'_> {
                 a,
             );
         }
-        let convert =
-            Inst::new(if doubles { table::VCVTTPD2QQ } else { table::VCVTT_TO_I32.of(4) }, shape.size).rm(a);
-        let sign = sign_bit(shape.element);
-        if self.upper_bound(value, 0).is_some_and(|bound| bound < sign as f64) {
-            return self.define(convert);
+        let convert = match *self.op(value) {
+            _ if doubles => Inst::new(table::VCVTTPD2QQ, shape.size).rm(a),
+            Op::Unary(UnOp::Nearest, unrounded) if self.is_near(value) => {
+                a = self.register(unrounded, part);
+                Inst::new(table::VCVTPS2DQ, shape.size).rm(a)
+            }
+            _ => Inst::new(table::VCVTT_TO_I32.of(4), shape.size).rm(a),
+        };
+        let (sign, bounds, has_masks) =
+            (sign_bit(shape.element), self.float_bounds(value), self.target.has_masks());
+        let ordered = bounds.may_be_nan.then(|| self.compare_float_lanes(ORDERED, shape, a, a.into()));
+        let mut converted = self.define(convert.mask(ordered.filter(|_| has_masks)));
+        if bounds.high >= sign as f64 {
+            let limit = self.constant_source(float_bits(sign as f64, shape.element), shape);
+            let too_large = self.compare_float_lanes(float_predicate(Cond::FLe, true), shape, a, limit);
+            converted = if has_masks {
+                let most = self.constant_source(sign - 1, shape);
+                self.blend(too_large, shape, most, converted)
+            } else {
+                self.binary(table::VPXOR.of(4), shape.size, converted, too_large)
+            };
         }
-        let limit = self.constant_source(float_bits(sign as f64, shape.element), shape);
-        let too_large = self.compare_float_lanes(float_predicate(Cond::FLe, true), shape, a, limit);
-        let ordered = self.compare_float_lanes(ORDERED, shape, a, a.into());
-        if self.target.has_masks() {
-            let (converted, most) =
-                (self.define(convert.mask(ordered)), self.constant_source(sign - 1, shape));
-            return self.blend(too_large, shape, most, converted);
-        }
-        let converted = self.define(convert);
-        let saturated = self.binary(table::VPXOR.of(4), shape.size, converted, too_large);
-        self.keep(ordered, shape, saturated.into())
+        ordered
+            .filter(|_| !has_masks)
+            .map_or(converted, |ordered| self.keep(ordered, shape, converted.into()))
     }
 
     /// Gives half a register. A double holds the largest `I32` exactly, so clamping saturates.

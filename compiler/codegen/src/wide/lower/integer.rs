@@ -179,6 +179,12 @@ impl Lowerer<'_> {
     }
 
     fn vector_logic(&mut self, op: BinOp, a: Value, b: Value, part: usize) -> VReg {
+        if op == BinOp::And
+            && self.constant(b).is_some_and(|kept| kept.trailing_ones() >= self.significant_bits(a))
+            && self.ty(a).scalar.bits() >= 32
+        {
+            return self.register(a, part);
+        }
         let inverted = |value: Value| match *self.op(value) {
             Op::Unary(UnOp::Not, inner) if op == BinOp::And && self.is_near(value) => Some(inner),
             _ => None,
@@ -229,31 +235,6 @@ impl Lowerer<'_> {
             }
         };
         self.binary(variable.of(shape.element), shape.size, shifted, counts)
-    }
-
-    /// A bound on the bits that an integer needs as an unsigned number.
-    pub(super) fn significant_bits(&self, value: Value) -> u32 {
-        let value = if let Op::Splat(scalar) = *self.op(value) { scalar } else { value };
-        let width = self.ty(value).scalar.bits();
-        let direct = |value: Value| match *self.op(value) {
-            Op::Const(bits) => 64 - bits.leading_zeros(),
-            Op::Cast(CastOp::ZExt, a) => self.ty(a).scalar.bits(),
-            _ => width,
-        };
-        match *self.op(value) {
-            Op::Binary(BinOp::And | BinOp::UMin, a, b) => direct(a).min(direct(b)),
-            Op::Binary(BinOp::LShr, a, b) => {
-                direct(a).saturating_sub(self.constant(b).map_or(0, |count| count as u32 % width))
-            }
-            _ => direct(value),
-        }
-    }
-
-    fn is_sign_extended(&self, value: Value) -> bool {
-        let value = if let Op::Splat(scalar) = *self.op(value) { scalar } else { value };
-        matches!(self.op(value), Op::Cast(CastOp::SExt, _))
-            || self.immediate(value).is_some()
-            || self.significant_bits(value) < 32
     }
 
     fn odd_lanes(&mut self, value: Value, part: usize) -> VReg {

@@ -5,6 +5,7 @@
 //! lane-wise instructions is lowered in several passes, each for some of the parts.
 
 mod address;
+mod bounds;
 mod cast;
 mod constant;
 mod control;

@@ -241,6 +241,7 @@ pub const VCVT_FROM_I64: Pair = Pair(convert(NP, 0x5b, true).evex(), convert(PF3
 pub const VCVT_FROM_U64: Pair = Pair(convert(PF2, 0x7a, true).evex(), convert(PF3, 0x7a, true).evex());
 pub const VCVTT_TO_I32: Pair = Pair(convert(PF3, 0x5b, false).dwords(), convert(P66, 0xe6, true));
 pub const VCVTT_TO_U32: Pair = Pair(convert(NP, 0x78, false).evex().dwords(), convert(NP, 0x78, true).evex());
+pub const VCVTPS2DQ: Opcode = convert(P66, 0x5b, false).dwords();
 pub const VCVTTPD2QQ: Opcode = convert(P66, 0x7a, true).evex();
 pub const VCVTTPD2UQQ: Opcode = convert(P66, 0x78, true).evex();
 pub const VCVTPS2PD: Opcode = convert(NP, 0x5a, false).span(Span::Half);
