@@ -14,6 +14,7 @@ mod emit;
 mod lower;
 mod machine;
 mod order;
+mod packing;
 mod pool;
 mod refine;
 mod schedule;
@@ -43,7 +44,10 @@ pub fn compile(module: &Module, cpu: &Cpu) -> Result<Object, Declined> {
     let mut pool = pool::Pool::default();
     let mut emitter = emit::Emitter::new(target);
     for (id, function) in &module.functions {
-        let is_supported = |function: &_, op: &_, ty| support::is_supported(target, function, op, ty);
+        let packing = packing::Packing::new(function);
+        let is_supported = |function: &_, op: &_, ty| {
+            support::is_supported(target, function, op, ty) || packing.takes(function, op, ty)
+        };
         let mut function = time("legalise", || legalise(function, &is_supported));
         time("schedule", || schedule::schedule(&mut function, target));
         let mut machine = time("select", || lower::lower(&function, target, &mut pool))?;

@@ -10,7 +10,7 @@ pub enum Target {
 
 /// How a value lies in vector registers, or which lanes the parts of a mask cover.
 ///
-/// Lanes of 8 and 16 bits are held in 32, with anything in the upper bits.
+/// Lanes of 8 and 16 bits are held in 32, with anything in the upper bits, unless they are packed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shape {
     /// 4 or 8 bytes.

@@ -306,6 +306,7 @@ impl Lowerer<'_> {
                 let raised = self.shift_by(table::VPSLL, shape, register, spare);
                 self.shift_by(table::VPSRA, shape, raised, spare)
             }
+            _ if self.packing.is_packed(a) => register,
             Op::Load { .. } | Op::Gather { .. } | Op::Cast(CastOp::ToHalf, _) => register,
             Op::Cast(CastOp::Trunc, whole) if self.significant_bits(whole) <= scalar.bits() => register,
             _ => {

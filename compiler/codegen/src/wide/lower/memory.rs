@@ -90,7 +90,9 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn store(&mut self, address: Value, value: Value, mask: Option<Value>, access: Access) {
         let ty = self.ty(value);
-        if ty.is_vector() {
+        if mask.is_none() && self.packing.is_available(self.function, value) {
+            self.store_dense(address, value);
+        } else if ty.is_vector() {
             (0..self.shape(ty).parts).for_each(|part| self.vector_store(address, value, mask, access, part));
         } else {
             self.scalar_store(address, value);

@@ -15,6 +15,7 @@ mod integer;
 mod mask;
 mod memory;
 mod operand;
+mod packed;
 mod scalar;
 mod shuffle;
 
@@ -23,6 +24,7 @@ use super::machine::{
     Inst, Item, MachineBlock, MachineFunction, Rm, SCRATCH_BYTES, Sequence, Special, register_class,
 };
 use super::order::{Node, Order};
+use super::packing::Packing;
 use super::pool::Pool;
 use super::target::{Shape, Target};
 use super::usage::{Pressure, Usage};
@@ -43,6 +45,7 @@ struct Lowerer<'a> {
     pool: &'a mut Pool,
     order: &'a Order,
     usage: &'a Usage,
+    packing: &'a Packing,
     out: MachineFunction,
     node: Node,
     /// The shapes of this function's vectors of 32 and of 64 bits, and of its masks.
@@ -53,6 +56,7 @@ struct Lowerer<'a> {
     /// Where each value's parts start in `registers`.
     first_parts: SecondaryMap<Value, u32>,
     registers: Vec<VReg>,
+    dense_parts: FxHashMap<(Value, usize), VReg>,
     /// The item that defines each virtual register, or 0.
     definitions: Vec<u32>,
     block_start: usize,
@@ -73,7 +77,7 @@ struct Lowerer<'a> {
 }
 
 pub fn lower(function: &Function, target: Target, pool: &mut Pool) -> Result<MachineFunction, Declined> {
-    let order = Order::new(function);
+    let (order, packing) = (Order::new(function), Packing::new(function));
     let usage = Usage::new(function, &order, target);
     let shape = |element| target.shape_of_lanes(element, usage.lanes);
     let mut lowerer = Lowerer {
@@ -82,6 +86,7 @@ pub fn lower(function: &Function, target: Target, pool: &mut Pool) -> Result<Mac
         pool,
         order: &order,
         usage: &usage,
+        packing: &packing,
         out: MachineFunction { vector_bytes: 16, ..MachineFunction::default() },
         node: order.nodes[0],
         narrow: shape(4),
@@ -90,6 +95,7 @@ pub fn lower(function: &Function, target: Target, pool: &mut Pool) -> Result<Mac
         slots: SecondaryMap::new(),
         first_parts: SecondaryMap::with_capacity(function.values.len()),
         registers: Vec::new(),
+        dense_parts: FxHashMap::default(),
         definitions: Vec::new(),
         block_start: 0,
         last_effect: 0,
@@ -208,6 +214,12 @@ impl<'a> Lowerer<'a> {
         self.load_epochs[value] = self.epoch;
         if op.has_effect() {
             self.epoch += 1;
+        }
+        if pass == 0 && self.packing.is_available(self.function, value) {
+            self.lower_dense(value);
+        }
+        if self.packing.is_packed(value) {
+            return;
         }
         if ty.is_vector() {
             let count = self.shape(ty).parts / self.passes;

@@ -86,6 +86,7 @@ impl Lowerer<'_> {
             }
             (Some(bits), Class::General) => self.integer_constant(bits, ty.scalar),
             (Some(bits), _) => self.constant_register(bits, shape),
+            (None, _) if self.packing.is_packed(value) => self.unpacked(value, part),
             (None, _) => match self.broadcast_load(value) {
                 Some(address) => {
                     let memory = self.address(address);

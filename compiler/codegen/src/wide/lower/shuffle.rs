@@ -102,14 +102,17 @@ impl Lowerer<'_> {
         self.define_transient(Inst::new(table::VBROADCAST.of(shape.element), shape.size).rm(source))
     }
 
+    /// Moves the byte at `offset`, and those above it in its half, into the lowest 16. Gives its new offset too.
+    pub(super) fn bring_down(&mut self, register: VReg, offset: u8) -> (VReg, u8) {
+        [64, 32].into_iter().fold((register, offset), |(register, offset), size| {
+            (self.half(register, size, offset >= size / 2), offset % (size / 2))
+        })
+    }
+
     pub(super) fn extract_lane(&mut self, a: Value, lane: usize) -> VReg {
         let shape = self.shape_of(a);
-        let mut register = self.register(a, lane / shape.lanes());
-        let mut offset = (lane % shape.lanes()) as u8 * shape.element;
-        for size in [64, 32] {
-            register = self.half(register, size, offset >= size / 2);
-            offset %= size / 2;
-        }
+        let whole = self.register(a, lane / shape.lanes());
+        let (register, offset) = self.bring_down(whole, (lane % shape.lanes()) as u8 * shape.element);
         match (self.ty(a).scalar.is_float(), offset) {
             (true, 0) => register,
             (true, _) => self.define(Inst::new(table::VPSHUFD, 16).rm(register).byte(0xe4 >> (offset / 2))),

@@ -214,6 +214,17 @@ pub const VPSRLV: Pair = Pair::by_w(packed(2, 0x45));
 pub const VPSRAV: Pair = Pair::qwords_in_evex(packed(2, 0x46));
 pub const VPROLV: Pair = Pair::same(packed(2, 0x15).evex());
 
+// Dense lanes: the forms for bytes and for words.
+pub const DENSE_ADD: [Opcode; 2] = [packed(1, 0xfc), packed(1, 0xfd)];
+pub const DENSE_SUB: [Opcode; 2] = [packed(1, 0xf8), packed(1, 0xf9)];
+pub const DENSE_MINU: [Opcode; 2] = [packed(1, 0xda), packed(2, 0x3a)];
+pub const DENSE_MAXU: [Opcode; 2] = [packed(1, 0xde), packed(2, 0x3e)];
+pub const DENSE_MINS: [Opcode; 2] = [packed(2, 0x38), packed(1, 0xea)];
+pub const DENSE_MAXS: [Opcode; 2] = [packed(2, 0x3c), packed(1, 0xee)];
+pub const DENSE_BROADCAST: [Opcode; 2] =
+    [packed(2, 0x78).span(Span::Bytes(1)), packed(2, 0x79).span(Span::Bytes(2))];
+pub const VPMULLW: Opcode = packed(1, 0xd5);
+
 // Float lanes, as packed singles: see `Opcode::float`.
 pub const VSQRT: Opcode = float(0x51);
 pub const VADD: Opcode = float(0x58).commutes();
