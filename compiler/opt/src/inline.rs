@@ -4,14 +4,15 @@
 //! up a budget. Since the copy is measured after folding, a large callee that constants shrink costs little.
 //! Past the budget only ever smaller callees are taken. Calls in loops get a larger budget.
 //!
-//! Ensures: every callee that holds a barrier, a query or a sub-group operation is inlined.
+//! Ensures: every callee that holds a barrier or a sub-group operation is inlined.
 //! Cost: linear in the functions that the kernel reaches.
 
 use crate::reducible::make_reducible;
 use crate::schedule::Schedule;
 use crate::specialisation::Effort;
 use gantry_ir::{
-    AccessKind, EntityRef, EntitySet, FuncId, Function, Inline, Linkage, Module, Op, SecondaryMap, Space,
+    AccessKind, EntityRef, EntitySet, FuncId, Function, Inline, Linkage, Module, Op, Query, SecondaryMap,
+    Space,
 };
 use std::borrow::Cow;
 use std::cell::{Cell, OnceCell};
@@ -28,7 +29,7 @@ const HARD_LIMIT: usize = 16;
 pub struct Summary {
     size: usize,
     call_sites: u32,
-    needs_work_item: bool,
+    cooperates: bool,
     pub uses_generic: bool,
     /// Whether it may write memory other than private, or synchronise.
     pub writes_shared: bool,
@@ -37,6 +38,8 @@ pub struct Summary {
 pub struct Inliner<'a> {
     module: &'a Module,
     summaries: SecondaryMap<FuncId, Summary>,
+    /// The queries that each function and its callees make.
+    queries: SecondaryMap<FuncId, Vec<Query>>,
     bodies: Vec<OnceCell<(Cow<'a, Function>, Schedule)>>,
     budget: usize,
     /// The size of the functions that are already finished.
@@ -52,6 +55,7 @@ impl<'a> Inliner<'a> {
         let mut inliner = Self {
             module,
             summaries: SecondaryMap::with_capacity(module.functions.len()),
+            queries: SecondaryMap::new(),
             bodies: module.functions.keys().map(|_| OnceCell::new()).collect(),
             budget: if effort == Effort::Quick { 3_000 } else { 8_000 },
             spent: Cell::new(0),
@@ -76,6 +80,12 @@ impl<'a> Inliner<'a> {
 
     fn summarise(&mut self, id: FuncId) {
         let mut summary = self.summaries[id];
+        let mut queries = Vec::new();
+        let mut ask = |query: &Query| {
+            if !queries.contains(query) {
+                queries.push(*query);
+            }
+        };
         for op in operations(&self.module.functions[id]) {
             summary.size = summary.size.saturating_add(1);
             match *op {
@@ -84,11 +94,13 @@ impl<'a> Inliner<'a> {
                     if self.attribute(callee) != Inline::Cold {
                         summary.size = summary.size.saturating_add(inner.size);
                     }
-                    summary.needs_work_item |= inner.needs_work_item;
+                    self.queries[callee].iter().for_each(&mut ask);
+                    summary.cooperates |= inner.cooperates;
                     summary.uses_generic |= inner.uses_generic;
                     summary.writes_shared |= inner.writes_shared;
                 }
-                Op::Barrier | Op::Query(_) | Op::SubGroup { .. } => summary.needs_work_item = true,
+                Op::Query(query) => ask(&query),
+                Op::Barrier | Op::SubGroup { .. } => summary.cooperates = true,
                 Op::SpaceOf(_) => summary.uses_generic = true,
                 Op::Load { access, .. } | Op::Store { access, .. } => {
                     summary.uses_generic |= access.space == Space::Generic;
@@ -102,7 +114,11 @@ impl<'a> Inliner<'a> {
                 _ => summary.writes_shared |= op.has_effect(),
             }
         }
-        self.summaries[id] = summary;
+        (self.summaries[id], self.queries[id]) = (summary, queries);
+    }
+
+    pub fn queries(&self, id: FuncId) -> &[Query] {
+        &self.queries[id]
     }
 
     pub fn summary(&self, id: FuncId) -> Summary {
@@ -124,7 +140,7 @@ impl<'a> Inliner<'a> {
         let used = self.spent.get() + copied;
         match self.attribute(callee) {
             _ if self.module.functions[callee].linkage == Linkage::Import => false,
-            _ if summary.needs_work_item => true,
+            _ if summary.cooperates => true,
             Inline::Cold => false,
             _ if summary.size <= TINY || summary.call_sites == 1 => true,
             Inline::Always => used < HARD_LIMIT * budget,

@@ -9,6 +9,8 @@ use crate::hoist::hoist;
 use crate::inline::Inliner;
 use crate::nest::Nest;
 use crate::promote::promote;
+use crate::queries::{pass_answers, receive_answers};
+use crate::regroup::regroup;
 use crate::rewrite::{rewrite, simplify};
 use crate::schedule::Schedule;
 use crate::simplify::Context;
@@ -121,6 +123,7 @@ impl Optimiser<'_> {
         }
         time("forward", || forward(&mut function, &nest, &aliases));
         time("hoist", || hoist(&mut function, &nest, &aliases));
+        time("regroup", || regroup(&mut function, &nest));
         if time("carry memory", || carry_memory(&mut function, &nest, &aliases)) {
             time("simplify", || simplify(&mut function, context, known));
             let nest = Nest::with_preheaders(&mut function);
@@ -130,6 +133,10 @@ impl Optimiser<'_> {
         time("simplify", || simplify(&mut function, Context { expand_division: true, ..context }, known));
         time("clean", || clean(&mut function));
 
+        pass_answers(&mut function, |callee| inliner.queries(callee));
+        if !is_kernel {
+            receive_answers(&mut function, inliner.queries(*id));
+        }
         inliner.charge(function.instruction_count());
         for (call, instance) in self.calls(&function, surroundings) {
             if let Op::Call(callee, _) = &mut function.values[call].op {

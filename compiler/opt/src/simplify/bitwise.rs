@@ -67,6 +67,13 @@ impl Simplifier<'_> {
             (BinOp::And, Some((_, flag))) if bits == 1 => {
                 Some(self.cast(CastOp::ZExt, flag, self.ty(a).scalar))
             }
+            (BinOp::And, _)
+                if bits == 1
+                    && let Some((x, count)) = self.constant_shift(a, BinOp::AShr)
+                    && self.full(a) >> count == 1 =>
+            {
+                Some(self.binary_imm(BinOp::LShr, x, count))
+            }
             (BinOp::And, _) => self.source_of_bits(a, bits).map(|x| self.binary_imm(op, x, bits)),
             _ => None,
         }

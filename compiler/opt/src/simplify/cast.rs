@@ -48,6 +48,7 @@ impl Simplifier<'_> {
         let both = self.facts(x).either(self.facts(y));
         let narrows = match op {
             // Vector units are at their best on 32 bits, so going there is worth a truncation.
+            Sub if to == Scalar::I32 && self.with_constant(y, Mul).is_some() => true,
             Add | Sub | Mul | And | Or | Xor if to == Scalar::I32 => x_is_free || y_is_free,
             Shl if to == Scalar::I32 => self.bits(y).is_some_and(|count| count < 32),
             Add | Sub | And | Or | Xor => x_is_free && y_is_free,

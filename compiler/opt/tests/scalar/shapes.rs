@@ -166,6 +166,33 @@ fn an_invariant_division_leaves_its_loop() {
 }
 
 #[test]
+fn invariant_terms_are_added_before_their_loop() {
+    let body = "at: ptr = ptradd a, offset
+        x: i32 = load.global.align4 at
+        first: i32 = add n, x
+        second: i32 = add first, i
+        third: i32 = add second, 77:i32
+        store.global.align4 at, third";
+    assert_order(
+        &optimised(&counted("entry:", "n", body, "")),
+        &["77:i32", "jump", "branch", "load", "store"],
+    );
+}
+
+#[test]
+fn a_function_that_stays_a_call_is_told_its_ids() {
+    let helper = "internal function \"mark\" cold {
+        entry(out: ptr):
+            id: i64 = globalid.1
+            store.global.align8 out, id
+            return
+        }";
+    let text = optimised_with("entry:\ncall: void = call.f1 a\nreturn", helper, &Specialisation::default());
+    assert_counts(&text, &[("globalid.1", 1)]);
+    assert_order(&text, &["globalid.1", "call", "function", "store"]);
+}
+
+#[test]
 fn a_short_circuit_and_a_diamond_become_logic() {
     let text = optimised(
         "entry:

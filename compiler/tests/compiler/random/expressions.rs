@@ -108,7 +108,7 @@ impl Generator {
         match self.random.below(9) {
             0 => counter,
             1 => self.uniform(1),
-            2 => id.into(),
+            2 => self.random.pick(&[id, id, "(int)get_global_id(0)", "(int)get_local_id(1)"]).into(),
             3 | 4 => format!("({id} {} {counter})", self.random.pick(&["+", "-", "+", "^"])),
             5 => format!("({id} * {} + {counter})", self.random.pick(&[-1, 2, 2, 3, 4, 8])),
             6 => format!(

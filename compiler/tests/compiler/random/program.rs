@@ -5,7 +5,6 @@
 
 use super::Random;
 use super::expressions::{INT, Ty, UINT};
-use gantry_compiler::features::has;
 use std::fmt::Write;
 
 pub const INPUT_WORDS: usize = 2048;
@@ -68,7 +67,7 @@ pub fn generate(mut random: Random) -> String {
     let text = header(&mut random, modern) + PREAMBLE;
     let (variables, uniforms, counters, loops, helpers) = Default::default();
     let mut generator = Generator {
-        sub_groups: modern && random.one_in(2) && has("__opencl_c_subgroups"),
+        sub_groups: modern && random.one_in(2),
         random,
         text,
         indent: 1,
@@ -79,7 +78,7 @@ pub fn generate(mut random: Random) -> String {
         helpers,
         in_step: false,
         shares,
-        generic: modern && has("__opencl_c_generic_address_space"),
+        generic: modern,
         returns: None,
         names: 0,
         budget: 0,

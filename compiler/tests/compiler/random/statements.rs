@@ -57,9 +57,11 @@ impl Generator {
 
     /// Accesses in the patterns that the vectoriser treats specially: rows, fields and windows.
     fn idiom(&mut self) {
-        let (sum, element) = (self.variables[1].0.clone(), self.random.pick(&["uchar", "short", "uint", "uint", "ulong"]));
+        let (sum, element) =
+            (self.variables[1].0.clone(), self.random.pick(&["uchar", "short", "uint", "uint", "ulong"]));
         let (data, stride) = (format!("((global const {element} *)in)"), self.random.pick(&[1, 2, 3, 3]));
-        let (row, id) = (self.index("16", 0), self.random.pick(&["gid", "(uint)gid", "(size_t)gid", "(items - gid)"]));
+        let (row, id) =
+            (self.index("16", 0), self.random.pick(&["gid", "(uint)gid", "(size_t)gid", "(items - gid)"]));
         let length = match self.random.below(3) {
             0 => format!("({} & 31)", self.expression(INT, 0)),
             1 => format!("({} & 31)", self.uniform(1)),
@@ -71,13 +73,20 @@ impl Generator {
             order.filter(|_| !self.random.one_in(5)).map(text).collect::<Vec<_>>().join(" ")
         };
         let choices = [
-            format!("for (int k = 0, end = {length}; k < end; k++) {sum} = {sum} * 3 + {data}[{id} * {stride} + k];"),
-            format!("for (int k = ({row}) * 9, end = k + {length}; k < end; k++) {sum} += {data}[k] * table[in[k] & 63];"),
+            format!(
+                "for (int k = 0, end = {length}; k < end; k++) {sum} = {sum} * 3 + {data}[{id} * {stride} + k];"
+            ),
+            format!(
+                "for (int k = ({row}) * 9, end = k + {length}; k < end; k++) {sum} += {data}[k] * table[in[k] & 63];"
+            ),
             format!("for (int k = 0, end = {length}; k < end; k++) {sum} ^= {data}[k + ({row})];"),
             format!("for (int k = 0; k < ({length} & 7); k++) work[OWN(1)] += {data}[k * 3 + gid];"),
             format!("for (int k = 0; k < ({length} & 7); k++) ROW[k] += {data}[k + gid];"),
             format!("for (int k = -2; k <= 2; k++) {sum} += {data}[clamp(gid + k, 0, n)] * k;"),
-            format!("{{ {} }}", fields(stride + 1, &|at| format!("{sum} = {sum} * 5 + {data}[{id} * {stride} + {at}];"))),
+            format!(
+                "{{ {} }}",
+                fields(stride + 1, &|at| format!("{sum} = {sum} * 5 + {data}[{id} * {stride} + {at}];"))
+            ),
             format!("{{ {} }}", fields(4, &|at| format!("{sum} = {sum} * 5 + {data}[({row}) * 4 + {at}];"))),
             format!("{{ {} }}", fields(4, &|at| format!("((global {element} *)ROW)[{at}] = {sum} + {at};"))),
             format!("{{ {} }}", fields(8, &|at| format!("work[OWN({at})] += {sum} >> {at};"))),
