@@ -54,14 +54,14 @@ impl LaneChoice {
             return Self::fixed(per_register.min(most));
         }
         let is_irregular = profile.hot_gathers * 12 > profile.hot_instructions;
-        let copies = match (registers - 4) / profile.live_words.max(1) {
-            _ if is_irregular || profile.instructions > LONG_CODE => 1,
-            0 | 1 => 1,
-            2 | 3 => 2,
-            _ if profile.hot_is_loop => 4,
-            _ => 2,
+        let first = match (registers - 4) / profile.live_words.max(1) {
+            0 if profile.mostly_64_bit => (per_register / 2).max(4),
+            _ if is_irregular || profile.instructions > LONG_CODE => per_register,
+            0 | 1 => per_register,
+            2 | 3 => per_register * 2,
+            _ => per_register * 4,
         };
         let least = (per_register / 2).max(4).min(most);
-        Self { first: (per_register * copies).min(most), least, most, may_be_scalar: profile.hot_gathers > 0 }
+        Self { first: first.min(most), least, most, may_be_scalar: profile.hot_gathers > 0 }
     }
 }

@@ -20,8 +20,8 @@ pub struct Profile {
     /// The instructions of that code, and how many of them gather or scatter.
     pub hot_instructions: u32,
     pub hot_gathers: u32,
-    /// Whether that code is a loop, whose turns depend on each other.
-    pub hot_is_loop: bool,
+    /// Whether most of those words are halves of 64-bit values, which fill a register with half the lanes.
+    pub mostly_64_bit: bool,
     /// More lanes than this would turn transposed accesses into gathers.
     pub most_lanes: Option<u8>,
     pub instructions: u32,
@@ -57,7 +57,6 @@ fn measure_hot_code(function: &Function, flow: &Divergence, profile: &mut Profil
     let schedule = &flow.schedule;
     let depth = |block| if function.blocks[block].cold { 0 } else { schedule.loops.depth(block) };
     let deepest = schedule.order.iter().map(|&block| depth(block)).max().unwrap_or(0);
-    profile.hot_is_loop = deepest > 0;
     let mut spans = SecondaryMap::<Value, Option<(usize, usize)>>::new();
     let mut changes: Vec<i32> = Vec::new();
     let mut seen = Vec::new();
@@ -89,6 +88,8 @@ fn measure_hot_code(function: &Function, flow: &Divergence, profile: &mut Profil
     }
     // Values from outside the loop stay live throughout, but can be read from the stack at little cost.
     let mut outside = 0;
+    let long = seen.iter().filter(|&&value| function.ty(value).scalar.bytes() == 8).count();
+    profile.mostly_64_bit = long * 2 > seen.len();
     for value in seen {
         let Some((start, end)) = spans[value] else { continue };
         let size = words(function.ty(value).scalar) as i32;
