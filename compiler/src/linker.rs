@@ -139,6 +139,13 @@ pub fn check_whole(module: &Module) -> Result<(), Errors> {
             cycle.iter().chain(&cycle[..1]).map(|&(id, _)| format!("'{}'", module.functions[id].name));
         let chain = names.collect::<Vec<_>>().join(" calls ");
         errors.push(error(cycle[0].1, format!("OpenCL does not allow recursion: {chain}")));
+    } else if let Some(kernel) = gantry_opt::oversized_kernel(module) {
+        let (name, limit) = (&kernel.name, gantry_opt::MAX_FORCED_INLINING);
+        let message = format!(
+            "kernel '{name}' grows by over {limit} instructions when its calls that reach a barrier or a \
+             sub-group function are inlined"
+        );
+        errors.push(error(module.functions[kernel.function].blocks[gantry_ir::Block::ENTRY].loc, message));
     }
     if errors.is_empty() { Ok(()) } else { Err(errors) }
 }

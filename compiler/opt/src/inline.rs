@@ -11,8 +11,8 @@ use crate::reducible::make_reducible;
 use crate::schedule::Schedule;
 use crate::specialisation::Effort;
 use gantry_ir::{
-    AccessKind, EntityRef, EntitySet, FuncId, Function, Inline, Linkage, Module, Op, Query, SecondaryMap,
-    Space,
+    AccessKind, EntityRef, EntitySet, FuncId, Function, Inline, Kernel, Linkage, Module, Op, Query,
+    SecondaryMap, Space,
 };
 use std::borrow::Cow;
 use std::cell::{Cell, OnceCell};
@@ -24,10 +24,15 @@ const MEDIUM: usize = 400;
 /// Past this many times the budget, even a request to inline is refused.
 const HARD_LIMIT: usize = 16;
 
+/// The most instructions that inlining which cannot be avoided may add to a kernel.
+pub const MAX_FORCED_INLINING: usize = 2_000_000;
+
 /// What a function does, with all that it calls.
 #[derive(Clone, Copy, Default)]
 pub struct Summary {
     size: usize,
+    /// With only the callees that must be inlined.
+    least_size: usize,
     call_sites: u32,
     cooperates: bool,
     pub uses_generic: bool,
@@ -50,8 +55,18 @@ fn operations(function: &Function) -> impl Iterator<Item = &Op> {
     function.blocks.values().flat_map(|block| &block.insts).map(|&inst| function.op(inst))
 }
 
+/// The first kernel that is past [`MAX_FORCED_INLINING`]. Requires: calls form no cycle.
+pub fn oversized_kernel(module: &Module) -> Option<&Kernel> {
+    let roots: Vec<FuncId> = module.kernels.iter().map(|kernel| kernel.function).collect();
+    let inliner = Inliner::new(module, &roots, Effort::Quick);
+    module.kernels.iter().find(|kernel| {
+        let own = module.functions[kernel.function].instruction_count();
+        inliner.summary(kernel.function).least_size > own + MAX_FORCED_INLINING
+    })
+}
+
 impl<'a> Inliner<'a> {
-    pub fn new(module: &'a Module, root: FuncId, effort: Effort) -> Self {
+    pub fn new(module: &'a Module, roots: &[FuncId], effort: Effort) -> Self {
         let mut inliner = Self {
             module,
             summaries: SecondaryMap::with_capacity(module.functions.len()),
@@ -61,7 +76,7 @@ impl<'a> Inliner<'a> {
             spent: Cell::new(0),
         };
         let mut seen = EntitySet::new();
-        let mut pending = vec![(root, false)];
+        let mut pending: Vec<_> = roots.iter().map(|&root| (root, false)).collect();
         while let Some((id, callees_done)) = pending.pop() {
             if callees_done {
                 inliner.summarise(id);
@@ -88,11 +103,15 @@ impl<'a> Inliner<'a> {
         };
         for op in operations(&self.module.functions[id]) {
             summary.size = summary.size.saturating_add(1);
+            summary.least_size = summary.least_size.saturating_add(1);
             match *op {
                 Op::Call(callee, _) => {
                     let inner = self.summaries[callee];
                     if self.attribute(callee) != Inline::Cold {
                         summary.size = summary.size.saturating_add(inner.size);
+                    }
+                    if inner.cooperates {
+                        summary.least_size = summary.least_size.saturating_add(inner.least_size);
                     }
                     self.queries[callee].iter().for_each(&mut ask);
                     summary.cooperates |= inner.cooperates;

@@ -30,6 +30,7 @@ mod specialisation;
 mod unroll;
 
 pub use clean::clean;
+pub use inline::{MAX_FORCED_INLINING, oversized_kernel};
 pub use pack::pack;
 pub use pipeline::{optimise, tidy};
 pub use specialisation::{Effort, Known, Specialisation};

@@ -48,7 +48,7 @@ pub fn optimise(module: &Module, kernel: &Kernel, specialisation: &Specialisatio
     let mut optimiser = Optimiser {
         module,
         specialisation,
-        inliner: Inliner::new(module, kernel.function, specialisation.effort),
+        inliner: Inliner::new(module, &[kernel.function], specialisation.effort),
         instances: vec![(kernel.function, argument_origins(kernel, specialisation))],
         ids: FxHashMap::default(),
     };

@@ -81,7 +81,11 @@ impl Planner<'_> {
             self.measures[id].synchronises |=
                 insts.iter().any(|&inst| matches!(self.function.op(inst), Op::Barrier));
             if self.measures[id].trips.is_none() {
-                self.measures[id].trips = self.count_trips(id, block);
+                // Unless the header leaves before the body, the trip that leaves runs the body too.
+                let tests_first = block == self.nest.header(id)
+                    && !self.function.successors(block).any(|next| next == block);
+                self.measures[id].trips =
+                    self.count_trips(id, block).map(|rounds| rounds + usize::from(!tests_first));
             }
         }
     }

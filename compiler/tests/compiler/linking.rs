@@ -72,3 +72,16 @@ fn a_small_stack_is_enough() {
         "[499]"
     );
 }
+
+#[test]
+fn a_call_tree_is_refused_only_if_it_must_be_inlined_and_is_too_large() {
+    let tree = |leaf: &str| {
+        let level = |n: u32| format!("int f{}(int x) {{ return x > 0 ? f{n}(x) : f{n}(x + 1); }}\n", n + 1);
+        let levels: String = (0..40).map(level).collect();
+        format!("int f0(int x) {{ {leaf} }}\n{levels}kernel void k(global int *out) {{ *out = f40(*out); }}")
+    };
+    let refused = build(Input::Source(tree("barrier(0); return x;").as_bytes()), "");
+    assert!(refused.result.is_err() && refused.log.contains("kernel 'k' grows by over"), "{}", refused.log);
+    let program = succeed(build(Input::Source(tree("return x + get_global_size(0);").as_bytes()), ""));
+    assert_eq!(first_buffer(&program, "out=[-3]"), "[2]");
+}
