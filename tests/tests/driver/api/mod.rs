@@ -6,6 +6,7 @@ mod events;
 mod kernels;
 mod process;
 mod programs;
+mod spirv;
 mod svm;
 
 use gantry_tests::*;

@@ -20,7 +20,7 @@ fn compiled<'a>(rig: &'a Rig, source: &str) -> Program<'a> {
     program
 }
 
-fn link<'a>(rig: &'a Rig, inputs: &[&Program<'_>], options: &CStr) -> (Option<Program<'a>>, cl_int) {
+pub fn link<'a>(rig: &'a Rig, inputs: &[&Program<'_>], options: &CStr) -> (Option<Program<'a>>, cl_int) {
     let inputs: Vec<cl_program> = inputs.iter().map(|input| input.handle.raw).collect();
     let (count, mut code) = (inputs.len() as cl_uint, 1);
     let linked = cl!(clLinkProgram(
@@ -37,7 +37,7 @@ fn link<'a>(rig: &'a Rig, inputs: &[&Program<'_>], options: &CStr) -> (Option<Pr
     ((!linked.is_null()).then(|| rig.adopt_program(linked)), code)
 }
 
-fn reloaded<'a>(rig: &'a Rig, program: &Program<'_>) -> Program<'a> {
+pub fn reloaded<'a>(rig: &'a Rig, program: &Program<'_>) -> Program<'a> {
     let binary = program.binary();
     let mut bytes = binary.as_ptr();
     let program = create!(clCreateProgramWithBinary(
