@@ -175,10 +175,11 @@ impl Unit<'_> {
         if members.0.len() as u64 != ty.member_count() {
             return Err(format!("'{ty}' has {} members, not {}", ty.member_count(), members.0.len()));
         }
-        let mut whole = Constant::zero(ty);
+        let mut whole = Constant { is_undefined: true, ..Constant::zero(ty) };
         for (&member, index) in members.0.iter().zip(0..) {
             let (member_type, offset) = whole.ty.member(index)?;
             let member = self.constant_of(member, &member_type)?;
+            whole.is_undefined &= member.is_undefined;
             self.place(&mut whole, offset, &member)?;
         }
         Ok(whole)

@@ -116,6 +116,11 @@ samples! {
         "AtomicStore %count %2 %0 %-7; ControlBarrier %2 %2 %0; %old = AtomicSMax %int %count %2 %0 %id; ControlBarrier %2 %1 %2
         %found = AtomicCompareExchange %int %count %2 %0 %0 %7 %2; ControlBarrier %2 %2 %0
         %result = AtomicLoad %int %count %2 %0" => [7, 7, 7];
+    a_struct_of_undefined_members_is_no_initialiser:
+        "%any = Undef %int; %both = ConstantComposite %pair %any %any; %local = TypePointer Class.Workgroup %pair
+        %shared = Variable %local Class.Workgroup %both",
+        "%new = CompositeConstruct %pair %1 %7; Store %shared %new; %old = Load %pair %shared
+        %result = CompositeExtract %int %old 1" => [7];
     groups_scan_and_broadcast: "",
         "%sum = GroupIAdd %int %2 Group.InclusiveScan %id; %third = GroupBroadcast %int %2 %sum %2
         %result = IAdd %int %sum %third" => [3, 4, 6, 9];
