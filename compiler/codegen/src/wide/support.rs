@@ -21,7 +21,7 @@ pub fn is_supported(target: Target, function: &Function, op: &Op, ty: Type) -> b
         Op::Binary(op, _, b) => match op {
             BinOp::Shl | BinOp::LShr => true,
             BinOp::AShr => !vector || avx512 || bits == 32,
-            BinOp::Rotl if vector => avx512,
+            BinOp::Rotl if vector => avx512 || function.as_const(b).is_some_and(|count| count % 8 == 0),
             BinOp::Rotl => function.as_const(b).is_some(),
             BinOp::UMulHi | BinOp::SMulHi => vector == (bits == 32),
             BinOp::UMin | BinOp::UMax | BinOp::SMin | BinOp::SMax => vector && (avx512 || bits == 32),

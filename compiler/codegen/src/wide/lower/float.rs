@@ -3,9 +3,9 @@
 use super::super::machine::Inst;
 use super::super::x86::{Opcode, table};
 use super::Lowerer;
+use super::compare::float_predicate;
 use super::constant::{float_bits, sign_bit};
 use super::integer::Logic;
-use super::mask::float_predicate;
 use gantry_ir::{BinOp, Op, UnOp, Value};
 use regalloc2::VReg;
 

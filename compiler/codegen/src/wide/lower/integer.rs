@@ -221,6 +221,13 @@ impl Lowerer<'_> {
             Some(1) if op == BinOp::Shl => {
                 return self.binary(table::VPADD.of(shape.element), shape.size, shifted, shifted);
             }
+            Some(count) if op == BinOp::Rotl && !self.target.has_masks() => {
+                let (element, step) = (usize::from(shape.element), usize::from(shape.element - count / 8));
+                let control = self.lanes_register(1, shape.size, |byte| {
+                    (byte % 16 / element * element + (byte + step) % element) as u64
+                });
+                return self.binary(table::VPSHUFB, shape.size, shifted, control);
+            }
             Some(count) => return self.shift_by(fixed, shape, shifted, count),
             None if op == BinOp::Rotl || self.significant_bits(count) <= bits.ilog2() => {
                 self.source(count, part)
@@ -245,6 +252,18 @@ impl Lowerer<'_> {
         self.define_transient(Inst::new(table::VPSHUFD, shape.size).rm(register).byte(ODD_LANES))
     }
 
+    /// A product by one more or less than a power of two, which AVX2 would otherwise assemble from halves.
+    fn shifted_product(&mut self, a: Value, b: Value, part: usize) -> Option<VReg> {
+        let (shape, factor) =
+            (self.shape_of(a), self.constant(b).filter(|factor| (3..1 << 31).contains(factor))?);
+        let (opcodes, power) = [(table::VPADD, factor - 1), (table::VPSUB, factor + 1)]
+            .into_iter()
+            .find(|(_, power)| power.is_power_of_two())?;
+        let a = self.register(a, part);
+        let raised = self.shift_by(table::VPSLL, shape, a, power.ilog2() as u8);
+        Some(self.binary(opcodes.of(shape.element), shape.size, raised, a))
+    }
+
     fn long_product(&mut self, a: Value, b: Value, part: usize) -> VReg {
         let shape = self.shape_of(a);
         let is_short = [a, b].map(|factor| self.significant_bits(factor) <= 32);
@@ -254,6 +273,8 @@ impl Lowerer<'_> {
             return self.lane_wise(table::VPMULDQ, a, b, part);
         } else if self.target.has_masks() {
             return self.lane_wise(table::VPMULL.of(8), a, b, part);
+        } else if let Some(product) = self.shifted_product(a, b, part) {
+            return product;
         }
         let crossed = [(a, b, is_short[0]), (b, a, is_short[1])].map(|(upper, lower, is_short)| {
             (!is_short).then(|| {

@@ -1,34 +1,17 @@
-//! Comparisons, masks and selects.
+//! Masks.
 //!
 //! With AVX-512 a part of a mask is a `k` register, with anything in the bits above its lanes. With AVX2 it is a
 //! vector whose lanes are all ones or all zeros. A function keeps all its masks in one shape, and converts them
 //! for lanes of the other size.
 
-use super::super::machine::{Inst, Memory, Rm};
+use super::super::machine::{Inst, Rm};
 use super::super::target::Shape;
-use super::super::x86::{Class, Condition, Field, Immediate, Opcode, Symmetry, table};
+use super::super::x86::{Class, Condition, Immediate, table};
 use super::Lowerer;
-use super::constant::sign_bit;
+use super::compare::NEGATED;
 use super::integer::Logic;
-use gantry_ir::{BinOp, Cond, Op, Scalar, UnOp, Value};
+use gantry_ir::{BinOp, Op, UnOp, Value};
 use regalloc2::VReg;
-
-/// In the predicate of a comparison, integer or float: the bit that asks the opposite.
-const NEGATED: u8 = 4;
-
-pub const fn float_predicate(cond: Cond, swapped: bool) -> u8 {
-    match (cond, swapped) {
-        (Cond::FEq, _) => 0,
-        (Cond::FNe, _) => NEGATED,
-        (Cond::FLt, false) => 0x11,
-        (Cond::FLe, false) => 0x12,
-        (Cond::FLt, true) => 0x1e,
-        (Cond::FLe, true) => 0x1d,
-        _ => 3,
-    }
-}
-
-pub const ORDERED: u8 = float_predicate(Cond::FUnordered, false) ^ NEGATED;
 
 impl Lowerer<'_> {
     pub(super) fn mask_value(&mut self, value: Value, part: usize) -> VReg {
@@ -108,80 +91,7 @@ impl Lowerer<'_> {
         }
     }
 
-    pub(super) fn compare_float_lanes(&mut self, predicate: u8, shape: Shape, a: VReg, b: Rm) -> VReg {
-        let opcode = if self.target.has_masks() { table::VCMP_TO_MASK } else { table::VCMP };
-        self.define(
-            Inst::new(opcode.float(shape.element, shape.scalar), shape.size).vvvv(a).rm(b).byte(predicate),
-        )
-    }
-
-    fn compare(&mut self, cond: Cond, a: Value, b: Value, part: usize) -> VReg {
-        let shape = self.shape_of(a);
-        if !self.ty(a).scalar.is_float() && !self.target.has_masks() {
-            return self.compare_without_predicates(cond, a, b, part);
-        }
-        let swap = self.prefers_memory(a) && !self.prefers_memory(b);
-        let (a, b) = if swap { (b, a) } else { (a, b) };
-        if let (Cond::Eq | Cond::Ne, Some(0)) = (cond, self.constant(b)) {
-            let (x, y) = match *self.op(a) {
-                Op::Binary(BinOp::And, x, y) if self.has_one_use(a) && self.is_near(a) => {
-                    (self.register(x, part), self.source(y, part))
-                }
-                _ => (self.register(a, part), self.register(a, part).into()),
-            };
-            let opcodes = if cond == Cond::Eq { table::VPTESTNM } else { table::VPTESTM };
-            return self.binary(opcodes.of(shape.element), shape.size, x, y);
-        }
-        let (first, second) = (self.register(a, part), self.source(b, part));
-        let predicate = match (cond, swap) {
-            (Cond::Eq, _) => 0,
-            (Cond::Ne, _) => NEGATED,
-            (Cond::SLt | Cond::ULt, false) => 1,
-            (Cond::SLe | Cond::ULe, false) => 2,
-            (Cond::SLt | Cond::ULt, true) => 2 | NEGATED,
-            (Cond::SLe | Cond::ULe, true) => 1 | NEGATED,
-            _ => return self.compare_float_lanes(float_predicate(cond, swap), shape, first, second),
-        };
-        let opcodes = if matches!(cond, Cond::ULt | Cond::ULe) { table::VPCMPU } else { table::VPCMP };
-        self.define(Inst::new(opcodes.of(shape.element), shape.size).vvvv(first).rm(second).byte(predicate))
-    }
-
-    /// AVX2 has only "equal" and a signed "greater".
-    fn compare_without_predicates(&mut self, cond: Cond, a: Value, b: Value, part: usize) -> VReg {
-        let shape = self.shape_of(a);
-        let (equal, greater) = (table::VPCMPEQ.of(shape.element), table::VPCMPGT.of(shape.element));
-        let is_signed =
-            [a, b].iter().all(|&operand| self.significant_bits(operand) < 8 * u32::from(shape.element));
-        let (mask, inverted) = match cond {
-            Cond::Eq | Cond::Ne => (self.lane_wise(equal, a, b, part), cond == Cond::Ne),
-            Cond::SLt => (self.lane_wise(greater, b, a, part), false),
-            Cond::SLe => (self.lane_wise(greater, a, b, part), true),
-            Cond::ULe if shape.element == 4 => {
-                let (a, b) = (self.register(a, part), self.source(b, part));
-                let least = self.binary(table::VPMINU.of(4), shape.size, a, b);
-                (self.binary(equal, shape.size, least, a), false)
-            }
-            _ => {
-                let bias = if is_signed { 0 } else { sign_bit(shape.element) };
-                let [a, b] = [a, b].map(|operand| match self.constant(operand) {
-                    Some(bits) => self.constant_register(bits ^ bias, shape),
-                    None if is_signed => self.register(operand, part),
-                    None => {
-                        let (operand, bias) =
-                            (self.register(operand, part), self.constant_source(bias, shape));
-                        self.define_transient(
-                            Inst::new(table::VPXOR.of(shape.element), shape.size).vvvv(operand).rm(bias),
-                        )
-                    }
-                });
-                let (larger, smaller) = if cond == Cond::ULt { (b, a) } else { (a, b) };
-                (self.binary(greater, shape.size, larger, smaller), cond == Cond::ULe)
-            }
-        };
-        if inverted { self.invert(mask, shape) } else { mask }
-    }
-
-    fn invert(&mut self, mask: VReg, shape: Shape) -> VReg {
+    pub(super) fn invert(&mut self, mask: VReg, shape: Shape) -> VReg {
         if self.target.has_masks() {
             return self.unary(table::KNOT, 16, mask);
         }
@@ -190,7 +100,7 @@ impl Lowerer<'_> {
     }
 
     /// The mask that `invert` made this one from in this block.
-    fn uninverted(&self, mask: VReg) -> Option<VReg> {
+    pub(super) fn uninverted(&self, mask: VReg) -> Option<VReg> {
         let inst = self.definition(mask).filter(|_| self.is_in_block(mask))?;
         match (inst.opcode, inst.vvvv, inst.rm) {
             (table::KNOT, _, Rm::Register(original)) | (table::VINVERT, Some(original), _) => Some(original),
@@ -305,114 +215,5 @@ impl Lowerer<'_> {
         let own_bit = self.lanes_register(shape.element, shape.size, |lane| 1 << lane);
         let kept = self.binary(table::VPAND.of(4), shape.size, everywhere, own_bit);
         self.binary(table::VPCMPEQ.of(shape.element), shape.size, kept, own_bit)
-    }
-
-    pub(super) fn blend(&mut self, mask: VReg, shape: Shape, on: Rm, off: VReg) -> VReg {
-        let opcodes = if self.target.has_masks() { table::VPBLENDM } else { table::VBLENDV };
-        self.define(Inst::new(opcodes.of(shape.element), shape.size).vvvv(off).rm(on).mask(mask))
-    }
-
-    /// Zeroes the lanes of `on` whose mask is off.
-    pub(super) fn keep(&mut self, mask: VReg, shape: Shape, on: Rm) -> VReg {
-        match on {
-            _ if !self.target.has_masks() => self.binary(table::VPAND.of(4), shape.size, mask, on),
-            Rm::Memory(memory) if memory.broadcast => {
-                let opcode = table::VBROADCAST.of(shape.element);
-                self.define(
-                    Inst::new(opcode, shape.size).rm(Memory { broadcast: false, ..memory }).mask(mask),
-                )
-            }
-            _ => self.define(Inst::new(table::VMOVU.of(shape.element), shape.size).rm(on).mask(mask)),
-        }
-    }
-
-    pub(super) fn extend_mask(&mut self, value: Value, signed: bool, shape: Shape, part: usize) -> VReg {
-        let mask = self.mask(value, shape, part);
-        match (self.target.has_masks(), signed) {
-            (true, true) => self.unary(table::VPMOVM2.of(shape.element), shape.size, mask),
-            (false, true) => mask,
-            (true, false) => {
-                let one = self.constant_source(1, shape);
-                self.keep(mask, shape, one)
-            }
-            (false, false) => self.shift_by(table::VPSRL, shape, mask, 8 * shape.element - 1),
-        }
-    }
-
-    pub(super) fn vector_select(&mut self, condition: Value, a: Value, b: Value, part: usize) -> VReg {
-        let shape = self.shape_of(a);
-        let mask = self.mask(condition, shape, part);
-        let (mask, on, off) = self.uninverted(mask).map_or((mask, a, b), |original| (original, b, a));
-        let merged = if self.target.has_masks() {
-            self.merged(mask, on, off, part)
-        } else {
-            self.stepped(mask, on, off, part)
-        };
-        if let Some(merged) = merged {
-            return merged;
-        }
-        let (off_is_zero, on_is_zero) = (self.constant(off) == Some(0), self.constant(on) == Some(0));
-        if off_is_zero {
-            let on = self.source(on, part);
-            self.keep(mask, shape, on)
-        } else if on_is_zero && !self.target.has_masks() {
-            let off = self.source(off, part);
-            self.binary(table::VPANDN.of(4), shape.size, mask, off)
-        } else {
-            let (on, off) = (self.source(on, part), self.register(off, part));
-            self.blend(mask, shape, on, off)
-        }
-    }
-
-    /// Does the instruction that made `on` again, under the mask.
-    fn merged(&mut self, mask: VReg, on: Value, off: Value, part: usize) -> Option<VReg> {
-        if crate::uniform_operand(self.function, on) || !self.has_one_use(on) {
-            return None;
-        }
-        let (shape, made) = (self.shape_of(on), self.register(on, part));
-        let mut inst = self.repeatable(made)?;
-        let Opcode { element, writes, symmetry, .. } = inst.opcode;
-        let is_zeroing =
-            inst.mask == Some(mask) && inst.tied.is_none() && inst.opcode != table::VPBLENDM.of(element);
-        let fits =
-            element == shape.element && inst.size == shape.size && matches!(writes, Field::Reg | Field::Vvvv);
-        if !fits || !(inst.mask.is_none() || is_zeroing) {
-            return None;
-        } else if inst.tied.is_none() && self.constant(off) == Some(0) {
-            return Some(self.define(inst.mask(mask)));
-        }
-        let off = self.register(off, part);
-        if inst.tied.is_some_and(|tied| tied != off) {
-            if !matches!(symmetry, Symmetry::Fused | Symmetry::Ternary) {
-                return None;
-            } else if inst.rm == off.into() {
-                inst.swap_untied();
-            }
-            inst.swap_tied();
-        }
-        inst.tied.is_none_or(|tied| tied == off).then(|| self.define(inst.tied(off).mask(mask)))
-    }
-
-    /// With AVX2, a conditional integer step is the addition of a masked step, or for 1 of the mask itself.
-    fn stepped(&mut self, mask: VReg, on: Value, off: Value, part: usize) -> Option<VReg> {
-        let shape = self.shape_of(on);
-        let (opcodes, step) = match *self.op(on) {
-            _ if !self.has_one_use(on) || !self.is_near(on) => return None,
-            Op::Binary(BinOp::Add, x, step) | Op::Binary(BinOp::Add, step, x) if x == off => {
-                (table::VPADD, step)
-            }
-            Op::Binary(BinOp::Sub, x, step) if x == off => (table::VPSUB, step),
-            _ => return None,
-        };
-        let off = self.register(off, part);
-        if self.constant(step) == Some(1)
-            && self.ty(on).scalar != Scalar::Ptr
-            && matches!(self.op(on), Op::Binary(BinOp::Add, ..))
-        {
-            return Some(self.binary(table::VPSUB.of(shape.element), shape.size, off, mask));
-        }
-        let step = self.source(step, part);
-        let step = self.keep(mask, shape, step);
-        Some(self.binary(opcodes.of(shape.element), shape.size, off, step))
     }
 }

@@ -7,6 +7,7 @@
 mod address;
 mod bounds;
 mod cast;
+mod compare;
 mod constant;
 mod control;
 mod float;
@@ -17,6 +18,7 @@ mod memory;
 mod operand;
 mod packed;
 mod scalar;
+mod select;
 mod shuffle;
 
 use super::Declined;
@@ -188,14 +190,17 @@ impl<'a> Lowerer<'a> {
         let pressure = |&inst: &Value| self.usage.values[inst].pressure;
         let peak = run.iter().map(pressure).fold(Pressure::default(), Pressure::max);
         let ends = pressure(&run[0]).max(pressure(&run[run.len() - 1]));
-        let invariants = self.usage.invariants[self.node.nest as usize];
+        // Passes do nothing for invariants, which can be read from the stack at little cost.
+        let invariants =
+            if run.len() > SHORT_RUN { 0 } else { self.usage.invariants[self.node.nest as usize].vectors };
+        let invariants = invariants.min(self.target.vector_registers() / 2);
         // The CPU overlaps short passes. Long ones wait on their own chains, which costs more than some spills.
         let percent = if run.len() > SHORT_RUN { TOLERATED_PRESSURE } else { 100 };
         let [vector_room, mask_room] =
             [self.target.vector_registers() - 1, MASK_REGISTERS].map(|count| count * percent / 100);
         // The parts that a pass leaves alone hold what they hold at the ends of the run.
         let need = |passes: u32, idle: Pressure| Pressure {
-            vectors: (idle.vectors * (passes - 1) + peak.vectors).div_ceil(passes) + invariants.vectors,
+            vectors: (idle.vectors * (passes - 1) + peak.vectors).div_ceil(passes) + invariants,
             masks: (idle.masks * (passes - 1) + peak.masks).div_ceil(passes),
         };
         let fewest = |idle| {
