@@ -20,10 +20,12 @@ const TIMED_ONE_IN: u32 = 17;
 /// A call to `prepare` that takes longer than this has compiled something.
 const COMPILING: Duration = Duration::from_micros(50);
 
+type Owners = SmallVec<[Arc<dyn Send + Sync>; 4]>;
+
 /// The memory that a launch may touch.
 #[derive(Default)]
 struct Footprint {
-    owners: SmallVec<[Arc<dyn Send + Sync>; 4]>,
+    owners: Owners,
     extents: SmallVec<[BufferExtent; 4]>,
     is_incomplete: bool,
 }
@@ -121,32 +123,32 @@ impl Kernel {
             OutOfResources,
             "the kernel needs {local_bytes} bytes of local memory, and the device has {LOCAL_MEMORY_BYTES}"
         );
-        let call = Call { code: self.code.clone(), range, threads, footprint };
+        let mut call = Call { range, threads, footprint };
         if arguments.last_launch_was_slow && submission.has_to_wait() {
-            let block = SmallVec::from_slice(&arguments.block);
+            let (code, block) = (self.code.clone(), SmallVec::from_slice(&arguments.block));
             drop(arguments);
-            return submission.submit(LateWork { call, block, prepared: None });
+            return submission.submit(LateWork { code, call, block, prepared: None });
         }
-        let prepared = call.prepare(&arguments.block)?;
-        arguments.last_launch_was_slow = !prepared.plan.is_immediate();
+        let work = call.prepare(&self.code, &arguments.block)?;
+        arguments.last_launch_was_slow = !work.plan.is_immediate();
         drop(arguments);
-        submission.submit(KernelWork { call, prepared })
+        submission.submit(work)
     }
 }
 
-/// A launch, apart from its argument block.
+/// A launch, apart from its kernel and its argument block.
 struct Call {
-    code: Arc<KernelCode>,
     range: NdRange,
     threads: usize,
     footprint: Footprint,
 }
 
 impl Call {
-    /// Chooses the native code, and compiles it if need be.
-    fn prepare(&self, arguments: &[u8]) -> Result<Prepared> {
+    /// Chooses the native code, and compiles it if need be. The result takes over the memory.
+    fn prepare(&mut self, code: &Arc<KernelCode>, arguments: &[u8]) -> Result<KernelWork> {
         let _float_state = DefaultFloatState::enter();
-        let _span = trace::span("native code", self.name()).map(|span| span.unless_shorter_than(COMPILING));
+        let _span =
+            trace::span("native code", &code.info().name).map(|span| span.unless_shorter_than(COMPILING));
         let request = Request {
             range: self.range,
             arguments,
@@ -155,15 +157,11 @@ impl Call {
             threads: self.threads,
             overrides: Overrides::default(),
         };
-        let launch = self.code.prepare(&request).map_err(out_of_resources)?;
+        let launch = code.prepare(&request).map_err(out_of_resources)?;
         let nanoseconds = launch.units().saturating_mul(launch.unit_cost_ns());
         let plan = Plan { units: launch.units(), nanoseconds, is_bounded: launch.is_bounded() };
         let busy_ns = (nanoseconds >= ALWAYS_TIMED_NS || is_sampled()).then(AtomicU64::default);
-        Ok(Prepared { launch, plan, busy_ns })
-    }
-
-    fn name(&self) -> &str {
-        &self.code.info().name
+        Ok(KernelWork { launch, plan, busy_ns, _owners: std::mem::take(&mut self.footprint.owners) })
     }
 }
 
@@ -176,20 +174,28 @@ fn is_sampled() -> bool {
     COUNTDOWN.replace(COUNTDOWN.get().checked_sub(1).unwrap_or(TIMED_ONE_IN - 1)) == 0
 }
 
-/// It is only ever kept beside its `Call`, which owns the memory that it uses.
-struct Prepared {
+struct KernelWork {
     launch: Launch,
     plan: Plan,
     /// Summed over the threads, if the launch is timed.
     busy_ns: Option<AtomicU64>,
+    _owners: Owners,
 }
 
-impl Prepared {
+impl Work for KernelWork {
+    fn name(&self) -> &str {
+        &self.launch.kernel().info().name
+    }
+
+    fn plan(&self) -> Plan {
+        self.plan
+    }
+
     fn run(&self, claims: Claims<'_>) -> Result<()> {
         let _float_state = DefaultFloatState::enter();
         with_arena(self.launch.arena_size(), |arena| {
             let timer = self.busy_ns.as_ref().map(|busy| (busy, host::now()));
-            // SAFETY: the arena is this thread's own and large enough, and the call keeps the memory alive.
+            // SAFETY: the arena is this thread's own and large enough, and `_owners` keeps the memory alive.
             claims.for_each(|units| unsafe { self.launch.run(units, arena) });
             if let Some((busy, start)) = timer {
                 busy.fetch_add(host::now() - start, Ordering::Relaxed);
@@ -206,44 +212,22 @@ impl Prepared {
     }
 }
 
-struct KernelWork {
-    call: Call,
-    prepared: Prepared,
-}
-
-impl Work for KernelWork {
-    fn name(&self) -> &str {
-        self.call.name()
-    }
-
-    fn plan(&self) -> Plan {
-        self.prepared.plan
-    }
-
-    fn run(&self, claims: Claims<'_>) -> Result<()> {
-        self.prepared.run(claims)
-    }
-
-    fn finish(&mut self) -> Result<()> {
-        self.prepared.finish()
-    }
-}
-
 /// A launch whose code is chosen when its turn comes. A program may enqueue thousands before the first
 /// has run, and they should gain from what the early ones show.
 struct LateWork {
+    code: Arc<KernelCode>,
     call: Call,
     block: SmallVec<[u8; 96]>,
-    prepared: Option<Prepared>,
+    prepared: Option<Box<KernelWork>>,
 }
 
 impl Work for LateWork {
     fn name(&self) -> &str {
-        self.call.name()
+        &self.code.info().name
     }
 
     fn get_ready(&mut self) -> Result<()> {
-        self.call.prepare(&self.block).map(|prepared| self.prepared = Some(prepared))
+        self.call.prepare(&self.code, &self.block).map(|work| self.prepared = Some(Box::new(work)))
     }
 
     fn plan(&self) -> Plan {
@@ -255,6 +239,6 @@ impl Work for LateWork {
     }
 
     fn finish(&mut self) -> Result<()> {
-        self.prepared.as_mut().map_or(Ok(()), Prepared::finish)
+        self.prepared.as_mut().map_or(Ok(()), |prepared| prepared.finish())
     }
 }

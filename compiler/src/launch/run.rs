@@ -79,6 +79,10 @@ impl Launch {
         Self { watch: Some(Box::new(watch)), ..self }
     }
 
+    pub fn kernel(&self) -> &KernelCode {
+        &self.kernel
+    }
+
     pub fn units(&self) -> u64 {
         product(self.route.geometry.tiles)
     }
@@ -86,7 +90,7 @@ impl Launch {
     /// Measured on earlier launches, or else estimated.
     pub fn unit_cost_ns(&self) -> u64 {
         let guess = || self.kernel.traits().work * 400 / u64::from(self.variant.tuning.lanes);
-        let item_picoseconds = self.route.site.item_picoseconds().unwrap_or_else(guess);
+        let item_picoseconds = self.route.site.item_picoseconds(self.is_bounded()).unwrap_or_else(guess);
         (product(self.route.geometry.tile).saturating_mul(item_picoseconds) / 1000).max(1)
     }
 

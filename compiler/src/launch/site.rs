@@ -19,8 +19,8 @@ pub struct Site {
     pub key: Key,
     compile_ns: AtomicU64,
     busy_ns: AtomicU64,
-    /// In the latest launch that was timed. Zero before that.
-    item_picoseconds: AtomicU64,
+    /// In the latest launch that was timed, and in the one before it. Zero until there is one.
+    item_picoseconds: [AtomicU64; 2],
     contest: Mutex<Contest>,
 }
 
@@ -53,7 +53,7 @@ impl Site {
             key,
             compile_ns: AtomicU64::new(start.elapsed().as_nanos() as u64),
             busy_ns: AtomicU64::new(0),
-            item_picoseconds: AtomicU64::new(0),
+            item_picoseconds: Default::default(),
             contest: Mutex::new(Contest {
                 champion: Arc::new(variant),
                 search,
@@ -75,8 +75,10 @@ impl Site {
         self.busy_ns.load(Relaxed)
     }
 
-    pub fn item_picoseconds(&self) -> Option<u64> {
-        Some(self.item_picoseconds.load(Relaxed)).filter(|&time| time > 0)
+    /// If the cost `is_steady`, one slow timing only means that the thread was interrupted.
+    pub fn item_picoseconds(&self, is_steady: bool) -> Option<u64> {
+        let timings = &self.item_picoseconds[..if is_steady { 2 } else { 1 }];
+        timings.iter().map(|time| time.load(Relaxed)).filter(|&time| time > 0).min()
     }
 
     /// Whether provisional code has run for long enough to deserve better.
@@ -116,7 +118,8 @@ impl Site {
     pub fn record(&self, variant: &Arc<Variant>, range: &NdRange, nanoseconds: u64) {
         self.busy_ns.fetch_add(nanoseconds, Relaxed);
         let items = super::geometry::product(range.global).max(1);
-        self.item_picoseconds.store((nanoseconds.saturating_mul(1000) / items).max(1), Relaxed);
+        let [latest, previous] = &self.item_picoseconds;
+        previous.store(latest.swap((nanoseconds.saturating_mul(1000) / items).max(1), Relaxed), Relaxed);
         // Whoever holds the lock may be compiling, and one timing is not worth the wait.
         let Some(mut guard) = self.contest.try_lock() else { return };
         let contest = &mut *guard;

@@ -118,7 +118,17 @@ impl Memory {
     /// `backing` must hold `size` bytes.
     pub unsafe fn new(context: Arc<Context>, usage: Usage, backing: Backing, size: usize) -> Self {
         let (handle, maps, destructors) = Default::default();
-        Self { handle, context, usage, image: None, address: backing.address(), backing, size, maps, destructors }
+        Self {
+            handle,
+            context,
+            usage,
+            image: None,
+            address: backing.address(),
+            backing,
+            size,
+            maps,
+            destructors,
+        }
     }
 
     pub fn sub_buffer(self: &Arc<Self>, usage: Usage, offset: usize, size: usize) -> Result<Self> {
