@@ -9,3 +9,4 @@ mod lanes;
 mod loader;
 mod memory;
 mod programs;
+mod selection;

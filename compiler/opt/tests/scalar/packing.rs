@@ -121,3 +121,37 @@ fn adjacent_stores_are_rejoined_unless_loads_come_between() {
     assert!(packed(&[], 16, &(for_lanes(4, load) + &for_lanes(4, store)), "").contains("i32x4 = mul"));
     assert!(!packed(&[], 16, &for_lanes(4, &format!("{load}{store}")), "").contains("x4"));
 }
+
+/// Chains that are mostly alike, but in which a lane may differ, read its neighbour, or run ahead of the others.
+#[test]
+fn nearly_parallel_chains_keep_their_meaning() {
+    let mut state = 7_u32;
+    let mut below = |limit: u32| {
+        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        (state >> 8) % limit
+    };
+    let mut packed_count = 0;
+    for _ in 0..24 {
+        let lanes = [1, 4, 4, 8][below(4) as usize];
+        let mut steps = vec!["at#: ptr = ptradd from, @\n x0_#: i32 = load.global.align4 at#".to_owned()];
+        for step in 1..5 {
+            let other = ["i", "7:i32", "x0_#", "x0_#", "x0_0"][below(5) as usize];
+            let op = ["add", "sub", "mul", "xor", "smin", "lshr"][below(6) as usize];
+            steps.push(format!("x{step}_#: i32 = {op} x{}_#, {other}", step - 1));
+        }
+        steps.push(
+            "low#: bool = ult x2_#, x3_#\n y#: i32 = select low#, x4_#, x1_#\n new_sum#: i32 = add sum#, y#"
+                .into(),
+        );
+        steps.push("into#: ptr = ptradd to, @\n store.global.align4 into#, y#".into());
+        let (together, apart) = steps.split_at(below(10).min(7) as usize);
+        let body: String = together.iter().map(|step| for_lanes(lanes, step)).collect();
+        let body =
+            (body + &for_lanes(lanes, &apart.join("\n"))).replacen("x3_2: i32 = add", "x3_2: i32 = or", 1);
+        let names: Vec<String> = (0..lanes).map(|lane| format!("sum{lane}")).collect();
+        let carried: Vec<_> = names.iter().map(|name| (name.as_str(), "i32")).collect();
+        let after = for_lanes(lanes, "out#: ptr = ptradd a, @\n store.global.align4 out#, sum#");
+        packed_count += u32::from(packed(&carried, 4 * lanes, &body, &after).contains("i32x"));
+    }
+    assert!(packed_count >= 12, "only {packed_count} were packed");
+}

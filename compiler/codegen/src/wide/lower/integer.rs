@@ -203,7 +203,9 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn shift_by(&mut self, opcodes: Pair, shape: Shape, a: VReg, count: u8) -> VReg {
-        self.define(Inst::new(opcodes.of(shape.element), shape.size).rm(a).byte(count))
+        let opcode = opcodes.of(shape.element);
+        let opcode = if self.target.has_masks() { opcode.reading_memory() } else { opcode };
+        self.define(Inst::new(opcode, shape.size).rm(a).byte(count))
     }
 
     fn vector_shift(&mut self, op: BinOp, a: Value, count: Value, part: usize) -> VReg {

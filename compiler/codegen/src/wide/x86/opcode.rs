@@ -198,6 +198,11 @@ impl Opcode {
         opcode
     }
 
+    /// Of a shift by a constant: the form that can read memory, which only EVEX has.
+    pub const fn reading_memory(self) -> Self {
+        self.evex().span(Span::Full)
+    }
+
     /// Of a fused multiply-add: the form that negates the product or the addend.
     pub const fn negating(self, product: bool, addend: bool) -> Self {
         self.plus(4 * product as u8 + 2 * addend as u8)

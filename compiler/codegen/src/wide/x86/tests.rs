@@ -56,6 +56,8 @@ fn rows() -> Vec<(Vec<Opcode>, &'static str, &'static str)> {
         (both(&[VPMINS, VPMAXU]), "dvm", "vpminsd vpminsq vpmaxud vpmaxuq"),
         (both(&[VPSLLV, VPSRAV, VPROLV]), "dvm", "vpsllvd vpsllvq vpsravd vpsravq vprolvd vprolvq"),
         (both(&[VPSLL, VPSRA, VPROL]), "dmi", "vpslld vpsllq vpsrad vpsraq vprold vprolq"),
+        (DENSE_MINU.into_iter().chain(DENSE_MAXS).collect(), "dvm", "vpminub vpminuw vpmaxsb vpmaxsw"),
+        (vec![VPSRL.of(8).reading_memory()], "dmi", "vpsrlq"),
         (both(&[VPERMT2, VPBLENDM]), "dvm", "vpermt2d vpermt2q vpblendmd vpblendmq"),
         (both(&[VPTERNLOG, VPCMP, VPCMPU]), "dvmi", "vpternlogd vpternlogq vpcmpd vpcmpq vpcmpud vpcmpuq"),
         (both(&[VPTESTM, VPTESTNM]), "dvm", "vptestmd vptestmq vptestnmd vptestnmq"),
