@@ -80,6 +80,12 @@ impl SourceMap {
         Place { file: index, line: line as u32, column: offset - file.line_starts[line - 1] + 1 }
     }
 
+    /// The rest of the file.
+    pub fn text_from(&self, pos: Pos) -> &str {
+        let file = &self.files[self.place(pos).file];
+        file.spliced.get((pos.0 - file.start.0) as usize..).unwrap_or_default()
+    }
+
     /// The positions on the same physical line.
     pub fn line_extent(&self, pos: Pos) -> std::ops::Range<u32> {
         let place = self.place(pos);

@@ -83,7 +83,10 @@ impl Checker<'_> {
                 return self.fail(pos, format!("the type {} is incomplete", self.show(to)));
             }
             _ if from == to => {}
-            (Kind::Number(_), Kind::Number(number)) => self.warn_of_changed_value(id, number),
+            (Kind::Number(_), Kind::Number(number)) => {
+                self.warn_of_changed_value(id, number);
+                self.lint_literal(id, number);
+            }
             (Kind::Number(_), Kind::Vector(..) | Kind::Atomic(_)) | (Kind::Pointer(_), Kind::BOOL) => {}
             (_, Kind::Pointer(_) | Kind::Event) if self.is_null(id) => {}
             (_, Kind::Sampler) if from.is_integer() => {}
@@ -187,6 +190,13 @@ impl Checker<'_> {
                 {
                     return self.changes_space(source, target, pos);
                 }
+            }
+            (Some(_), None) if to.is_integer() && to != Kind::BOOL && to.element().bytes() < 8 => {
+                self.reporter.warn(
+                    "pointer-to-int-cast",
+                    pos,
+                    format!("{} is too small for an address", self.show(to)),
+                );
             }
             _ if from == to || to == Kind::Void || is_word(from) && is_word(to) => {}
             _ if matches!(from, Kind::Number(_))

@@ -40,6 +40,7 @@ impl Checker<'_> {
             Syntax::Unary(op, operand) => self.unary(op, operand, pos),
             Syntax::Step { op, target, is_postfix } => self.step(op, target, is_postfix, pos),
             Syntax::Binary(operator, left, right) => {
+                self.lint_precedence(operator.op, [left, right], pos);
                 let (left, right) = (self.value(left)?, self.value(right)?);
                 self.binary(operator, left, right, pos)
             }

@@ -8,7 +8,7 @@ use crate::report::Result;
 use crate::source::Pos;
 use crate::symbol::Symbol;
 use crate::syntax::{BinaryOp, Operator};
-use crate::typed::{ExprId, ExprKind};
+use crate::typed::{ExprId, ExprKind, Stmt};
 use crate::types::{self, Kind};
 use gantry_ir::{Space, UnOp};
 
@@ -24,6 +24,10 @@ enum Intrinsic {
     Identity,
     /// Evaluates nothing.
     Hint,
+    /// Returns from the function, since a kernel cannot trap.
+    Leave,
+    Load,
+    Store,
     IsConstant,
     Choose,
     Special(Number, f64),
@@ -31,7 +35,8 @@ enum Intrinsic {
     FindFirstSet(Number),
     SwapBytes(Number),
     Rotate(Number, bool),
-    Overflow(BinaryOp),
+    /// With whether the name fixes the type, as in `uadd_overflow`, so that the operands convert to it.
+    Overflow(BinaryOp, bool),
     Shuffle,
     CopyBytes,
     FillBytes,
@@ -40,8 +45,11 @@ enum Intrinsic {
 }
 
 const MATHS: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 exp10 expm1 \
-    fabs fdim floor fma fmax fmin fmod hypot ldexp lgamma log log10 log1p log2 logb nextafter pow remainder rint \
+    fabs fdim floor fma fmax fmin fmod frexp modf hypot ldexp lgamma log log10 log1p log2 logb nextafter pow remainder rint \
     round sin sinh sqrt tan tanh tgamma trunc";
+
+const TESTS: &str = "isnan isinf isfinite isnormal signbit isgreater isgreaterequal isless islessequal islessgreater \
+    isunordered";
 
 fn find(name: &str) -> Option<Intrinsic> {
     if let Some(rest) = name.strip_prefix("__builtin_") {
@@ -70,16 +78,21 @@ fn find_clang_builtin(name: &str) -> Option<Intrinsic> {
         "printf" => Intrinsic::Printf,
         "expect" | "expect_with_probability" | "unpredictable" => Intrinsic::Expect,
         "assume_aligned" => Intrinsic::Identity,
-        "assume" | "unreachable" | "prefetch" | "trap" => Intrinsic::Hint,
+        "assume" | "prefetch" => Intrinsic::Hint,
+        "unreachable" | "trap" => Intrinsic::Leave,
+        "nontemporal_load" => Intrinsic::Load,
+        "nontemporal_store" => Intrinsic::Store,
+        "nearbyint" => Intrinsic::Alias("rint", Some(Number::Double)),
+        "nearbyintf" => Intrinsic::Alias("rint", Some(Number::Float)),
+        "elementwise_max" => Intrinsic::Alias("max", None),
+        "elementwise_min" => Intrinsic::Alias("min", None),
         "constant_p" => Intrinsic::IsConstant,
         "choose_expr" => Intrinsic::Choose,
         "inff" | "huge_valf" => Intrinsic::Special(Number::Float, f64::INFINITY),
         "inf" | "huge_val" => Intrinsic::Special(Number::Double, f64::INFINITY),
         "nanf" => Intrinsic::Special(Number::Float, f64::NAN),
         "nan" => Intrinsic::Special(Number::Double, f64::NAN),
-        "add_overflow" => Intrinsic::Overflow(BinaryOp::Add),
-        "sub_overflow" => Intrinsic::Overflow(BinaryOp::Sub),
-        "mul_overflow" => Intrinsic::Overflow(BinaryOp::Mul),
+
         "shufflevector" => Intrinsic::Shuffle,
         "memcpy" => Intrinsic::CopyBytes,
         "memset" => Intrinsic::FillBytes,
@@ -89,6 +102,8 @@ fn find_clang_builtin(name: &str) -> Option<Intrinsic> {
             .or_else(|| by_suffix("clz").map(|number| Intrinsic::Count(UnOp::Clz, number)))
             .or_else(|| by_suffix("ctz").map(|number| Intrinsic::Count(UnOp::Ctz, number)))
             .or_else(|| by_suffix("popcount").map(|number| Intrinsic::Count(UnOp::Popcount, number)))
+            .or_else(|| find_overflow_check(name))
+            .or_else(|| by_suffix("bitreverse").map(|number| Intrinsic::Alias("bit_reverse", Some(number))))
             .or_else(|| by_suffix("ffs").map(Intrinsic::FindFirstSet))
             .or_else(|| by_suffix("bswap").filter(|number| number.bytes() > 1).map(Intrinsic::SwapBytes))
             .or_else(|| by_suffix("rotateleft").map(|number| Intrinsic::Rotate(number, true)))
@@ -98,9 +113,18 @@ fn find_clang_builtin(name: &str) -> Option<Intrinsic> {
                 maths(name.strip_suffix('f')?).map(|stem| Intrinsic::Alias(stem, Some(Number::Float)))
             })
             .or_else(|| {
-                let tests = ["isnan", "isinf", "isfinite", "isnormal", "signbit"];
-                tests.into_iter().find(|&test| test == name).map(|test| Intrinsic::Alias(test, None))
+                TESTS.split(' ').find(|&test| test == name).map(|test| Intrinsic::Alias(test, None))
             })?,
+    })
+}
+
+fn find_overflow_check(name: &str) -> Option<Intrinsic> {
+    let stem = name.strip_suffix("_overflow")?;
+    let found = [("add", BinaryOp::Add), ("sub", BinaryOp::Sub), ("mul", BinaryOp::Mul)];
+    found.into_iter().find_map(|(word, op)| match stem.split_once(word)? {
+        ("", "") => Some(Intrinsic::Overflow(op, false)),
+        ("s" | "u", "" | "l" | "ll") => Some(Intrinsic::Overflow(op, true)),
+        _ => None,
     })
 }
 
@@ -133,6 +157,14 @@ impl Checker<'_> {
             (Intrinsic::Expect, &[value, ..]) => self.convert_implicitly(value, Kind::LONG),
             (Intrinsic::Identity, &[value, ..]) => Ok(value),
             (Intrinsic::Hint, _) => Ok(self.sequence(&[], pos)),
+            (Intrinsic::Leave, []) => {
+                let statement = self.unit.stmts.push(Stmt::Return(None, pos));
+                Ok(self.add(ExprKind::Statement(statement, None), Kind::Void, pos))
+            }
+            (Intrinsic::Load, &[pointer]) => self.dereference(pointer, pos).map(|place| self.load(place)),
+            (Intrinsic::Store, &[value, pointer]) => {
+                self.dereference(pointer, pos).and_then(|place| self.assign(place, value, pos))
+            }
             (Intrinsic::IsConstant, &[value]) => {
                 Ok(self.constant(Kind::INT, Evaluator::new(&self.unit).numbers(value).is_some().into(), pos))
             }
@@ -165,8 +197,8 @@ impl Checker<'_> {
                 };
                 self.call_builtin("rotate", &[value, count], pos)
             }
-            (Intrinsic::Overflow(op), &[a, b, result]) if is_integer(a) && is_integer(b) => {
-                self.overflow(op, a, b, result, pos)
+            (Intrinsic::Overflow(op, is_typed), &[a, b, result]) if is_integer(a) && is_integer(b) => {
+                self.overflow(op, is_typed, [a, b], result, pos)
             }
             (Intrinsic::Shuffle, &[a, b, ref lanes @ ..])
                 if self.kind(a).is_vector() && self.kind(a) == self.kind(b) =>
@@ -207,7 +239,9 @@ impl Checker<'_> {
     ) -> Result<ExprId> {
         let Some(kind) = number.map(Kind::Number) else { return self.call_builtin(builtin, arguments, pos) };
         let mut converted = arguments.to_vec();
-        for argument in converted.iter_mut().take(if builtin == "ldexp" { 1 } else { 3 }) {
+        for argument in
+            converted.iter_mut().take(if matches!(builtin, "ldexp" | "frexp" | "modf") { 1 } else { 3 })
+        {
             *argument = self.convert_implicitly(*argument, kind)?;
         }
         self.call_builtin(builtin, &converted, pos).map(|result| self.convert(result, kind))
@@ -220,6 +254,7 @@ impl Checker<'_> {
                 .fail(self.pos(wrong), format!("'printf' cannot print {}", self.show(self.kind(wrong))));
         }
         let promoted: Vec<_> = arguments.iter().map(|&argument| self.promote(argument)).collect();
+        self.lint_format(promoted[0], &promoted[1..]);
         let list = self.unit.add_list(&promoted);
         Ok(self.add(ExprKind::Printf(list), Kind::INT, pos))
     }
@@ -266,16 +301,29 @@ impl Checker<'_> {
     }
 
     /// Stores the wrapped result, and tells whether it differs from the exact one.
-    fn overflow(&mut self, op: BinaryOp, a: ExprId, b: ExprId, result: ExprId, pos: Pos) -> Result<ExprId> {
+    fn overflow(
+        &mut self,
+        op: BinaryOp,
+        is_typed: bool,
+        [a, b]: [ExprId; 2],
+        result: ExprId,
+        pos: Pos,
+    ) -> Result<ExprId> {
         let target = self.dereference(result, pos)?;
         let kind = self.kind(target);
         let fits = |this: &Self, id| {
-            this.kind(id) == kind
-                || this.integer_value(id).is_some_and(|value| super::holds(kind.element(), value))
+            let (own, to) = (this.kind(id).element(), kind.element());
+            let widens = own.bytes() < to.bytes() && (to.is_signed() || !own.is_signed());
+            is_typed
+                || own == to
+                || widens
+                || this.integer_value(id).is_some_and(|value| super::holds(to, value))
         };
         if !kind.is_integer() || kind == Kind::BOOL || !fits(self, a) || !fits(self, b) {
-            return self
-                .fail(pos, "the operands and the result of a check for overflow must have one integer type");
+            return self.fail(
+                pos,
+                "the result of a check for overflow must have an integer type that holds both operands",
+            );
         }
         let [a, b] = [a, b].map(|operand| self.convert(operand, kind));
         self.with_temporary(a, |this, a| {

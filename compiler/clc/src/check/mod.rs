@@ -12,6 +12,7 @@ mod function;
 mod initialiser;
 mod intrinsic;
 mod kernel;
+mod lint;
 mod operator;
 mod overload;
 mod record;
@@ -25,7 +26,7 @@ pub use intrinsic::is_intrinsic;
 use crate::builtins::{Builtins, Language, Number, Signature};
 use crate::constant::Evaluator;
 use crate::report::{Reported, Reporter, Result};
-use crate::source::Pos;
+use crate::source::{Pos, SourceMap};
 use crate::symbol::{Scopes, Symbol, Symbols};
 use crate::syntax::{self, Tree};
 use crate::typed::{Expr, ExprId, ExprKind, FunctionId, GlobalId, LocalId, Unit};
@@ -54,6 +55,7 @@ enum Tag {
 struct Checker<'a> {
     tree: &'a Tree,
     symbols: &'a mut Symbols,
+    sources: &'a SourceMap,
     reporter: &'a mut Reporter,
     dialect: Dialect,
     language: Language,
@@ -81,6 +83,7 @@ pub fn check(
     let mut checker = Checker {
         tree,
         symbols: &mut source.symbols,
+        sources: &source.sources,
         reporter: &mut source.reporter,
         dialect: source.dialect,
         language,

@@ -148,15 +148,7 @@ impl<'a> Checker<'a> {
     /// An expression whose value is not used.
     fn discarded(&mut self, id: syntax::ExprId) -> Result<ExprId> {
         let value = self.value(id)?;
-        if let syntax::ExprKind::Binary(operator, ..) = self.tree.exprs[id].kind
-            && operator.op == syntax::BinaryOp::Equal
-        {
-            self.reporter.warn(
-                "unused-comparison",
-                self.tree.exprs[id].pos,
-                "the result of this '==' is not used",
-            );
-        }
+        self.lint_unused(id, value);
         Ok(value)
     }
 

@@ -94,12 +94,32 @@ impl Parser<'_> {
             Continue => StmtKind::Continue,
             Break => StmtKind::Break,
             Return => StmtKind::Return(self.expression_before(Punct::Semicolon)?),
-            _ => return Err(self.reporter.error(token.pos, "Gantry does not support inline assembly")),
+            _ => self.empty_assembly(token.pos)?,
         };
-        if matches!(keyword, Do | Goto | Continue | Break | Return) {
+        if matches!(keyword, Do | Goto | Continue | Break | Return | Asm) {
             self.expect(Punct::Semicolon)?;
         }
         Ok(self.stmt(kind, token.pos))
+    }
+
+    /// Assembly without instructions, outputs or side effects only hinders an optimiser, so it is dropped.
+    fn empty_assembly(&mut self, pos: Pos) -> Result<StmtKind> {
+        self.eat_keyword(Keyword::Volatile);
+        self.expect(Punct::LeftParen)?;
+        let mut is_empty = self.string()?.is_empty();
+        while is_empty && !self.eat(Punct::RightParen) {
+            if !self.eat(Punct::Colon) && !self.eat(Punct::Comma) {
+                is_empty = !self.string()?.starts_with(b"=");
+                if self.peek().is(Punct::LeftParen) {
+                    self.parenthesised(Self::identifier)?;
+                }
+            }
+        }
+        if is_empty {
+            Ok(StmtKind::Empty)
+        } else {
+            Err(self.reporter.error(pos, "Gantry does not support inline assembly"))
+        }
     }
 
     /// Consumes attributes, unless they start a declaration.

@@ -57,6 +57,7 @@ impl Preprocessor<'_> {
     fn preprocessor_pragma(&mut self, words: &[&str], pos: Pos) {
         match *words {
             ["once"] => _ = self.headers.once.insert(self.file.index),
+            ["OPENCL", "EXTENSION", "cl_clang_storage_class_specifiers", _] => {}
             ["OPENCL", "EXTENSION", name, "enable"] if !self.input.target.extensions.contains(&name) => {
                 self.reporter.warn(
                     "ignored-pragmas",

@@ -15,6 +15,7 @@ inline int plain_inline(void) { return 4; };
 int unprototyped();
 constant float fixed = 1;
 
+int guarded(int n) { if (n) return n; __builtin_unreachable(); }
 int early(int n) { return 1 + ({ if (n) return 7; 2; }); }
 
 int test(void) {
@@ -37,6 +38,9 @@ int test(void) {
     __builtin_memcpy(&word, &fixed, sizeof word);
     __builtin_memset(&word, 1, 2);
     CHECK(word == 0x3f800101);
+    __asm__ volatile("" : "+r"(word) : : "memory");
+    __builtin_nontemporal_store(guarded(6), &word);
+    CHECK(__builtin_nontemporal_load(&word) == 6);
 #if !__has_builtin(__builtin_expect) || __has_builtin(__builtin_other) || !__has_attribute(__packed__)
     return __LINE__;
 #endif
