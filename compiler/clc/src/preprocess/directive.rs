@@ -132,9 +132,8 @@ impl Preprocessor<'_> {
                 "if" | "ifdef" | "ifndef" => depth += 1,
                 "endif" if depth > 0 => depth -= 1,
                 "elif" | "elifdef" | "elifndef" | "else" | "endif" if depth == 0 => {
-                    if !self.continue_conditional(name)?
-                        || may_resume && (self.text(name) == "else" || self.test(name)?)
-                    {
+                    let has_ended = !self.continue_conditional(name)?;
+                    if has_ended || may_resume && (self.text(name) == "else" || self.test(name)?) {
                         return Ok(());
                     }
                 }
