@@ -156,3 +156,18 @@ kernel void locked(global int *lock) {
     }
     folder.expect(&["explain", "k.cl", "--kernel", "other"], 2, &["has no kernel 'other'"]);
 }
+
+#[test]
+fn a_slow_build_comes_from_the_cache_until_a_header_changes() {
+    let body = "    out[1] = out[0] * SCALE + out[out[2]];\n".repeat(5000);
+    let source =
+        format!("#include \"scale.h\"\n#warning kept\nkernel void k(global int *out) {{\n{body}}}\n");
+    let folder = Folder::new("cache", &[("k.cl", &source), ("scale.h", "#define SCALE 2")]);
+    let compiles = || {
+        let arguments = ["run", "env", "GANTRY_TIME=1", "GANTRY_CACHE_MB=100", GANTRY, "compile", "k.cl"];
+        folder.expect(&arguments, 0, &["k.cl:2:", "kept"]).contains("  compile\n")
+    };
+    assert_eq!([compiles(), compiles()], [true, false]);
+    fs::write(folder.0.join("scale.h"), "#define SCALE 3").unwrap();
+    assert_eq!([compiles(), compiles()], [true, false]);
+}

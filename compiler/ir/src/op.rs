@@ -172,6 +172,24 @@ pub enum AtomicOp {
     SMax,
 }
 
+impl AtomicOp {
+    /// How the old value and the operand make the new value. An exchange ignores the old one.
+    pub const fn arithmetic(self) -> Option<BinOp> {
+        Some(match self {
+            Self::Exchange => return None,
+            Self::Add => BinOp::Add,
+            Self::Sub => BinOp::Sub,
+            Self::And => BinOp::And,
+            Self::Or => BinOp::Or,
+            Self::Xor => BinOp::Xor,
+            Self::UMin => BinOp::UMin,
+            Self::UMax => BinOp::UMax,
+            Self::SMin => BinOp::SMin,
+            Self::SMax => BinOp::SMax,
+        })
+    }
+}
+
 /// What a work-item can ask about its launch. The answer is an `I64`, and a dimension is 0, 1 or 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Query {

@@ -2,7 +2,7 @@
 
 use super::Interpreter;
 use super::thread::Frame;
-use crate::{AtomicOp, BinOp, EntityRef, Op, Scalar, Space, Value, eval};
+use crate::{BinOp, EntityRef, Op, Scalar, Space, Value, eval};
 
 impl Interpreter<'_> {
     pub(super) fn step(&mut self, frame: &mut Frame<'_>, inst: Value) -> Result<(), String> {
@@ -74,7 +74,7 @@ impl Interpreter<'_> {
             }
             Op::Atomic { op, address, value, space } => {
                 let old = self.memory.load(get(address), size, space)?;
-                let new = combiner(op).map_or(get(value), |op| eval::binary(op, scalar, old, get(value)));
+                let new = op.arithmetic().map_or(get(value), |op| eval::binary(op, scalar, old, get(value)));
                 self.memory.store(get(address), size, space, new).map(|()| old)?
             }
             Op::CompareExchange { address, expected, value, space } => {
@@ -123,19 +123,4 @@ impl Interpreter<'_> {
             }
         })
     }
-}
-
-fn combiner(op: AtomicOp) -> Option<BinOp> {
-    Some(match op {
-        AtomicOp::Exchange => return None,
-        AtomicOp::Add => BinOp::Add,
-        AtomicOp::Sub => BinOp::Sub,
-        AtomicOp::And => BinOp::And,
-        AtomicOp::Or => BinOp::Or,
-        AtomicOp::Xor => BinOp::Xor,
-        AtomicOp::UMin => BinOp::UMin,
-        AtomicOp::UMax => BinOp::UMax,
-        AtomicOp::SMin => BinOp::SMin,
-        AtomicOp::SMax => BinOp::SMax,
-    })
 }

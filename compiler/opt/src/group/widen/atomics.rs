@@ -13,21 +13,6 @@ use gantry_ir::{Access, AccessKind, AtomicOp, BinOp, Cond, Op, Scalar, Space, Ty
 /// Volatile, since bundles must not be taken to read the same value.
 const LOCAL: Access = Access { space: Space::Local, kind: AccessKind::Volatile, align: 4 };
 
-fn arithmetic_of(op: AtomicOp) -> Option<BinOp> {
-    Some(match op {
-        AtomicOp::Exchange => return None,
-        AtomicOp::Add => BinOp::Add,
-        AtomicOp::Sub => BinOp::Sub,
-        AtomicOp::And => BinOp::And,
-        AtomicOp::Or => BinOp::Or,
-        AtomicOp::Xor => BinOp::Xor,
-        AtomicOp::UMin => BinOp::UMin,
-        AtomicOp::UMax => BinOp::UMax,
-        AtomicOp::SMin => BinOp::SMin,
-        AtomicOp::SMax => BinOp::SMax,
-    })
-}
-
 fn identity_of(op: BinOp, scalar: Scalar) -> u64 {
     match op {
         BinOp::And | BinOp::UMin => u64::MAX,
@@ -89,7 +74,7 @@ impl Widener<'_> {
         match op {
             Op::Atomic { op, address, value, space: Space::Local } => {
                 let old = self.out.load(ty, address, LOCAL);
-                let new = arithmetic_of(op).map_or(value, |op| self.out.binary(op, old, value));
+                let new = op.arithmetic().map_or(value, |op| self.out.binary(op, old, value));
                 self.out.store(address, new, LOCAL);
                 old
             }
@@ -107,7 +92,7 @@ impl Widener<'_> {
     /// Each lane gets the old value as the lanes before it would have left it.
     fn combined_update(&mut self, inst: Value, op: AtomicOp, address: Value, value: Value, space: Space) {
         let (ty, is_used) = (self.source.ty(inst), self.used.contains(inst));
-        let apply = arithmetic_of(op).expect("an exchange is never combined");
+        let apply = op.arithmetic().expect("an exchange is never combined");
         let combine = if apply == BinOp::Sub { BinOp::Add } else { apply };
         let (before, value) = (self.cell(0), self.spill(value, 1));
         let total = match value {
