@@ -30,7 +30,7 @@ use site::Site;
 use std::sync::{Arc, OnceLock};
 
 /// The most work-items in a group.
-pub const MAX_GROUP_SIZE: u64 = 8192;
+pub const MAX_GROUP_SIZE: u64 = gantry_kernel_lib::MAX_GROUP_SIZE as u64;
 /// The alignment that an arena needs.
 pub const ARENA_ALIGN: usize = 4096;
 /// The sets of assumptions whose code a kernel keeps. The one unused for longest makes room.

@@ -140,7 +140,10 @@ impl Legaliser<'_> {
         let tiny = self.compare_imm(Cond::SLt, size, (HALF_SMALLEST_NORMAL << 13) + HALF_REBIAS);
         let half = self.select(tiny, denormal, normal);
         let is_nan = self.compare(Cond::FUnordered, a, a);
-        let half = self.select_imm(is_nan, 0x7e00, half);
+        // Like the F16C instruction, it keeps the top of a NaN's payload and makes it quiet.
+        let payload = self.binary_imm(And, kept, 0x3ff);
+        let quiet_nan = self.binary_imm(Or, payload, 0x7e00);
+        let half = self.select(is_nan, quiet_nan, half);
         let sign = self.binary(Xor, bits, size);
         let sign = self.binary_imm(LShr, sign, 16);
         let half = self.binary(Or, half, sign);

@@ -86,3 +86,10 @@ fn every_width_converts() {
         check(&[from], width, &[rounded]);
     }
 }
+
+#[test]
+fn a_nan_keeps_the_top_of_its_payload_as_a_half() {
+    let call = "as_ushort(convert_half(as_float(a | 0x7fc00000)))";
+    let narrowed = case(call, Kind("ushort"), |x| x[0] >> 16 & 0x8000 | 0x7e00 | x[0] >> 13 & 0x3ff);
+    check(&[Kind("uint")], 1, &[narrowed]);
+}
