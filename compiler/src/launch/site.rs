@@ -75,10 +75,10 @@ impl Site {
         self.busy_ns.load(Relaxed)
     }
 
-    /// If the cost `is_steady`, one slow timing only means that the thread was interrupted.
+    /// If the cost `is_steady`, one slow timing only means cold code or an interrupted thread.
     pub fn item_picoseconds(&self, is_steady: bool) -> Option<u64> {
         let timings = &self.item_picoseconds[..if is_steady { 2 } else { 1 }];
-        timings.iter().map(|time| time.load(Relaxed)).filter(|&time| time > 0).min()
+        timings.iter().map(|time| time.load(Relaxed)).min().filter(|&time| time > 0)
     }
 
     /// Whether provisional code has run for long enough to deserve better.

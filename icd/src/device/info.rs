@@ -21,7 +21,8 @@ pub unsafe extern "C" fn get_info(
     // SAFETY: the application passes places for the reply.
     unsafe { Question::new(capacity, value, size) }.answer("clGetDeviceInfo", device, || {
         let device = find::<Device>(device, "device")?;
-        let topics = [identity, execution, memory, arithmetic, language, crate::image::info::device_limit, absent];
+        let topics =
+            [identity, execution, memory, arithmetic, language, crate::image::info::device_limit, absent];
         let answer = hierarchy(&device, key).or_else(|| topics.into_iter().find_map(|topic| topic(key)));
         answer.ok_or_else(|| unknown_key(key))
     })
