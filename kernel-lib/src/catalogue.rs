@@ -28,8 +28,8 @@ impl Builtins for Catalogue<'_> {
         let [family, row, element, width] = call.signature.id.to_le_bytes();
         let row = &FAMILIES[usize::from(family)][usize::from(row)];
         let element = row.working_element(Number::ALL[usize::from(element)]);
-        let Call { name, signature, arguments, language } = *call;
-        Emitter { builder, imports, name, signature, language, element, width }.call(row, arguments)
+        let Call { name, signature, arguments, .. } = *call;
+        Emitter { builder, imports, name, signature, element, width }.call(row, arguments)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Expands one call of a built-in: component by component, with halves widened to floats.
 
 use crate::row::{Body, Row, library_name};
-use gantry_clc::builtins::{Element, Imports, Language, Number, ParamType, Signature};
+use gantry_clc::builtins::{Element, Imports, Number, ParamType, Signature};
 use gantry_ir::{Access, BinOp, Builder, CastOp, Cond, Op, Scalar, Space, Type, Value};
 use smallvec::SmallVec;
 use std::ops::{Deref, DerefMut};
@@ -12,7 +12,6 @@ pub struct Emitter<'a> {
     pub name: &'a str,
     /// Each pointer parameter has the space of its argument.
     pub signature: &'a Signature,
-    pub language: Language,
     /// What `T` stands for, or `Float` where halves are widened.
     pub element: Number,
     /// What `n` stands for.
