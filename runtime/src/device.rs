@@ -56,8 +56,9 @@ impl Device {
         (host::memory_bytes() / 4 * 3) & !0xf_ffff
     }
 
+    /// A power of two between a quarter and a half of the memory, so that similar machines report the same.
     pub fn max_allocation_bytes() -> usize {
-        Self::memory_bytes() / 2
+        1 << (Self::memory_bytes() / 2).max(1).ilog2()
     }
 
     /// The CPU of each compute unit.
