@@ -14,7 +14,7 @@ ifeq ($(shell id -u)$(if $(filter-out root,$(SUDO_USER)),+sudo),0+sudo)
 AS_BUILDER := sudo -u $(SUDO_USER) -H env PATH="$(shell getent passwd $(SUDO_USER) | cut -d: -f6)/.cargo/bin:$$PATH"
 endif
 
-.PHONY: build demo demo-mpi test test-tiers lint bench install uninstall deb wheel loader
+.PHONY: build demo demo-mpi test test-tiers lint lint-scripts bench install uninstall deb wheel loader
 
 build:
 	$(AS_BUILDER) $(CARGO) build --locked --workspace --profile $(PROFILE) --target-dir $(TARGET)
@@ -41,9 +41,24 @@ test-tiers: test
 	GANTRY_TIER=cranelift $(TEST) --test driver
 	GANTRY_TIER=wide $(TEST) --test driver
 
-lint:
+lint: lint-scripts
 	$(CARGO) fmt --all --check
+	$(CARGO) fmt --manifest-path fuzz/Cargo.toml --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
+	$(CARGO) clippy --manifest-path fuzz/Cargo.toml --target-dir $(TARGET) --no-default-features -- -D warnings
+
+LINTERS := $(TARGET)/linters/bin
+scripts_for = $(shell git grep -l -E '^.!/.*$(1)$$')
+$(LINTERS)/mypy:
+	@packaging/need python3-venv
+	python3 -m venv $(TARGET)/linters
+	$(LINTERS)/pip install -q 'ruff==0.14.*' 'mypy==1.18.*'
+
+lint-scripts: $(LINTERS)/mypy
+	@packaging/need shellcheck
+	shellcheck $(call scripts_for,bash)
+	$(LINTERS)/ruff check --no-cache $(call scripts_for,python3)
+	$(LINTERS)/mypy --strict --scripts-are-modules --cache-dir $(TARGET)/mypy $(call scripts_for,python3)
 
 # PEERS holds NAME=FOLDER pairs, and BENCH more options for bench/compare.
 PEERS ?= intel=$$(bench/peers dir intel) pocl=$$(bench/peers dir pocl)
