@@ -61,6 +61,13 @@ impl Simplifier<'_> {
         if let Some(simpler) = self.compare_choice(cond, a, b).or_else(|| self.compare_narrower(cond, a, b)) {
             return Some(simpler);
         }
+        if let (Cond::Eq | Cond::Ne, Some((left, x)), Some((right, y))) =
+            (cond, self.extended_flag(a), self.extended_flag(b))
+            && left == right
+        {
+            let differ = self.binary(BinOp::Xor, x, y);
+            return Some(if cond == Cond::Ne { differ } else { self.unary(UnOp::Not, differ) });
+        }
         let strict = if cond == Cond::SLe { Cond::SLt } else { Cond::ULt };
         match (cond, self.bits(a), self.bits(b)) {
             (Cond::Eq | Cond::Ne, _, Some(bits)) => self.equality_with_constant(cond, a, bits),
