@@ -8,6 +8,8 @@
 //! Cost: linear, since the third step looks only a bounded way ahead.
 
 use super::target::Target;
+use gantry_ir::cfg::{Cfg, Dominators};
+use gantry_ir::loops::{Loop, Loops};
 use gantry_ir::{BinOp, CastOp, Function, Op, SecondaryMap, UnOp, Value};
 use smallvec::SmallVec;
 
@@ -15,7 +17,9 @@ const SHORTEST_RUN: usize = 8;
 /// One reload in this many instructions is not worth another order.
 const RARE_RELOADS: usize = 32;
 const MAX_TERMS: usize = 8;
-const LOOKAHEAD: usize = 96;
+/// How far ahead an instruction may be taken from, and how many of those that have their operands are considered.
+const LOOKAHEAD: usize = 512;
+const CANDIDATES: usize = 24;
 /// Time counts in thirds of a cycle, each of which is taken to issue one instruction.
 const TICKS_PER_CYCLE: u32 = 3;
 /// For constants and the temporaries of expansions.
@@ -30,34 +34,50 @@ struct Step {
     /// With those after the run.
     uses: u32,
     registers: u32,
-
     latency: u32,
+    /// The registers of the values from before the run that it is the last to use.
+    inherited: u32,
 }
 
 struct Scheduler<'a> {
     function: &'a mut Function,
     target: Target,
     uses: SecondaryMap<Value, u32>,
+    /// The innermost loop of each value's definition, and that of the current block.
+    homes: SecondaryMap<Value, Option<Loop>>,
+    current_loop: Option<Loop>,
     /// For the values of the current run only.
     indices: SecondaryMap<Value, Option<u32>>,
-    /// Zero, except while `reloads` counts.
+    /// Zero, except while `reloads` or `steps` counts.
     touches: SecondaryMap<Value, u32>,
 }
 
 pub fn schedule(function: &mut Function, target: Target) {
-    let mut uses = SecondaryMap::<Value, u32>::with_capacity(function.values.len());
-    for block in function.blocks.values() {
-        block.insts.iter().for_each(|&inst| function.op(inst).for_each_operand(|operand| uses[operand] += 1));
-        block.terminator.for_each_operand(|operand| uses[operand] += 1);
+    let cfg = Cfg::new(function);
+    let (loops, mut homes) = (Loops::new(&cfg, &Dominators::new(&cfg)), SecondaryMap::new());
+    for (id, block) in &function.blocks {
+        block.params.iter().chain(&block.insts).for_each(|&value| homes[value] = loops.innermost[id]);
     }
-    let mut scheduler =
-        Scheduler { function, target, uses, indices: SecondaryMap::new(), touches: SecondaryMap::new() };
+    let mut uses = SecondaryMap::<Value, u32>::with_capacity(function.values.len());
+    for (id, block) in &function.blocks {
+        // A loop is usually left from its header, so a later use of a parameter does not keep it alive in the body.
+        let is_after = |home: Loop| !loops.contains(home, id);
+        let mut count = |operand: Value| {
+            uses[operand] +=
+                u32::from(*function.op(operand) != Op::Param || !homes[operand].is_some_and(is_after));
+        };
+        block.insts.iter().for_each(|&inst| function.op(inst).for_each_operand(&mut count));
+        block.terminator.for_each_operand(count);
+    }
+    let (indices, touches) = (SecondaryMap::new(), SecondaryMap::new());
+    let mut scheduler = Scheduler { function, target, uses, homes, current_loop: None, indices, touches };
     for block in scheduler.function.blocks.keys() {
         let data = &mut scheduler.function.blocks[block];
         if data.cold || data.insts.len() < SHORTEST_RUN {
             continue;
         }
         let mut insts = std::mem::take(&mut data.insts);
+        scheduler.current_loop = loops.innermost[block];
         let mut rest = &mut insts[..];
         while !rest.is_empty() {
             let length =
@@ -214,19 +234,26 @@ impl Scheduler<'_> {
 
     fn steps(&mut self, run: &[Value]) -> Vec<Step> {
         self.number(run);
-        let step = |&value: &Value| {
-            let op = self.function.op(value);
-            let mut operands = Indices::new();
-            op.for_each_operand(|operand| operands.extend(self.indices[operand]));
-            Step {
-                value,
-                operands,
-                uses: self.uses[value],
-                registers: self.registers(value),
-                latency: latency(op) * TICKS_PER_CYCLE,
-            }
-        };
-        run.iter().map(step).collect()
+        let mut steps = Vec::with_capacity(run.len());
+        for &value in run {
+            let (op, mut operands, mut inherited) = (self.function.op(value).clone(), Indices::new(), 0);
+            op.for_each_operand(|operand| match self.indices[operand] {
+                Some(index) => operands.push(index),
+                None => {
+                    self.touches[operand] += 1;
+                    if self.touches[operand] == self.uses[operand] && self.homes[operand] == self.current_loop
+                    {
+                        inherited += self.registers(operand);
+                    }
+                }
+            });
+            let (registers, latency) = (self.registers(value), latency(&op) * TICKS_PER_CYCLE);
+            steps.push(Step { value, operands, uses: self.uses[value], registers, latency, inherited });
+        }
+        for &value in run {
+            self.function.op(value).for_each_operand(|operand| self.touches[operand] = 0);
+        }
+        steps
     }
 }
 
@@ -242,11 +269,13 @@ struct Liveness {
 
 impl Liveness {
     fn new(steps: &[Step]) -> Self {
-        Self { remaining: steps.iter().map(|step| step.uses).collect(), registers: 0 }
+        let registers = steps.iter().map(|step| step.inherited).sum();
+        Self { remaining: steps.iter().map(|step| step.uses).collect(), registers }
     }
 
     fn take(&mut self, steps: &[Step], index: u32) -> u32 {
         self.registers += steps[index as usize].registers;
+        self.registers -= steps[index as usize].inherited;
         for operand in steps[index as usize].operands.iter().map(|&operand| operand as usize) {
             self.remaining[operand] -= 1;
             self.registers -= if self.remaining[operand] == 0 { steps[operand].registers } else { 0 };
@@ -257,7 +286,8 @@ impl Liveness {
     fn growth(&self, steps: &[Step], index: u32) -> u32 {
         let step = &steps[index as usize];
         let freed = step.operands.iter().filter(|&&operand| self.remaining[operand as usize] == 1);
-        step.registers.saturating_sub(freed.map(|&operand| steps[operand as usize].registers).sum())
+        let freed: u32 = freed.map(|&operand| steps[operand as usize].registers).sum();
+        step.registers.saturating_sub(freed + step.inherited)
     }
 }
 
@@ -301,16 +331,17 @@ fn fill_stalls(steps: &[Step], limit: u32) -> Vec<u32> {
         // What is taken early stays live through the peaks of the instructions that it passes.
         let fits = |index: u32| {
             let growth = liveness.growth(steps, index);
-            let rise =
-                || pressures[oldest..index as usize].iter().max().map_or(0, |peak| peak - pressures[oldest]);
-            growth == 0 || liveness.registers + growth + steps[oldest].registers + rise() <= limit
+            let room = || limit.checked_sub(liveness.registers + growth + steps[oldest].registers);
+            let passed = &pressures[oldest..index as usize];
+            growth == 0
+                || room().is_some_and(|room| passed.iter().all(|&peak| peak <= pressures[oldest] + room))
         };
         // Scalar integers keep their place, since nothing here counts their registers.
         let is_ready = |&index: &u32| {
             ready_at[index as usize] <= now
                 && (index as usize == oldest || (steps[index as usize].registers > 0 && fits(index)))
         };
-        let index = available.remove(available.iter().position(is_ready).unwrap_or(0));
+        let index = available.remove(available.iter().take(CANDIDATES).position(is_ready).unwrap_or(0));
         let step = &steps[index as usize];
         now = now.max(ready_at[index as usize]);
         for &user in &users[index as usize] {
