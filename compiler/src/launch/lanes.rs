@@ -22,13 +22,13 @@ pub struct LaneChoice {
     /// The range worth trying.
     pub least: u8,
     pub most: u8,
-    /// Whether memory is so irregular that scalar code may win.
-    pub may_be_scalar: bool,
+    /// Whether the hot code gathers. Its speed is then hard to foresee, and scalar code may win.
+    pub gathers: bool,
 }
 
 impl LaneChoice {
     fn fixed(lanes: u8) -> Self {
-        Self { first: lanes, least: lanes, most: lanes, may_be_scalar: false }
+        Self { first: lanes, least: lanes, most: lanes, gathers: false }
     }
 
     pub fn new(key: &Key, traits: &Traits, profile: &Profile) -> Self {
@@ -46,22 +46,26 @@ impl LaneChoice {
             return Self::fixed(lanes.min(within(PRIVATE_LIMIT)));
         }
         let register_bytes = key.cpu.wide_register_bytes().filter(|_| key.tier == Tier::Wide).unwrap_or(16);
-        let (per_register, registers) =
-            ((register_bytes / 4) as u8, if register_bytes == 64 { 32 } else { 16 });
+        let per_register = (register_bytes / 4) as u8;
+        // The live registers to aim for, and the most to try. With 32 registers a few spills cost less than stalls.
+        let (aim, bearable) = if register_bytes == 64 { (40, 48) } else { (12, 32) };
         let most = key.plan.lanes.min(within(PRIVATE_BUDGET)).min(per_register.saturating_mul(8));
         let most = most.min(profile.most_lanes.unwrap_or(most));
         if key.specialisation.effort == Effort::Quick {
             return Self::fixed(per_register.min(most));
         }
+        let least = if profile.mostly_64_bit { (per_register / 2).max(4) } else { per_register };
+        let live_words = profile.live_words.max(1);
         let is_irregular = profile.hot_gathers * 12 > profile.hot_instructions;
-        let first = match (registers - 4) / profile.live_words.max(1) {
-            0 if profile.mostly_64_bit => (per_register / 2).max(4),
+        let first = match aim / live_words {
+            0 => least,
             _ if is_irregular || profile.instructions > LONG_CODE => per_register,
-            0 | 1 => per_register,
+            1 => per_register,
             2 | 3 => per_register * 2,
             _ => per_register * 4,
         };
-        let least = (per_register / 2).max(4).min(most);
-        Self { first: first.min(most), least, most, may_be_scalar: profile.hot_gathers > 0 }
+        let unspilled = (bearable * u32::from(per_register) / live_words).min(most.into()) as u8;
+        let first = first.min(most);
+        Self { first, least, most: unspilled.max(first), gathers: profile.hot_gathers > 0 }
     }
 }

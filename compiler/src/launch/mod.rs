@@ -139,7 +139,7 @@ impl KernelCode {
             None => self.reroute(&mut state, circumstances, request.arguments)?,
         };
         drop(state);
-        let choice = route.site.choose(self, &route.circumstances.range);
+        let choice = route.site.choose(self, &route.circumstances);
         Launch::new(self.clone(), route, choice, request.arguments)
     }
 

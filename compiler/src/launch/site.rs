@@ -1,8 +1,8 @@
 //! The code that a kernel has for one set of assumptions, and what running it has shown.
 
-use super::policy::{Key, Streaming};
+use super::policy::{Circumstances, Key, Streaming};
 use super::tuning::{Match, Search};
-use super::variant::{Optimised, Variant};
+use super::variant::{Optimised, Tuning, Variant};
 use super::{KernelCode, LaunchError, NdRange, Tier};
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use std::time::Instant;
 
 /// Launches shorter than this are too noisy to compare.
 const LEAST_TRIAL_NS: u64 = 20_000;
-/// A site compiles a rival only when it has run this many times as long as it has compiled.
+/// Provisional code is replaced when it has run this many times as long as it took to compile.
 const RUNNING_PER_COMPILING: u64 = 2;
 
 pub struct Site {
@@ -87,14 +87,22 @@ impl Site {
     }
 
     /// The code for the next launch.
-    pub fn choose(&self, kernel: &KernelCode, range: &NdRange) -> Arc<Variant> {
+    pub fn choose(
+        &self,
+        kernel: &KernelCode,
+        Circumstances { range, threads, .. }: &Circumstances,
+    ) -> Arc<Variant> {
         let contest = &mut *self.contest.lock();
         if contest.timed_range.as_ref() != Some(range) {
             return contest.champion.clone();
         }
-        if contest.trial.is_none() && self.busy_ns() > self.compile_ns() * RUNNING_PER_COMPILING {
+        // Compiling holds up every thread.
+        let earned = self.busy_ns() / (self.compile_ns() * *threads as u64).max(1);
+        if contest.trial.is_none()
+            && let Some(tuning) = contest.due_rival(earned)
+        {
             let start = Instant::now();
-            contest.trial = contest.next_rival(kernel, &self.key).map(|rival| Trial {
+            contest.trial = contest.compile_rival(kernel, &self.key, tuning).map(|rival| Trial {
                 rival,
                 range: *range,
                 score: Match::default(),
@@ -138,14 +146,18 @@ impl Site {
 }
 
 impl Contest {
-    fn next_rival(&mut self, kernel: &KernelCode, key: &Key) -> Option<Arc<Variant>> {
-        let (search, optimised) = self.search.as_mut()?;
-        let rival = search
-            .next_rival(self.champion.tuning)
-            .and_then(|tuning| optimised.compile(kernel, key, tuning).ok());
-        if rival.is_none() {
+    /// The next rival, if a kernel that has run `earned` times as long as it has compiled can afford it.
+    fn due_rival(&mut self, earned: u64) -> Option<Tuning> {
+        let next = self.search.as_ref()?.0.next_rival(self.champion.tuning);
+        if next.is_none() {
             (self.search, self.timed_range) = (None, None);
         }
-        rival.map(Arc::new)
+        next.filter(|&(_, patience)| earned >= patience).map(|(tuning, _)| tuning)
+    }
+
+    fn compile_rival(&mut self, kernel: &KernelCode, key: &Key, tuning: Tuning) -> Option<Arc<Variant>> {
+        let (search, optimised) = self.search.as_mut()?;
+        search.mark_tried(tuning);
+        optimised.compile(kernel, key, tuning).ok().map(Arc::new)
     }
 }

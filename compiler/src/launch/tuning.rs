@@ -6,11 +6,10 @@
 use super::lanes::LaneChoice;
 use super::variant::Tuning;
 
-/// The launches that each side gets. The quickest counts.
-const ROUNDS: u32 = 3;
-/// In percent of the champion's time: a rival wins below the first, and is dropped at once above the second.
-const WINNING: u64 = 95;
-const HOPELESS: u64 = 150;
+/// After each round, in percent of the champion's quickest time: a rival wins below the first and loses from the second.
+const VERDICTS: [(u64, u64); 3] = [(0, 150), (70, 105), (95, 95)];
+/// A rival that can gain only a little waits until the kernel has run this many times as long as it has compiled.
+const LONG_SHOT_PATIENCE: u64 = 10;
 
 /// The rivals still to try.
 pub struct Search {
@@ -24,12 +23,12 @@ impl Search {
         Self { lanes, tried: vec![first], may_stream }
     }
 
-    /// An untried neighbour of the champion.
-    pub fn next_rival(&mut self, champion: Tuning) -> Option<Tuning> {
+    /// An untried neighbour of the champion, and how many times its compile time the kernel should have run first.
+    pub fn next_rival(&self, champion: Tuning) -> Option<(Tuning, u64)> {
         let neighbours = [champion.lanes.saturating_mul(2), champion.lanes / 2];
         let in_range =
             neighbours.into_iter().filter(|lanes| (self.lanes.least..=self.lanes.most).contains(lanes));
-        let lanes = self.lanes.may_be_scalar.then_some(1).into_iter().chain(in_range);
+        let lanes = self.lanes.gathers.then_some(1).into_iter().chain(in_range);
         let is_new = |&lanes: &u8| self.tried.iter().all(|tried| tried.lanes != lanes);
         let flipped = Tuning { streaming: !champion.streaming, ..champion };
         let stream =
@@ -37,8 +36,12 @@ impl Search {
         let rival = stream
             .filter(|_| self.may_stream)
             .or(lanes.filter(is_new).map(|lanes| Tuning { lanes, ..champion }).next())?;
+        let is_long_shot = rival.lanes < champion.lanes && !self.lanes.gathers;
+        Some((rival, if is_long_shot { LONG_SHOT_PATIENCE } else { 1 }))
+    }
+
+    pub fn mark_tried(&mut self, rival: Tuning) {
         self.tried.push(rival);
-        Some(rival)
     }
 }
 
@@ -61,11 +64,9 @@ impl Match {
             if self.launches[side] == 0 { nanoseconds } else { nanoseconds.min(self.quickest[side]) };
         self.launches[side] += 1;
         let percent = self.quickest[1].saturating_mul(100) / self.quickest[0].max(1);
-        match self.launches[0].min(self.launches[1]) {
-            0 => None,
-            ROUNDS.. => Some(percent < WINNING),
-            _ => (percent > HOPELESS).then_some(false),
-        }
+        let rounds = (self.launches[0].min(self.launches[1]) as usize).min(VERDICTS.len());
+        let (winning, losing) = VERDICTS[rounds.checked_sub(1)?];
+        (!(winning..losing).contains(&percent)).then_some(percent < winning)
     }
 }
 
@@ -77,9 +78,12 @@ mod tests {
     fn the_search_climbs_from_each_new_champion() {
         let at = |lanes| Tuning { lanes, streaming: false };
         let mut search =
-            Search::new(at(16), LaneChoice { first: 16, least: 8, most: 64, may_be_scalar: false }, false);
-        assert_eq!(search.next_rival(at(16)), Some(at(32)));
-        assert_eq!(search.next_rival(at(32)), Some(at(64)));
+            Search::new(at(16), LaneChoice { first: 16, least: 8, most: 64, gathers: false }, false);
+        assert_eq!(search.next_rival(at(16)), Some((at(32), 1)));
+        search.mark_tried(at(32));
+        assert_eq!(search.next_rival(at(16)), Some((at(8), LONG_SHOT_PATIENCE)));
+        assert_eq!(search.next_rival(at(32)), Some((at(64), 1)));
+        search.mark_tried(at(64));
         assert_eq!(search.next_rival(at(32)), None);
     }
 
@@ -94,6 +98,7 @@ mod tests {
             .enumerate()
             .find_map(|(launches, verdict)| verdict.map(|won| (won, launches + 1)))
         };
-        assert_eq!([800, 980, 2000].map(play), [Some((true, 6)), Some((false, 6)), Some((false, 2))]);
+        let verdicts = [(true, 4), (true, 6), (false, 6), (false, 4), (false, 2)];
+        assert_eq!([500, 800, 980, 1200, 2000].map(play), verdicts.map(Some));
     }
 }
