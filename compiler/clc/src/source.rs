@@ -1,6 +1,7 @@
 //! Source files: decoding, line splicing, and the way back from a position to a line and column.
 
 use crate::Location;
+use crate::preprocess::MARKER;
 use std::sync::{Arc, OnceLock};
 
 /// A byte of spliced text. The files of a unit follow each other in one range.
@@ -54,7 +55,11 @@ impl SourceMap {
     }
 
     pub fn add(&mut self, name: &str, bytes: &[u8]) -> usize {
-        let text = decode(bytes);
+        let mut text = decode(bytes);
+        // Preprocessed text has been through this once, and what looks like a trigraph there was made by a macro.
+        if text.contains("??") && !text.starts_with(MARKER) {
+            text = replace_trigraphs(&text).into();
+        }
         let (spliced, line_starts) = splice(&text);
         let start = Pos(self.end);
         self.end += spliced.len() as u32 + 1;
@@ -149,6 +154,13 @@ fn decode(bytes: &[u8]) -> Arc<str> {
         return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n").into();
     }
     text.into()
+}
+
+fn replace_trigraphs(text: &str) -> String {
+    let trigraphs = "=(/)'<!>-".chars().zip("#[\\]^{|}~".chars());
+    trigraphs.fold(text.to_owned(), |text, (last, meaning)| {
+        text.replace(&format!("??{last}"), &meaning.to_string())
+    })
 }
 
 fn keep_raw_bytes(bytes: &[u8]) -> String {

@@ -20,6 +20,7 @@ use crate::symbol::{Symbol, SymbolTable, Symbols};
 use crate::token::{Kind, Pragma, Token};
 use crate::{Diagnostic, Dialect, Input, MacroOption, limits};
 use expand::{Expansion, MacroSlot};
+pub(crate) use output::MARKER;
 pub use output::Preprocessed;
 use rustc_hash::FxHashMap;
 
@@ -112,7 +113,7 @@ impl<'a> Preprocessor<'a> {
             pushed_macros: FxHashMap::default(),
             expansions: Vec::new(),
             lookahead: None,
-            is_preprocessed: input.source.starts_with(output::MARKER.as_bytes()),
+            is_preprocessed: input.source.starts_with(MARKER.as_bytes()),
             in_condition: false,
             counter: 0,
             pack: None,

@@ -31,6 +31,12 @@ fn calls_need_parentheses_and_may_span_lines_and_expansions() {
 }
 
 #[test]
+fn trigraphs_are_replaced_once() {
+    expands("??=define a b??/\n??(0??)\na ??< ??' ??! ??- ??> \"???!\"", r#"b [ 0 ] { ^ | ~ } "?|""#);
+    expands("#pragma gantry preprocessed\n\"??!\"", "\"??!\"");
+}
+
+#[test]
 fn directives_work_inside_arguments() {
     expands("#define f(x, y) y x\nf(1,\n#if 0\n2\n#elif defined f\n3\n#endif\n)", "3 1");
 }
