@@ -99,6 +99,7 @@ pub fn name(op: &Op) -> String {
         Op::SpaceOf(_) => "spaceof".into(),
         Op::Host(service, _) => format!("host.{}", word(service)),
         Op::CallNative(..) => "callnative".into(),
+        Op::Prefetch(_) => "prefetch".into(),
         Op::Splat(_) => "splat".into(),
         Op::LaneIndex => "laneindex".into(),
         Op::ExtractLane(_, lane) => format!("extract.{lane}"),
@@ -163,6 +164,7 @@ pub fn operation(name: &str, operands: &[Value]) -> Option<Op> {
         (["host", service], &[a, b, c]) => {
             Op::Host(variant(&[Service::Printf, Service::Sanitizer], service)?, [a, b, c])
         }
+        (["prefetch"], &[a]) => Op::Prefetch(a),
         (["splat"], &[a]) => Op::Splat(a),
         (["extract", lane], &[a]) => Op::ExtractLane(a, lane.parse().ok()?),
         (["any"], &[a]) => Op::Any(a),

@@ -313,6 +313,8 @@ pub enum Op {
     // Work-group IR only.
     /// Calls a C function at an address with at most six scalar `Ptr` or `I64` arguments. Gives an `I64`.
     CallNative(Value, Box<[Value]>),
+    /// Hints that the bytes at a scalar `Ptr` will soon be read. The address need not be valid.
+    Prefetch(Value),
     Splat(Value),
     /// The `I32` vector 0, 1, 2 and so on.
     LaneIndex,
@@ -389,6 +391,7 @@ macro_rules! visit_operands {
             | Op::Cast(_, a)
             | Op::Result(a, _)
             | Op::SpaceOf(a)
+            | Op::Prefetch(a)
             | Op::Splat(a)
             | Op::ExtractLane(a, _)
             | Op::Any(a)
@@ -445,6 +448,7 @@ impl Op {
             | Self::Atomic { .. }
             | Self::CompareExchange { .. }
             | Self::Fence
+            | Self::Prefetch(_)
             | Self::Call(..)
             | Self::CallNative(..)
             | Self::Barrier

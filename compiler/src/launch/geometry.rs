@@ -42,18 +42,24 @@ pub fn suggested_local_size(kernel: &Kernel, traits: &Traits, range: &NdRange, t
     }
     let fair_share = product(range.global) / if traits.has_loops { threads.max(1) as u64 } else { 1 };
     let mut room = fair_share.clamp(1, SUGGESTED_GROUP_SIZE);
-    range.global.map(|global| {
+    let mut sizes = [1; 3];
+    for dimension in std::iter::once(traits.axis).chain((0..3).filter(|&other| other != traits.axis)) {
+        let global = range.global[dimension];
         let divisors = (1..=room.min(global)).filter(|&size| global.is_multiple_of(size));
         let size = divisors.max_by_key(|&size| (size.is_multiple_of(16), size)).unwrap_or(1);
         // Groups of one are merged into full vectors, which beats a few lanes of each.
         let size = if size < 16 && size < global && !traits.cooperates { 1 } else { size };
         room = if size >= 64 { 1 } else { room / size };
-        size
-    })
+        sizes[dimension] = size;
+    }
+    sizes
 }
 
-/// The first dimension that fills a vector, or else the longest.
-fn row_dimension(sizes: [u64; 3]) -> usize {
+/// The kernel's own axis if that is long enough, or else the first dimension that fills a vector, or the longest.
+fn row_dimension(traits: &Traits, sizes: [u64; 3]) -> usize {
+    if sizes[traits.axis] >= 2 * SHORTEST_ROW {
+        return traits.axis;
+    }
     let longest = (0..3).rev().max_by_key(|&dimension| sizes[dimension]);
     (0..3).find(|&dimension| sizes[dimension] >= SHORTEST_ROW).or(longest).unwrap_or(0)
 }
@@ -69,7 +75,7 @@ impl Geometry {
     pub fn new(kernel: &Kernel, traits: &Traits, circumstances: &Circumstances) -> Self {
         let Circumstances { range, threads, .. } = *circumstances;
         let local = range.local.unwrap_or_else(|| suggested_local_size(kernel, traits, &range, threads));
-        let row = row_dimension(range.global);
+        let row = row_dimension(traits, range.global);
         let merged = !traits.cooperates && (!traits.sees_groups || local[row] == 1);
         let (tile, layout) = match merged {
             true => (merged_tile(traits, range.global, row, threads.max(1) as u64), Layout::Rows(row as u8)),
@@ -97,7 +103,7 @@ impl Geometry {
 }
 
 fn group_layout(traits: &Traits, local: [u64; 3], global: [u64; 3]) -> Layout {
-    let row = row_dimension(local);
+    let row = row_dimension(traits, local);
     let is_one_row = local[row] == product(local);
     let is_whole = |size: u64| size.is_multiple_of(SUB_GROUP_SIZE.into());
     let needs_linear = match traits.has_sub_groups {

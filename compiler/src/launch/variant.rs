@@ -82,6 +82,7 @@ impl Optimised {
                 let register_bytes = key.cpu.wide_register_bytes().filter(|_| key.tier == Tier::Wide);
                 let pack = |function| gantry_opt::pack(function, register_bytes.unwrap_or(16));
                 time("pack", || lowered.module.functions.values_mut().for_each(pack));
+                time("prefetch", || lowered.module.functions.values_mut().for_each(gantry_opt::prefetch));
             }
             if cfg!(debug_assertions) {
                 gantry_ir::verify::module(&lowered.module).map_err(LaunchError)?;

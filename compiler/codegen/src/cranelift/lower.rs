@@ -148,6 +148,8 @@ impl Lowering<'_> {
             Op::CompareExchange { address, expected, value, .. } => {
                 self.compare_exchange(address, expected, value)
             }
+            // Cranelift has no such instruction.
+            Op::Prefetch(_) => Parts::new(),
             Op::Fence => {
                 self.out.ins().fence();
                 Parts::new()

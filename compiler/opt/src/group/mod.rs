@@ -4,6 +4,7 @@
 //! and [`regions`] wraps it in loops over the bundles of a group, cut at its barriers.
 
 mod arena;
+mod axis;
 mod divergence;
 mod inputs;
 mod instances;
@@ -21,6 +22,7 @@ mod widen;
 pub use arena::{ARENA_SLACK, ArenaLayout, GlobalLayout};
 pub use notes::{Finding, Note};
 pub use pressure::Profile;
+pub(crate) use shape::linear_stride;
 pub use traits::Traits;
 
 use gantry_ir::{Kernel, Module};

@@ -16,6 +16,8 @@ pub struct Traits {
     pub sees_groups: bool,
     pub has_loops: bool,
     pub calls_host: bool,
+    /// The dimension along which work-items seem to walk through memory.
+    pub axis: usize,
     pub local_bytes: u64,
     pub private_bytes: u64,
     /// Instructions in the functions that the kernel reaches.
@@ -65,6 +67,10 @@ impl Traits {
             kernel.params.iter().any(|param| param.kind == ParamKind::Pointer(Space::Local));
         traits.cooperates =
             traits.has_barriers || traits.has_sub_groups || traits.local_bytes > 0 || local_arguments;
+        // Printed lines keep their usual order, and sub-groups are defined by dimension 0.
+        if !traits.calls_host && !traits.has_sub_groups {
+            traits.axis = super::axis::preferred(&module.functions[kernel.function]);
+        }
         traits
     }
 

@@ -37,6 +37,11 @@ impl<'a> Lowerer<'a> {
         self.load_scalar(self.ty(value), memory, effect)
     }
 
+    pub(super) fn prefetch(&mut self, address: Value) {
+        let memory = self.address(address);
+        self.emit(Inst::new(table::PREFETCH, 4).rm(memory));
+    }
+
     pub(super) fn vector_load(&mut self, ty: Type, address: Value, mask: Option<Value>, part: usize) -> VReg {
         let (shape, mut memory) = (self.shape(ty), self.part_address(address, ty, part));
         let mut mask = mask.map(|mask| self.mask(mask, shape, part));

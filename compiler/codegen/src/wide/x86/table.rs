@@ -79,6 +79,7 @@ pub const MOV_CONSTANT: Opcode = general(0xc7).digit(0, Field::Rm);
 pub const STORE: Opcode = general(0x89).stores();
 pub const STORE_BYTE: Opcode = general(0x88).stores();
 pub const STORE_CONSTANT: Opcode = MOV_CONSTANT.stores();
+pub const PREFETCH: Opcode = escaped(0x18).digit(1, Field::None).effect(Effect::Always);
 pub const MOVZX_BYTE: Opcode = escaped(0xb6).span(Span::Bytes(1));
 pub const MOVZX_WORD: Opcode = escaped(0xb7);
 pub const MOVSX_BYTE: Opcode = escaped(0xbe).span(Span::Bytes(1));
