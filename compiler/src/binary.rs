@@ -59,10 +59,17 @@ pub fn write(kind: ProgramKind, units: &[Arc<Unit>], module: Option<&Module>) ->
         }
     }
     out.bytes(BUILD_ID.as_bytes());
-    out.bytes(&module.and_then(|module| postcard::to_stdvec(module).ok()).unwrap_or_default());
+    let ir = module.and_then(|module| postcard::to_stdvec(module).ok());
+    out.bytes(&ir.map(|ir| [&seal(&out.0, &ir)[..], &ir].concat()).unwrap_or_default());
     let checksum = blake3::hash(&out.0);
     out.0.extend(checksum.as_bytes());
     out.0
+}
+
+/// Ties the IR to all that precedes it. Nothing checks IR as it is loaded, so a binary that was edited, and its
+/// checksum mended, is compiled again from its units.
+fn seal(before: &[u8], ir: &[u8]) -> [u8; blake3::OUT_LEN] {
+    blake3::Hasher::new().update(before).update(ir).finalize().into()
 }
 
 struct Reader<'a>(&'a [u8]);
@@ -120,8 +127,10 @@ pub fn read(bytes: &[u8]) -> Result<Contents<'_>> {
         return Err(InvalidBinary("the binary has the format of a later release of Gantry"));
     }
     let (kind, units) = (from.code(&KINDS)?, from.list(Reader::unit)?);
-    let (build_id, fast_part) = (from.bytes()?, from.bytes()?);
-    let is_usable = build_id == BUILD_ID.as_bytes() && !fast_part.is_empty();
-    let contents = Contents { kind, units, fast_part: is_usable.then_some(fast_part) };
+    let is_own = from.bytes()? == BUILD_ID.as_bytes();
+    let before = &body[..body.len() - from.0.len()];
+    let sealed =
+        from.bytes()?.split_first_chunk().filter(|&(stored, ir)| is_own && *stored == seal(before, ir));
+    let contents = Contents { kind, units, fast_part: sealed.map(|(_, ir)| ir) };
     if from.0.is_empty() { Ok(contents) } else { Err(MALFORMED) }
 }

@@ -37,6 +37,18 @@ fn a_binary_runs_with_and_without_its_fast_part() {
 }
 
 #[test]
+fn an_edited_binary_is_compiled_from_its_source() {
+    let program = linked();
+    let binary = program.to_binary();
+    let find = |text: &[u8]| binary.windows(text.len()).position(|window| window == text).unwrap();
+    assert_eq!(run_binary(&edited(binary, |bytes| bytes[find(b"( 10 *") + 2] = b'2')), "[64]");
+    let ir = find(BUILD_ID.as_bytes()) + BUILD_ID.len() + size_of::<u64>();
+    for at in (ir..binary.len() - blake3::OUT_LEN).step_by(23) {
+        assert_eq!(run_binary(&edited(binary, |bytes| bytes[at] ^= 2)), "[34]");
+    }
+}
+
+#[test]
 fn format_1_still_loads() {
     let digits: Vec<u8> = FORMAT_1.chars().filter_map(|digit| Some(digit.to_digit(16)? as u8)).collect();
     assert_eq!(run_binary(&digits.chunks(2).map(|pair| pair[0] << 4 | pair[1]).collect::<Vec<_>>()), "[34]");
