@@ -22,10 +22,7 @@ const DEPTH: u32 = 8;
 
 pub fn prefetch(function: &mut Function) {
     let nest = Nest::with_preheaders(function);
-    let mut homes = SecondaryMap::new();
-    for (id, block) in &function.blocks {
-        block.params.iter().chain(&block.insts).for_each(|&value| homes[value] = Some(id));
-    }
+    let homes = function.defining_blocks();
     let survey = Survey { function, nest: &nest, homes: &homes };
     let mut streams = FxHashMap::<Loop, Vec<(Value, i64)>>::default();
     for &block in nest.cfg.order.iter().filter(|&&block| !function.blocks[block].cold) {

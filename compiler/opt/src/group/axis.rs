@@ -8,7 +8,7 @@ use crate::nest::{Nest, edges_between};
 use gantry_ir::{BinOp, CastOp, Function, Op, Query, SecondaryMap, Space, Value};
 
 /// Accesses that are further apart than this take a cache line each.
-const NEAR_BYTES: u64 = 64;
+const CACHE_LINE: u64 = 64;
 const GUESSED_TRIPS: u64 = 16;
 
 /// How a value changes from one work-item to the next.
@@ -67,7 +67,7 @@ fn survey(function: &Function, nest: &Nest, dimension: u8) -> Accesses {
                 && access.space != Space::Private
             {
                 match steps[address] {
-                    Step::By(bytes) if bytes.unsigned_abs() < NEAR_BYTES => {}
+                    Step::By(bytes) if bytes.unsigned_abs() < CACHE_LINE => {}
                     Step::By(_) | Step::Far => accesses.far += weight,
                     Step::Unknown => accesses.unknown += weight,
                 }

@@ -132,18 +132,13 @@ impl Widener<'_> {
 
     /// A lane writes at most one element, so equal counts also prove that no two lanes collide.
     fn covers_active_lanes(&mut self, writers: [Writers; 2]) -> Value {
-        let [low, high] = writers.map(|half| self.count_lanes(half.written));
-        let written = self.out.binary(BinOp::Add, low, high);
-        let active = match self.mask {
-            Some(mask) => self.count_lanes(mask),
-            None => self.out.int(Type::I64, self.lanes.into()),
-        };
+        let [low, high] = writers.map(|half| {
+            let bits = self.out.push(Op::MaskBits(half.written), Type::I64);
+            self.out.unary(UnOp::Popcount, bits)
+        });
+        let (written, active) = (self.out.binary(BinOp::Add, low, high), self.active_bits());
+        let active = self.out.unary(UnOp::Popcount, active);
         self.out.compare(Cond::Eq, written, active)
-    }
-
-    fn count_lanes(&mut self, mask: Value) -> Value {
-        let bits = self.out.push(Op::MaskBits(mask), Type::I64);
-        self.out.unary(UnOp::Popcount, bits)
     }
 
     fn store_window(&mut self, window: Window, writers: [Writers; 2], member: &Member) {
