@@ -16,6 +16,8 @@ use std::rc::Rc;
 /// Composites of composites can grow exponentially. This bounds the bytes of all of them together.
 const MOST_CONSTANT_BYTES: u64 = 1 << 28;
 const LARGEST_ALIGNMENT: u64 = 4096;
+/// How LLVM's own SPIR-V back end writes the alignment of a `long16` or a `double16`.
+const SIGN_EXTENDED_128: u32 = 0xffff_ff80;
 
 #[derive(Clone)]
 pub struct Constant {
@@ -226,7 +228,10 @@ impl Unit<'_> {
     pub fn alignment(&self, id: Id, ty: &Type) -> Result<u32> {
         let asked = match self.annotations.number(id, Decoration::AlignmentId) {
             Some(constant) => self.integer_constant(constant)?,
-            None => self.annotations.number(id, Decoration::Alignment).unwrap_or(1).into(),
+            None => match self.annotations.number(id, Decoration::Alignment).unwrap_or(1) {
+                SIGN_EXTENDED_128 => 128,
+                literal => literal.into(),
+            },
         };
         if asked > LARGEST_ALIGNMENT || asked.count_ones() > 1 {
             return Err(format!("the alignment {asked} is not a power of two up to {LARGEST_ALIGNMENT}"));

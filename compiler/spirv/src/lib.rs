@@ -10,6 +10,7 @@ mod binary;
 mod body;
 mod constants;
 mod kernels;
+mod mangling;
 mod support;
 mod types;
 mod unit;

@@ -99,7 +99,11 @@ pub fn translate<'a>(
     kernels::declare(&mut unit, instructions, options)?;
     while let Some((id, definition)) = unit.pending.pop() {
         let declared = unit.module.functions[id].clone();
-        unit.module.functions[id] = body::translate(&mut unit, &definition, declared)?;
+        if declared.linkage != Linkage::Import {
+            unit.module.functions[id] = body::translate(&mut unit, &definition, declared)?;
+        } else if let Some(built_in) = body::define_import(&mut unit, &definition, declared) {
+            unit.module.functions[id] = built_in;
+        }
     }
     Ok(unit.module)
 }
@@ -238,9 +242,7 @@ impl<'a> Unit<'a> {
         let params: Vec<ir::Type> = hidden.into_iter().chain(params).flat_map(Type::carriers).collect();
         let id = self.module.functions.push(Function::new(name, linkage, &params, &results.carriers()));
         definition.translated.set(Some(id));
-        if linkage != Linkage::Import {
-            self.pending.push((id, definition.clone()));
-        }
+        self.pending.push((id, definition.clone()));
         Ok(id)
     }
 

@@ -45,17 +45,13 @@ impl Body<'_, '_> {
             }
             Op::PtrCastToGeneric | Op::GenericCastToPtr => smallvec![self.address(x.at(0)?)?],
             Op::GenericCastToPtrExplicit => {
-                let (address, null) = (self.address(x.at(0)?)?, self.b.constant(ir::Type::PTR, 0));
-                let is_there = self.is_in(address, space_of(x.choice(1, StorageClass::from_u32)?)?);
-                smallvec![self.b.select(is_there, address, null)]
+                let address = self.address(x.at(0)?)?;
+                self.null_unless_in(address, space_of(x.choice(1, StorageClass::from_u32)?)?)
             }
             Op::GenericPtrMemSemantics => {
                 let address = self.address(x.at(0)?)?;
                 let semantics = [MemorySemantics::WORKGROUP_MEMORY, MemorySemantics::CROSS_WORKGROUP_MEMORY];
-                let [local, global] =
-                    semantics.map(|flag| self.b.constant(ir::Type::I32, flag.bits().into()));
-                let is_local = self.is_in(address, Space::Local);
-                smallvec![self.b.select(is_local, local, global)]
+                self.local_or_global(address, semantics.map(|flag| flag.bits()))
             }
             _ => return Ok(None),
         }))
@@ -69,6 +65,18 @@ impl Body<'_, '_> {
     fn is_in(&mut self, address: Value, space: Space) -> Value {
         let own = self.b.push(ir::Op::SpaceOf(address), ir::Type::I32);
         self.b.compare_imm(Cond::Eq, own, space as i64)
+    }
+
+    pub(super) fn null_unless_in(&mut self, address: Value, space: Space) -> Parts {
+        let (is_there, null) = (self.is_in(address, space), self.b.constant(ir::Type::PTR, 0));
+        smallvec![self.b.select(is_there, address, null)]
+    }
+
+    /// The first flag for an address in local memory, and otherwise the second.
+    pub(super) fn local_or_global(&mut self, address: Value, flags: [u32; 2]) -> Parts {
+        let [local, global] = flags.map(|flag| self.b.constant(ir::Type::I32, flag.into()));
+        let is_local = self.is_in(address, Space::Local);
+        smallvec![self.b.select(is_local, local, global)]
     }
 
     /// Each side is a class, and whether it is a signed integer.

@@ -34,8 +34,11 @@ fn is_signed(param: &ParamType) -> bool {
 }
 
 impl Body<'_, '_> {
-    fn describe(&self, ty: &Type) -> Result<ParamType> {
+    fn describe(&self, ty: &Type, signed: bool) -> Result<ParamType> {
         let plain = |ty: &Type| match *ty {
+            Type::Number(number, width) if Class::of(number) == Class::Integer => {
+                ParamType::number(number.as_integer(signed), width)
+            }
             Type::Number(number, width) => ParamType::number(number, width),
             Type::Image(shape, access) => ParamType::of(Element::Image(shape, access)),
             Type::Sampler => ParamType::of(Element::Sampler),
@@ -49,35 +52,48 @@ impl Body<'_, '_> {
         Ok(plain(&pointee).behind(Pointer { space, is_const: false, is_volatile: false }))
     }
 
-    /// Calls the overload that suits the arguments and has the most parameters that are signed, or that are not.
+    /// Calls a function, taking the integers among the arguments as signed or as unsigned where it can.
     pub(super) fn builtin(&mut self, name: &str, signed: bool, arguments: &[Object]) -> Result<Parts> {
+        let types = arguments
+            .iter()
+            .map(|argument| self.describe(&argument.ty, signed))
+            .collect::<Result<Vec<_>>>()?;
+        let values: Vec<Value> = arguments.iter().flat_map(|argument| &argument.parts).copied().collect();
+        self.overload(name, &types, &values).ok_or_else(|| {
+            let types: Vec<String> = arguments.iter().map(|argument| argument.ty.to_string()).collect();
+            format!("'{name}' does not take ({})", types.join(", "))
+        })
+    }
+
+    /// Calls the overload that suits the types and agrees with the most of their signs, if any suits them.
+    pub(super) fn overload(&mut self, name: &str, types: &[ParamType], arguments: &[Value]) -> Option<Parts> {
         let (builtins, language) = (self.unit.builtins, self.unit.language);
         let overloads = self
             .unit
             .overloads
             .entry(name.to_owned())
-            .or_insert_with(|| builtins.overloads(name, language).into())
-            .clone();
-        let types =
-            arguments.iter().map(|argument| self.describe(&argument.ty)).collect::<Result<Vec<_>>>()?;
+            .or_insert_with(|| builtins.overloads(name, language).into());
         let candidates = overloads.iter().filter(|overload| {
             overload.params.len() == types.len()
                 && types.iter().zip(&overload.params).all(|(own, param)| suits(own, param))
         });
-        let best = candidates
-            .max_by_key(|overload| overload.params.iter().filter(|param| is_signed(param) == signed).count());
-        let mut signature = best.cloned().ok_or_else(|| {
-            let types: Vec<String> = arguments.iter().map(|argument| argument.ty.to_string()).collect();
-            format!("'{name}' does not take ({})", types.join(", "))
-        })?;
+        let best = candidates.max_by_key(|overload| {
+            types
+                .iter()
+                .zip(&overload.params)
+                .filter(|(own, param)| is_signed(own) == is_signed(param))
+                .count()
+        });
+        let mut signature = best?.clone();
         for (param, own) in signature.params.iter_mut().zip(types) {
             param.pointer =
                 param.pointer.zip(own.pointer).map(|(pointer, own)| Pointer { space: own.space, ..pointer });
         }
-        let values: Vec<Value> = arguments.iter().flat_map(|argument| &argument.parts).copied().collect();
-        Ok(builtins
-            .emit(&Call { name, signature: &signature, arguments: &values, language }, &mut self.b, self.unit)
-            .into())
+        Some(
+            builtins
+                .emit(&Call { name, signature: &signature, arguments, language }, &mut self.b, self.unit)
+                .into(),
+        )
     }
 
     pub(super) fn objects(&mut self, ids: &[u32]) -> Result<Vec<Object>> {

@@ -69,8 +69,8 @@ impl Body<'_, '_> {
                 }
                 smallvec![address]
             }
-            Op::AccessChain | Op::InBoundsAccessChain => smallvec![self.access_chain(false, x)?],
-            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => smallvec![self.access_chain(true, x)?],
+            Op::AccessChain | Op::InBoundsAccessChain => smallvec![self.access_chain(ty, false, x)?],
+            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => smallvec![self.access_chain(ty, true, x)?],
             Op::PtrEqual | Op::PtrNotEqual => {
                 let (a, b) = (self.place(x.at(0)?)?.0, self.place(x.at(1)?)?.0);
                 smallvec![self.b.compare(
@@ -121,7 +121,7 @@ impl Body<'_, '_> {
         Place { address: self.b.offset(place.address, offset as i64), access: place.access.at_offset(offset) }
     }
 
-    fn access_chain(&mut self, steps_first: bool, x: Words) -> Result<Value> {
+    fn access_chain(&mut self, result: &Type, steps_first: bool, x: Words) -> Result<Value> {
         let (Place { mut address, .. }, mut ty) = self.place(x.at(0)?)?;
         for (position, &index) in x.skip(1).0.iter().enumerate() {
             let element = if steps_first && position == 0 { Some(ty.clone()) } else { ty.element() };
@@ -143,6 +143,10 @@ impl Body<'_, '_> {
                 }
             };
             ty = element;
+        }
+        let claimed = self.unit.pointee(result)?.1;
+        if !claimed.matches(&ty) {
+            return Err(format!("its indices lead to '{ty}', but its result points to '{claimed}'"));
         }
         Ok(address)
     }

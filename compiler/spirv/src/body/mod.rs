@@ -10,12 +10,14 @@ mod convert;
 mod evaluate;
 mod group;
 mod image;
+mod import;
 mod library;
 mod memory;
 mod work_item;
 
 pub use control::translate;
 pub use evaluate::evaluate;
+pub use import::define_import;
 
 use crate::binary::Words;
 use crate::types::Type;
@@ -160,6 +162,11 @@ impl<'u, 'a> Body<'u, 'a> {
         Ok(Object::scalar(to, self.b.resize(value, to.scalar(), to.is_signed())))
     }
 
+    /// Whether these are the IR values of an object of a type.
+    fn carry(&self, parts: &[Value], ty: &Type) -> bool {
+        parts.iter().map(|&part| self.b.ty(part)).eq(ty.carriers())
+    }
+
     fn zip(
         &mut self,
         a: &[Value],
@@ -228,7 +235,7 @@ impl<'u, 'a> Body<'u, 'a> {
         ];
         let parts = families.into_iter().find_map(|family| family(self, operation).transpose());
         let parts = parts.unwrap_or_else(|| Err("it is not supported".into()))?;
-        if !parts.iter().map(|&part| self.b.ty(part)).eq(ty.carriers()) {
+        if !self.carry(&parts, ty) {
             return Err(format!("its operands do not give a result of type '{ty}'"));
         }
         Ok(Object::new(ty.clone(), parts))

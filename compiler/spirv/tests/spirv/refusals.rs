@@ -14,6 +14,15 @@ fn an_error_names_the_instruction() {
         ("%7 = Constant %int 8", "", "OpConstant", "defined twice"),
         ("%n = Constant %long 0 65536; %huge = TypeArray %int %n", "", "OpTypeArray", "larger than"),
         ("ExecutionMode %test Mode.SubgroupSize 8", "", "OpExecutionMode", "size is 16"),
+        (
+            "%pairs = TypePointer Class.CrossWorkgroup %pair; %v = Variable %pairs Class.CrossWorkgroup
+            %bytes = TypePointer Class.CrossWorkgroup %char; %inside = SpecConstantOp %bytes Op.PtrAccessChain %v %3",
+            "",
+            "OpSpecConstantOp",
+            "lead to 'struct', but its result points to 'char'",
+        ),
+        ("", "%x = PtrAccessChain %input %out %1", "OpPtrAccessChain", "lead to 'int'"),
+        ("Decorate %v Deco.Alignment -64", "%v = Variable %private Class.Function", "OpVariable", "power of two"),
         ("", "%x = IAdd %int %id %2.5", "OpIAdd", "is 'float', not 'int'"),
         ("", "%x = IAdd %long %id %id", "OpIAdd", "result of type 'long'"),
         ("", "%x = IAdd %int %id", "OpIAdd", "too few operands"),

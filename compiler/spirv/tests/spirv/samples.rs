@@ -1,7 +1,7 @@
 //! Modules that must be accepted, with their results.
 
 use crate::harness::{Sample, module, run, translate};
-use gantry_ir::{ImageAccess, ImageShape, Op, ParamKind, Scalar, Space};
+use gantry_ir::{ImageAccess, ImageShape, Linkage, Op, ParamKind, Scalar, Space};
 
 macro_rules! samples {
     ($($name:ident: $outside:literal, $body:literal => $expected:expr;)*) => {
@@ -128,6 +128,37 @@ samples! {
         "%late = UGreaterThan %bool %id %1; %votes = GroupNonUniformBallot %int4 %3 %late
         %bits = CompositeExtract %int %votes 0; %any = GroupNonUniformLogicalOr %bool %3 Group.ClusteredReduce %late %2
         %other = GroupNonUniformShuffleXor %int %3 %id %1; %result = Select %int %any %bits %other" => [1, 0, 12, 12];
+    imported_built_ins_take_the_signs_in_their_names:
+        "Decorate %signed Deco.LinkageAttributes \"_Z3maxii\" Link.Import; %binary = TypeFunction %int %int %int
+        Decorate %unsigned Deco.LinkageAttributes \"_Z3maxjj\" Link.Import
+        Decorate %mixed Deco.LinkageAttributes \"_Z3dotDv4_hDv4_c\" Link.Import; %dot = TypeFunction %int %char4 %char4
+        %signed = Function %int 0 %binary; %p = FunctionParameter %int; %q = FunctionParameter %int; FunctionEnd
+        %unsigned = Function %int 0 %binary; %r = FunctionParameter %int; %s = FunctionParameter %int; FunctionEnd
+        %mixed = Function %int 0 %dot; %t = FunctionParameter %char4; %u = FunctionParameter %char4; FunctionEnd",
+        "%a = FunctionCall %int %signed %id %-7; %b = FunctionCall %int %unsigned %id %-7; %v = Bitcast %char4 %-7
+        %w = Bitcast %char4 %1; %c = FunctionCall %int %mixed %v %w; %d = IAdd %int %a %b
+        %result = IAdd %int %c %d" => [242, 243];
+    imported_atomics_and_barriers_count:
+        "Decorate %inc Deco.LinkageAttributes \"_Z10atomic_incPU3AS3Vj\" Link.Import
+        Decorate %wait Deco.LinkageAttributes \"_Z7barrierj\" Link.Import; %waiter = TypeFunction %void %int
+        %local = TypePointer Class.Workgroup %int; %count = Variable %local Class.Workgroup; %counter = TypeFunction %int %local
+        %inc = Function %int 0 %counter; %p = FunctionParameter %local; FunctionEnd
+        %wait = Function %void 0 %waiter; %q = FunctionParameter %int; FunctionEnd",
+        "Store %count %7; %a = FunctionCall %void %wait %1; %old = FunctionCall %int %inc %count
+        %b = FunctionCall %void %wait %1; %result = Load %int %count" => [10, 10, 10];
+    imported_functions_of_generic_pointers_know_their_space:
+        "Decorate %fence Deco.LinkageAttributes \"_Z9get_fencePU3AS4v\" Link.Import
+        Decorate %cast Deco.LinkageAttributes \"__to_global\" Link.Import; %null = ConstantNull %global
+        %generic = TypePointer Class.Generic %int; %local = TypePointer Class.Workgroup %int; %v = Variable %local Class.Workgroup
+        %asker = TypeFunction %int %generic; %caster = TypeFunction %global %generic
+        %fence = Function %int 0 %asker; %q = FunctionParameter %generic; FunctionEnd
+        %cast = Function %global 0 %caster; %r = FunctionParameter %generic; FunctionEnd",
+        "%a = PtrCastToGeneric %generic %v; %b = PtrCastToGeneric %generic %out; %first = IEqual %bool %id %0
+        %p = Select %generic %first %a %b; %flag = FunctionCall %int %fence %p; %back = FunctionCall %global %cast %p
+        %failed = PtrEqual %bool %back %null; %extra = Select %int %failed %0 %7; %result = IAdd %int %flag %extra" => [1, 9];
+    an_alignment_of_128_may_be_sign_extended: "Decorate %v Deco.Alignment -128; %127 = Constant %int 127",
+        "%u = Variable %private Class.Function %7; %v = Variable %private Class.Function %7; %bits = ConvertPtrToU %int %v
+        %result = BitwiseAnd %int %bits %127" => [0];
 }
 
 #[test]
@@ -141,6 +172,22 @@ fn specialisation_reaches_derived_constants_and_lengths() {
     for (constants, size) in [(&[][..], 56), (&[(5, 1), (5, 3)], 84), (&[(9, 0)], 4)] {
         assert_eq!(run(translate(&bytes, constants).unwrap(), 1), [size]);
     }
+}
+
+#[test]
+fn an_import_that_is_no_built_in_is_left_for_the_linker() {
+    let cases =
+        [("_Z3clzi", "int"), ("_Z3clzl", "int"), ("_Z3clzi", "long"), ("_Z3owni", "int"), ("clz", "int")];
+    let linkages = cases.map(|(symbol, result)| {
+        let outside = format!(
+            "Decorate %f Deco.LinkageAttributes \"{symbol}\" Link.Import; %type = TypeFunction %{result} %int
+            %f = Function %{result} 0 %type; %p = FunctionParameter %int; FunctionEnd"
+        );
+        let body = format!("%x = FunctionCall %{result} %f %id; %result = CopyObject %int %0");
+        let module = translate(&module(&outside, &body), &[]).unwrap();
+        module.functions.values().find(|function| function.name == symbol).unwrap().linkage
+    });
+    assert_eq!(linkages, [Linkage::Weak, Linkage::Import, Linkage::Import, Linkage::Import, Linkage::Import]);
 }
 
 #[test]
