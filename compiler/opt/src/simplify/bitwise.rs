@@ -1,7 +1,7 @@
 //! Rules for logic, on integers and masks, and for shifts.
 
 use super::Simplifier;
-use gantry_ir::{BinOp, CastOp, Op, UnOp, Value};
+use gantry_ir::{BinOp, CastOp, Op, Scalar, UnOp, Value};
 
 impl Simplifier<'_> {
     pub(super) fn logic(&mut self, op: BinOp, a: Value, b: Value) -> Option<Value> {
@@ -132,6 +132,29 @@ impl Simplifier<'_> {
         }
     }
 
+    /// The upper 32 bits of an `I64`, if it is plain from a few operations that the lower ones are zero.
+    fn upper_half(&mut self, a: Value, depth: u32) -> Option<Value> {
+        if self.facts(a).possible as u32 != 0 {
+            return None;
+        }
+        let (op, x, operand) = match *self.op(a) {
+            Op::Const(bits) => return Some(self.constant(self.ty(a).with_scalar(Scalar::I32), bits >> 32)),
+            Op::Binary(op @ (BinOp::Add | BinOp::Sub), x, y) if depth > 0 => {
+                let (x, y) = (self.upper_half(x, depth - 1)?, self.upper_half(y, depth - 1)?);
+                return Some(self.binary(op, x, y));
+            }
+            Op::Binary(BinOp::Shl, x, y) => {
+                (BinOp::Shl, x, self.bits(y).filter(|n| (32..64).contains(n))? - 32)
+            }
+            Op::Binary(BinOp::Mul, x, y) => {
+                (BinOp::Mul, x, self.bits(y).filter(|&bits| bits as u32 == 0)? >> 32)
+            }
+            _ => return None,
+        };
+        let narrow = self.cast(CastOp::Trunc, x, Scalar::I32);
+        Some(self.binary_imm(op, narrow, operand))
+    }
+
     fn shift_by_constant(&mut self, op: BinOp, a: Value, count: u64, last: u64) -> Option<Value> {
         if let Some((x, first)) = self.constant_shift(a, op) {
             let total = if op == BinOp::Rotl { first + count } else { (first + count).min(last) };
@@ -157,6 +180,14 @@ impl Simplifier<'_> {
             && let Some((CastOp::SExt, flag)) = self.extended_flag(a).filter(|_| count == last)
         {
             return Some(self.cast(CastOp::ZExt, flag, self.ty(a).scalar));
+        }
+        // LLVM writes `(long)(int)x * 4` as `x << 32 >> 30`, which would hide an index from the vectoriser.
+        if (op, last) == (BinOp::AShr, 63)
+            && count <= 32
+            && let Some(half) = self.upper_half(a, 3)
+        {
+            let extended = self.cast(CastOp::SExt, half, Scalar::I64);
+            return Some(self.binary_imm(BinOp::Shl, extended, 32 - count));
         }
         let (x, first) = self.constant_shift(a, BinOp::Shl)?;
         let (facts, room) = (self.facts(x), full >> first);
