@@ -12,7 +12,8 @@ use super::schedule::canonicalise;
 use super::shape::linear_stride;
 use super::{Plan, instances};
 use gantry_ir::{
-    AccessKind, BinOp, Block, Builder, CastOp, Cond, Edge, Function, Module, Op, Space, Terminator, Value,
+    AccessKind, BinOp, Block, Builder, CastOp, Cond, Edge, Function, Module, Op, Scalar, Space, Terminator,
+    Type, UnOp, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -20,15 +21,29 @@ use rustc_hash::FxHashMap;
 const ROW_BYTES: i64 = 32;
 const MOST_TURNS: i64 = 16;
 const LONGEST_COPY: i64 = 400;
+/// All the turns together then move a counter by far less than its range.
+const LONGEST_STEP: u64 = 1 << 20;
 
-/// `for (; counter < end; counter++)` with a body of one block.
+/// A loop of two blocks without effects, whose header decides whether it goes on.
 struct RowLoop {
     preheader: Block,
     header: Block,
     body: Block,
-    counter: usize,
-    end: Value,
+    /// What each turn adds to each parameter of the header, if that is a constant.
+    steps: Vec<Option<i64>>,
+    test: Test,
     turns: i64,
+}
+
+/// The loop goes on until a parameter that moves towards `end` has reached or passed it.
+struct Test {
+    condition: Value,
+    holds_inside: bool,
+    counter: usize,
+    step: i64,
+    /// What the condition adds to the parameter. A loop that tests last sees the next turn's value.
+    lead: i64,
+    end: Value,
 }
 
 /// Gives nothing if the module has no such loop.
@@ -59,25 +74,30 @@ pub fn unrolled(module: &Module, plan: &Plan) -> Option<Module> {
 
 fn recognise(function: &Function, flow: &Divergence, header: Block) -> Option<RowLoop> {
     let head = &function.blocks[header];
-    let Terminator::Branch(condition, [Edge { target: body, .. }, _]) = head.terminator else { return None };
-    let Terminator::Jump(back) = &function.blocks[body].terminator else { return None };
-    let Op::Compare(Cond::SLt | Cond::ULt, counted, end) = *function.op(condition) else { return None };
-    let counter = head.params.iter().position(|&param| param == counted).filter(|_| back.target == header)?;
-    let is_inside =
-        |value: Value| flow.schedule.home[value].is_some_and(|home| home == header || home == body);
-    let counts_up = matches!(*function.op(back.arguments[counter]), Op::Binary(BinOp::Add, from, step) if from == counted && function.as_const(step) == Some(1));
+    let Terminator::Branch(condition, edges) = &head.terminator else { return None };
+    let (side, body, back) = edges.iter().enumerate().find_map(|(side, &Edge { target: body, .. })| {
+        let Terminator::Jump(back) = &function.blocks[body].terminator else { return None };
+        (back.target == header && flow.schedule.is_back_edge(body, header)).then_some((side, body, back))
+    })?;
     let insts = || head.insts.iter().chain(&function.blocks[body].insts).copied();
-    if !counts_up
-        || is_inside(end)
-        || head.insts != [condition]
-        || insts().any(|inst| function.op(inst).has_effect())
-    {
+    if insts().any(|inst| function.op(inst).has_effect()) {
         return None;
     }
-    let mut steps = FxHashMap::from_iter([(counted, 1)]);
+    let is_inside =
+        |value: Value| flow.schedule.home[value].is_some_and(|home| home == header || home == body);
+    let steps: Vec<Option<i64>> = (head.params.iter().zip(&back.arguments))
+        .map(|(&param, &next)| {
+            distance(function, param, next).filter(|step| step.unsigned_abs() <= LONGEST_STEP)
+        })
+        .collect();
+    let test = find_test(function, *condition, side == 0, &head.params, &steps)
+        .filter(|test| !is_inside(test.end))?;
+
+    let mut moves: FxHashMap<Value, i64> =
+        head.params.iter().zip(&steps).filter_map(|(&param, &step)| Some((param, step?))).collect();
     let mut turns = 0;
     for inst in insts() {
-        let step = |value: Value| if is_inside(value) { steps.get(&value).copied() } else { Some(0) };
+        let step = |value: Value| if is_inside(value) { moves.get(&value).copied() } else { Some(0) };
         let own = match *function.op(inst) {
             Op::Load { address, access, .. }
                 if access.kind == AccessKind::Plain && access.space != Space::Private =>
@@ -93,7 +113,7 @@ fn recognise(function: &Function, flow: &Divergence, header: Block) -> Option<Ro
             Op::Cast(CastOp::SExt | CastOp::ZExt, narrow) => step(narrow),
             _ => linear_stride(function, inst, step),
         };
-        steps.extend(own.map(|own| (inst, own)));
+        moves.extend(own.map(|own| (inst, own)));
     }
     let turns = turns.min(MOST_TURNS);
     let preheader = flow.schedule.parent[header]?;
@@ -101,10 +121,66 @@ fn recognise(function: &Function, flow: &Divergence, header: Block) -> Option<Ro
         preheader,
         header,
         body,
-        counter,
-        end,
+        steps,
+        test,
         turns,
     })
+}
+
+/// The constant that `to` adds to `from`. Narrow counters are left out, since several steps may wrap them.
+fn distance(function: &Function, from: Value, to: Value) -> Option<i64> {
+    match *function.op(to) {
+        _ if !matches!(function.ty(from), Type::I32 | Type::I64 | Type::PTR) => None,
+        _ if from == to => Some(0),
+        Op::Binary(BinOp::Add | BinOp::PtrAdd, start, added) if start == from => {
+            Some(function.ty(added).scalar.signed(function.as_const(added)?))
+        }
+        _ => None,
+    }
+}
+
+fn find_test(
+    function: &Function,
+    condition: Value,
+    holds_inside: bool,
+    params: &[Value],
+    steps: &[Option<i64>],
+) -> Option<Test> {
+    let Op::Compare(cond, left, right) = *function.op(condition) else { return None };
+    let mut counters = params.iter().zip(steps).enumerate();
+    counters.find_map(|(counter, (&param, &step))| {
+        let step = step.filter(|&step| step != 0)?;
+        let (lead, end, is_left) = match [left, right].map(|operand| distance(function, param, operand)) {
+            [Some(lead), None] => (lead, right, true),
+            [None, Some(lead)] => (lead, left, false),
+            _ => return None,
+        };
+        let approaches = match cond {
+            Cond::Eq | Cond::Ne => (cond == Cond::Ne) == holds_inside,
+            _ => (is_left == holds_inside) == (step > 0),
+        };
+        approaches.then_some(Test { condition, holds_inside, counter, step, lead, end })
+    })
+}
+
+fn advance(out: &mut Builder, value: Value, by: i64) -> Value {
+    if out.ty(value) == Type::PTR { out.offset(value, by) } else { out.binary_imm(BinOp::Add, value, by) }
+}
+
+/// Whether the loop's test would let it go on in each of the next `turns` turns.
+fn lasts(out: &mut Builder, test: &Test, counter: Value, turns: i64) -> Value {
+    let counted = advance(out, counter, test.lead);
+    let mut first = out.function.op(test.condition).clone();
+    first.map_operands(|operand| if operand == test.end { operand } else { counted });
+    let first = out.push(first, Type::BOOL);
+    let goes_on = if test.holds_inside { first } else { out.unary(UnOp::Not, first) };
+    let integer = Scalar::int_of_bytes(out.ty(counted).bytes());
+    let [counted, end] = [counted, test.end].map(|value| out.cast(CastOp::Bitcast, value, integer));
+    let (low, high) = if test.step > 0 { (counted, end) } else { (end, counted) };
+    let (left, span) =
+        (out.binary(BinOp::Sub, high, low), out.int(integer.into(), (turns - 1) * test.step.abs()));
+    let is_enough = out.compare(Cond::ULt, span, left);
+    out.binary(BinOp::And, goes_on, is_enough)
 }
 
 fn unroll(out: &mut Builder, row: &RowLoop) {
@@ -113,19 +189,13 @@ fn unroll(out: &mut Builder, row: &RowLoop) {
     out.function.blocks[row.preheader].terminator.edges_mut()[0].target = header;
     let params: Vec<Value> =
         head.params.iter().map(|&param| out.function.add_param(header, out.ty(param))).collect();
-    let counter = params[row.counter];
 
     out.block = header;
-    let mut test = out.function.op(head.insts[0]).clone();
-    test.map_operands(|operand| if operand == row.end { operand } else { counter });
-    let (goes_on, left) = (out.push(test, out.ty(head.insts[0])), out.binary(BinOp::Sub, row.end, counter));
-    let turns = out.int(out.ty(counter), row.turns);
-    let is_enough = out.compare(Cond::ULe, turns, left);
-    let whole = out.binary(BinOp::And, goes_on, is_enough);
+    let whole = lasts(out, &row.test, params[row.test.counter], row.turns);
     out.branch(whole, unrolled, Edge { target: row.header, arguments: params.clone() });
 
     out.block = unrolled;
-    let mut current = params;
+    let mut current = params.clone();
     for turn in 1..=row.turns {
         let mut copies: FxHashMap<Value, Value> = head.params.iter().copied().zip(current).collect();
         for &inst in head.insts.iter().chain(&body.insts) {
@@ -134,12 +204,12 @@ fn unroll(out: &mut Builder, row: &RowLoop) {
             out.loc = data.loc;
             copies.insert(inst, out.push(data.op, data.ty));
         }
-        current = body.terminator.edges()[0]
-            .arguments
-            .iter()
-            .map(|value| *copies.get(value).unwrap_or(value))
+        current = (body.terminator.edges()[0].arguments.iter().zip(&params).zip(&row.steps))
+            .map(|((next, &param), step)| match step {
+                Some(step) => advance(out, param, turn * step),
+                None => *copies.get(next).unwrap_or(next),
+            })
             .collect();
-        current[row.counter] = out.binary_imm(BinOp::Add, counter, turn);
     }
     out.jump(header, &current);
 }
