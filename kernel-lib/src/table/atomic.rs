@@ -1,11 +1,13 @@
 //! Atomic functions: those of OpenCL C 1, those of C11, and float arithmetic.
 //!
-//! All but relaxed stores are sequentially consistent among all devices, which satisfies every order and scope.
+//! They are sequentially consistent among all devices, which satisfies every order and scope. The exceptions are
+//! relaxed stores, and relaxed updates that change nothing.
 
 use super::convert::convert;
 use super::prelude::*;
 use super::synchronisation::is_relaxed;
 use crate::row::Body;
+use gantry_clc::builtins::Element;
 use gantry_ir::{AccessKind, AtomicOp, Edge};
 
 const WORDS: &[Number] = &[Int, UInt, Long, ULong];
@@ -146,7 +148,36 @@ fn fetch(e: &mut Emitter, x: &[Value]) -> Value {
     };
     let ty = e.element.scalar().into();
     let operand = x.get(1).copied().unwrap_or_else(|| e.int(ty, 1));
-    modify(e, op, x[0], operand)
+    let is_unordered = is_legacy(e) || x.get(2).is_some_and(|&order| is_relaxed(e, order));
+    let often_idle = !matches!(op, AtomicOp::Add | AtomicOp::Sub | AtomicOp::Xor | AtomicOp::Exchange);
+    if is_unordered && often_idle && e.space(0) == Space::Global {
+        modify_unless_idle(e, op, x[0], operand)
+    } else {
+        modify(e, op, x[0], operand)
+    }
+}
+
+/// The functions of OpenCL C 1 order no other access.
+fn is_legacy(e: &Emitter) -> bool {
+    matches!(e.signature.params[0].element, Element::Number(_))
+}
+
+/// An update that changes nothing is only a read, which takes no lock and serves all lanes at once.
+fn modify_unless_idle(e: &mut Emitter, op: AtomicOp, address: Value, operand: Value) -> Value {
+    let (bytes, ty) = (e.element.bytes(), e.ty(operand));
+    let old = e.variable(ty);
+    let access = Access { kind: AccessKind::Volatile, ..access(e, bytes) };
+    let seen_bits = e.load(Scalar::int_of_bytes(bytes).into(), address, access);
+    let seen = from_bits(e, seen_bits);
+    e.assign(old, seen);
+    let new = apply(e, op, seen, operand);
+    let new_bits = e.bits(new);
+    let changes = e.compare(Cond::Ne, new_bits, seen_bits);
+    e.when(changes, |e| {
+        let replaced = modify(e, op, address, operand);
+        e.assign(old, replaced);
+    });
+    e.read(old)
 }
 
 /// Gives the old value.

@@ -8,10 +8,12 @@ mod axis;
 mod divergence;
 mod inputs;
 mod instances;
+mod locks;
 mod notes;
 mod parameters;
 mod pressure;
 mod regions;
+mod retries;
 mod row_loops;
 mod schedule;
 mod shape;
@@ -75,8 +77,8 @@ impl Plan {
 /// An optimised kernel, in the form that the vectoriser reads.
 pub struct Prepared {
     module: Module,
-    /// The same with its row loops unrolled, if it has any. That serves vectors only.
-    unrolled: Option<Module>,
+    /// The same with its retries moved out and its row loops unrolled, if it has any. That serves vectors only.
+    for_vectors: Option<Module>,
     kernel: Kernel,
 }
 
@@ -92,10 +94,11 @@ impl Prepared {
     pub fn new(mut module: Module, kernel: &Kernel, plan: &Plan) -> Self {
         parameters::bind_aggregates(&mut module, kernel);
         module.functions.values_mut().for_each(schedule::canonicalise);
+        let outlined = retries::outlined(&module);
         let unrolled = (plan.near && plan.thorough && plan.lanes > 1)
-            .then(|| row_loops::unrolled(&module, plan))
+            .then(|| row_loops::unrolled(outlined.as_ref().unwrap_or(&module), plan))
             .flatten();
-        Self { module, unrolled, kernel: kernel.clone() }
+        Self { module, for_vectors: unrolled.or(outlined), kernel: kernel.clone() }
     }
 
     pub fn module(&self) -> &Module {
@@ -104,13 +107,13 @@ impl Prepared {
 
     /// What the choice of a lane count rests on. The plan's own lane count is ignored.
     pub fn profile(&self, plan: &Plan) -> Profile {
-        pressure::profile(self.unrolled.as_ref().unwrap_or(&self.module), plan)
+        pressure::profile(self.for_vectors.as_ref().unwrap_or(&self.module), plan)
     }
 
     /// The result needs [`crate::tidy`].
     pub fn lower(&self, plan: &Plan, globals: &GlobalLayout) -> Lowered {
         let mut notes = Vec::new();
-        let source = self.unrolled.as_ref().filter(|_| plan.lanes > 1).unwrap_or(&self.module);
+        let source = self.for_vectors.as_ref().filter(|_| plan.lanes > 1).unwrap_or(&self.module);
         let mut widened = widen::module(source, &self.kernel, plan, globals, &mut notes);
         if plan.thorough {
             untranspose::untranspose(&mut widened.bundle.function);

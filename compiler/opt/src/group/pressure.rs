@@ -7,11 +7,9 @@ use super::Plan;
 use super::arena::PrivateLayout;
 use super::divergence::Divergence;
 use super::instances;
+use super::locks::{is_poll, spin_lock};
 use super::shape::Shape;
-use gantry_ir::{
-    AccessKind, AtomicOp, EntitySet, Function, Loc, Module, Op, Scalar, SecondaryMap, Space, Terminator,
-    Value,
-};
+use gantry_ir::{Function, Loc, Module, Op, Scalar, SecondaryMap, Value};
 
 #[derive(Clone, Debug, Default)]
 pub struct Profile {
@@ -105,47 +103,4 @@ fn measure_hot_code(function: &Function, flow: &Divergence, profile: &mut Profil
         Some(*live)
     });
     profile.live_words = (live.max().unwrap_or(0) + outside / 2) as u32;
-}
-
-/// Whether an operation may be the test of a lock or a flag.
-fn is_poll(op: &Op) -> bool {
-    match *op {
-        Op::CompareExchange { .. } | Op::Atomic { .. } => true,
-        Op::Load { access, .. } => access.kind != AccessKind::Plain && access.space != Space::Private,
-        _ => false,
-    }
-}
-
-/// In lockstep, the lane that holds a lock would wait for the lanes that spin on it.
-fn spin_lock(function: &Function, flow: &Divergence) -> Option<Loc> {
-    let schedule = &flow.schedule;
-    let mut polled = EntitySet::<Value>::new();
-    let in_loops = || schedule.order.iter().filter(|&&block| schedule.loops.innermost[block].is_some());
-    let mut changed = true;
-    while std::mem::take(&mut changed) {
-        for data in in_loops().map(|&block| &function.blocks[block]) {
-            for &inst in &data.insts {
-                let mut depends = match *function.op(inst) {
-                    // A counter that hands out work waits for nobody.
-                    Op::Atomic { op: AtomicOp::Add | AtomicOp::Sub, value, .. } => {
-                        function.as_const(value) == Some(0)
-                    }
-                    ref op => is_poll(op) || matches!(op, Op::Call(..)),
-                };
-                function.op(inst).for_each_operand(|operand| depends |= polled.contains(operand));
-                changed |= depends && polled.insert(inst);
-            }
-            if let Terminator::Branch(condition, _) = data.terminator
-                && polled.contains(condition)
-            {
-                return Some(data.loc);
-            }
-            for edge in data.terminator.edges() {
-                for (&param, &argument) in function.blocks[edge.target].params.iter().zip(&edge.arguments) {
-                    changed |= polled.contains(argument) && polled.insert(param);
-                }
-            }
-        }
-    }
-    None
 }

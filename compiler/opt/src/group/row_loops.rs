@@ -77,7 +77,7 @@ fn recognise(function: &Function, flow: &Divergence, header: Block) -> Option<Ro
     let Terminator::Branch(condition, edges) = &head.terminator else { return None };
     let (side, body, back) = edges.iter().enumerate().find_map(|(side, &Edge { target: body, .. })| {
         let Terminator::Jump(back) = &function.blocks[body].terminator else { return None };
-        (back.target == header && flow.schedule.is_back_edge(body, header)).then_some((side, body, back))
+        (back.target == header).then_some((side, body, back))
     })?;
     let insts = || head.insts.iter().chain(&function.blocks[body].insts).copied();
     if insts().any(|inst| function.op(inst).has_effect()) {

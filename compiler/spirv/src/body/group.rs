@@ -8,6 +8,11 @@ use gantry_clc::builtins::Number;
 use gantry_ir as ir;
 use spirv::{GroupOperation, Op, Scope};
 
+/// The bits of memory semantics from `Acquire` to `SequentiallyConsistent`.
+const ORDERINGS: u64 = 0x1e;
+/// OpenCL C's `memory_order_relaxed`.
+const ORDER_RELAXED: u64 = 0;
+
 /// The function for an atomic instruction, and whether it is signed.
 fn atomic(op: Op) -> Option<(&'static str, bool)> {
     let name = match op {
@@ -118,15 +123,26 @@ impl Body<'_, '_> {
         .map(drop)
     }
 
+    fn atomic(&mut self, name: &str, signed: bool, x: Words) -> Result<Parts> {
+        let ids = if name == "atomic_cmpxchg" {
+            vec![x.at(0)?, x.at(5)?, x.at(4)?]
+        } else {
+            [&[x.at(0)?], x.skip(3).0].concat()
+        };
+        let mut arguments = self.objects(&ids)?;
+        let is_relaxed =
+            self.unit.integer_constant(x.at(2)?).is_ok_and(|semantics| semantics & ORDERINGS == 0);
+        if !(is_relaxed && name.starts_with("atomic_fetch")) {
+            return self.builtin(name, signed, &arguments);
+        }
+        // The library can skip a relaxed update that changes nothing.
+        arguments.push(Object::scalar(Number::UInt, self.b.constant(ir::Type::I32, ORDER_RELAXED)));
+        self.builtin(&format!("{name}_explicit"), signed, &arguments)
+    }
+
     pub(super) fn group(&mut self, Operation { op, ty, x, .. }: Operation) -> Result<Option<Parts>> {
         let results = if let Some((name, signed)) = atomic(op) {
-            let ids = if name == "atomic_cmpxchg" {
-                vec![x.at(0)?, x.at(5)?, x.at(4)?]
-            } else {
-                [&[x.at(0)?], x.skip(3).0].concat()
-            };
-            let arguments = self.objects(&ids)?;
-            self.builtin(name, signed, &arguments)?
+            self.atomic(name, signed, x)?
         } else if let Some((name, signed)) = combination(op) {
             self.combine_across(name, signed, x)?
         } else if let Some(name) = exchange(op, x) {

@@ -191,6 +191,17 @@ fn an_import_that_is_no_built_in_is_left_for_the_linker() {
 }
 
 #[test]
+fn only_a_relaxed_atomic_looks_first() {
+    for (semantics, looks) in [("%0", true), ("%2", false), ("%id", false)] {
+        let body = format!("%result = AtomicSMax %int %out %1 {semantics} %-7");
+        let module = translate(&module("", &body), &[]).unwrap();
+        let mut values = module.functions.values().flat_map(|function| function.values.values());
+        assert_eq!(values.any(|value| matches!(value.op, Op::Load { .. })), looks);
+        assert_eq!(run(module, 1), [0]);
+    }
+}
+
+#[test]
 fn either_byte_order_is_read() {
     let mut bytes = module("", "%result = IAdd %int %id %7");
     bytes.chunks_mut(4).for_each(<[u8]>::reverse);
