@@ -1,7 +1,7 @@
 //! Atomic functions: those of OpenCL C 1, those of C11, and float arithmetic.
 //!
 //! They are sequentially consistent among all devices, which satisfies every order and scope. The exceptions are
-//! relaxed stores, and relaxed updates that change nothing.
+//! relaxed loads and stores, and relaxed updates that change nothing.
 
 use super::convert::convert;
 use super::prelude::*;
@@ -106,8 +106,16 @@ fn store_bits(e: &mut Emitter, address: Value, bits: Value) -> Vec<Value> {
 }
 
 fn load(e: &mut Emitter, x: &[Value]) -> Value {
-    let bits = load_bits(e, x[0], e.element.bytes());
+    let is_unordered = e.space(0) == Space::Global && x.get(1).is_some_and(|&order| is_relaxed(e, order));
+    let bits = if is_unordered { glance(e, x[0]) } else { load_bits(e, x[0], e.element.bytes()) };
     from_bits(e, bits)
+}
+
+/// Reads the bits for all lanes at once. An aligned load is indivisible already.
+fn glance(e: &mut Emitter, address: Value) -> Value {
+    let bytes = e.element.bytes();
+    let access = Access { kind: AccessKind::Volatile, ..access(e, bytes) };
+    e.load(Scalar::int_of_bytes(bytes).into(), address, access)
 }
 
 fn store(e: &mut Emitter, x: &[&[Value]]) -> Vec<Value> {
@@ -162,12 +170,10 @@ fn is_legacy(e: &Emitter) -> bool {
     matches!(e.signature.params[0].element, Element::Number(_))
 }
 
-/// An update that changes nothing is only a read, which takes no lock and serves all lanes at once.
+/// An update that changes nothing is only a read, which takes no lock.
 fn modify_unless_idle(e: &mut Emitter, op: AtomicOp, address: Value, operand: Value) -> Value {
-    let (bytes, ty) = (e.element.bytes(), e.ty(operand));
+    let (ty, seen_bits) = (e.ty(operand), glance(e, address));
     let old = e.variable(ty);
-    let access = Access { kind: AccessKind::Volatile, ..access(e, bytes) };
-    let seen_bits = e.load(Scalar::int_of_bytes(bytes).into(), address, access);
     let seen = from_bits(e, seen_bits);
     e.assign(old, seen);
     let new = apply(e, op, seen, operand);

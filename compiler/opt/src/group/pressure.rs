@@ -7,7 +7,7 @@ use super::Plan;
 use super::arena::PrivateLayout;
 use super::divergence::Divergence;
 use super::instances;
-use super::locks::{is_poll, spin_lock};
+use super::locks::{polling_functions, spin_lock};
 use super::shape::Shape;
 use gantry_ir::{Function, Loc, Module, Op, Scalar, SecondaryMap, Value};
 
@@ -31,14 +31,15 @@ pub struct Profile {
 pub fn profile(module: &Module, plan: &Plan) -> Profile {
     let private = PrivateLayout::new(module);
     let mut profile = Profile { private_bytes: private.size, ..Profile::default() };
-    let polls = module.functions.values().flat_map(super::arena::operations).any(is_poll);
+    let polling = polling_functions(module);
     for (index, instance) in
         instances::analyse(module, &Plan { lanes: 16, ..*plan }, &private).iter().enumerate()
     {
         let function = &module.functions[instance.function];
         profile.instructions += function.instruction_count() as u32;
-        if polls {
-            profile.spin_lock = profile.spin_lock.or_else(|| spin_lock(function, &instance.flow));
+        if polling.contains(instance.function) {
+            profile.spin_lock =
+                profile.spin_lock.or_else(|| spin_lock(function, &instance.flow.schedule, &polling));
         }
         if index == 0 {
             measure_hot_code(function, &instance.flow, &mut profile);

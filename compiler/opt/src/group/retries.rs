@@ -13,50 +13,85 @@ use gantry_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+/// A compare-and-exchange, and the block that follows if it succeeds.
+pub struct Attempt {
+    exchange: Value,
+    address: Value,
+    pub success: Block,
+}
+
 /// A loop of two blocks, which touches only one address and leaves once its exchange has succeeded.
-pub struct Retry {
+struct Retry {
     header: Block,
     latch: Block,
     exit: Block,
     address: Value,
 }
 
-pub fn recognise(function: &Function, header: Block) -> Option<Retry> {
-    let head = &function.blocks[header];
-    let Terminator::Branch(condition, [yes, no]) = &head.terminator else { return None };
-    let (exit, latch, compared) = match *function.op(*condition) {
-        Op::Compare(Cond::Eq | Cond::FEq, a, b) => (yes.target, no.target, [a, b]),
-        Op::Compare(Cond::Ne | Cond::FNe, a, b) => (no.target, yes.target, [a, b]),
+/// The exchange that a block of a loop branches on, if it expects what this turn or the last one saw.
+pub fn attempt(
+    function: &Function,
+    block: Block,
+    [header, latch]: [Block; 2],
+    is_inside: impl Fn(Value) -> bool,
+) -> Option<Attempt> {
+    let Terminator::Branch(condition, [yes, no]) = &function.blocks[block].terminator else { return None };
+    let (success, [a, b]) = match *function.op(*condition) {
+        Op::Compare(Cond::Eq | Cond::FEq, a, b) => {
+            (yes.target, [a, b].map(|value| original(function, value)))
+        }
+        Op::Compare(Cond::Ne | Cond::FNe, a, b) => (no.target, [a, b].map(|value| original(function, value))),
         _ => return None,
     };
-    let Terminator::Jump(back) = &function.blocks[latch].terminator else { return None };
-    let (found, address, expected) = head.insts.iter().find_map(|&inst| match *function.op(inst) {
-        Op::CompareExchange { address, expected, space: Space::Global | Space::Local, .. } => {
-            Some((inst, address, original(function, expected)))
-        }
-        _ => None,
-    })?;
-    let retry = Retry { header, latch, exit, address };
-    let is_read =
-        |value: Value| matches!(*function.op(value), Op::Load { address: from, .. } if from == address);
-    let is_fresh =
-        |value: Value| (value == found || is_read(value)) && retry.values(function).any(|own| own == value);
-    let carried = head.params.iter().zip(&back.arguments).find(|(param, _)| **param == expected);
+    [(a, b), (b, a)].into_iter().find_map(|(exchange, compared)| {
+        let Op::CompareExchange { address, expected, .. } = *function.op(exchange) else { return None };
+        let mut carried = function.blocks[header]
+            .params
+            .iter()
+            .zip(&function.blocks[latch].terminator.edges()[0].arguments);
+        let seen = carried
+            .find(|(param, _)| **param == compared)
+            .map_or(compared, |(_, &next)| original(function, next));
+        let is_fresh = is_inside(seen) && (seen == exchange || reads(function, seen, address));
+        (compared == original(function, expected) && is_inside(exchange) && is_fresh).then_some(Attempt {
+            exchange,
+            address,
+            success,
+        })
+    })
+}
+
+fn reads(function: &Function, value: Value, address: Value) -> bool {
+    matches!(*function.op(value), Op::Load { address: from, .. } if from == address)
+}
+
+fn recognise(function: &Function, header: Block) -> Option<Retry> {
+    let goes_back = |&side: &Block| matches!(&function.blocks[side].terminator, Terminator::Jump(edge) if edge.target == header);
+    let latch = function.successors(header).find(goes_back)?;
+    let own = || values(function, [header, latch]);
+    let Attempt { exchange, address, success } =
+        attempt(function, header, [header, latch], |value| own().any(|own| own == value))?;
     let can_move = |value: Value| {
         let op = function.op(value);
-        let is_arithmetic = op.is_pure() && !matches!(op, Op::Query(_));
         let mut uses_pointer = function.ty(value) == Type::PTR;
         op.for_each_operand(|operand| {
             uses_pointer |= operand != address && function.ty(operand) == Type::PTR
         });
-        !uses_pointer && (value == found || is_read(value) || is_arithmetic || *op == Op::Param)
+        !uses_pointer
+            && match op {
+                Op::CompareExchange { space, .. } => {
+                    value == exchange && matches!(space, Space::Global | Space::Local)
+                }
+                Op::Query(_) => false,
+                _ => op.is_pure() || *op == Op::Param || reads(function, value, address),
+            }
     };
-    let compared = compared.map(|value| original(function, value));
-    let is_retry = back.target == header
-        && (compared == [found, expected] || compared == [expected, found])
-        && is_fresh(carried.map_or(expected, |(_, &next)| original(function, next)))
-        && retry.values(function).all(can_move);
-    is_retry.then_some(retry)
+    (success != latch && own().all(can_move)).then_some(Retry { header, latch, exit: success, address })
+}
+
+fn values(function: &Function, blocks: [Block; 2]) -> impl Iterator<Item = Value> + '_ {
+    let [head, latch] = blocks.map(|block| &function.blocks[block]);
+    head.params.iter().chain(&head.insts).chain(&latch.insts).copied()
 }
 
 /// The value whose bits this one has.
@@ -97,7 +132,7 @@ pub fn outlined(module: &Module) -> Option<Module> {
 fn used_outside(function: &Function, retries: &[Retry]) -> Vec<Vec<Value>> {
     let mut owners = FxHashMap::default();
     for (index, retry) in retries.iter().enumerate() {
-        owners.extend(retry.values(function).map(|value| (value, index)));
+        owners.extend(values(function, retry.blocks()).map(|value| (value, index)));
     }
     let mut outputs = vec![Vec::new(); retries.len()];
     for block in function.blocks.keys() {
@@ -124,18 +159,13 @@ impl Retry {
         [self.header, self.latch]
     }
 
-    fn values<'a>(&self, function: &'a Function) -> impl Iterator<Item = Value> + 'a {
-        let [head, latch] = self.blocks().map(|block| &function.blocks[block]);
-        head.params.iter().chain(&head.insts).chain(&latch.insts).copied()
-    }
-
     /// What the loop uses from before it, apart from its address.
     fn inputs(&self, function: &Function) -> Vec<Value> {
         let mut inputs = Vec::new();
         for block in self.blocks() {
             for_each_operand(function, block, |value| inputs.push(value));
         }
-        let own: FxHashSet<Value> = self.values(function).chain([self.address]).collect();
+        let own: FxHashSet<Value> = values(function, self.blocks()).chain([self.address]).collect();
         inputs.retain(|value| !own.contains(value) && function.as_const(*value).is_none());
         inputs.sort_unstable();
         inputs.dedup();

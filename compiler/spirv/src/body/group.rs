@@ -112,7 +112,7 @@ impl Body<'_, '_> {
         self.builtin(&format!("{}_barrier", self.scope(x.at(0)?)?), false, &arguments).map(drop)
     }
 
-    /// The library's atomics satisfy every scope and order, so those operands are skipped.
+    /// The library's atomics satisfy every scope and order, so a store skips those operands.
     pub(super) fn atomic_store(&mut self, op: Op, x: Words) -> Result<()> {
         let arguments = self.objects(&[&[x.at(0)?], x.skip(3).0].concat())?;
         self.builtin(
@@ -132,10 +132,10 @@ impl Body<'_, '_> {
         let mut arguments = self.objects(&ids)?;
         let is_relaxed =
             self.unit.integer_constant(x.at(2)?).is_ok_and(|semantics| semantics & ORDERINGS == 0);
-        if !(is_relaxed && name.starts_with("atomic_fetch")) {
+        if !(is_relaxed && (name.starts_with("atomic_fetch") || name == "atomic_load")) {
             return self.builtin(name, signed, &arguments);
         }
-        // The library can skip a relaxed update that changes nothing.
+        // The library has cheaper forms of these.
         arguments.push(Object::scalar(Number::UInt, self.b.constant(ir::Type::I32, ORDER_RELAXED)));
         self.builtin(&format!("{name}_explicit"), signed, &arguments)
     }
