@@ -154,11 +154,14 @@ fn fetch(e: &mut Emitter, x: &[Value]) -> Value {
         ("max", false) => AtomicOp::UMax,
         _ => AtomicOp::Exchange,
     };
-    let ty = e.element.scalar().into();
+    let ty = Type::from(e.element.scalar());
     let operand = x.get(1).copied().unwrap_or_else(|| e.int(ty, 1));
     let is_unordered = is_legacy(e) || x.get(2).is_some_and(|&order| is_relaxed(e, order));
     let often_idle = !matches!(op, AtomicOp::Add | AtomicOp::Sub | AtomicOp::Xor | AtomicOp::Exchange);
-    if is_unordered && often_idle && e.space(0) == Space::Global {
+    // Programs wait for data with `atomic_or(flag, 0)`, and count on later reads not to move before it.
+    let may_be_a_wait =
+        e.function.as_const(operand).is_some_and(|bits| matches!(ty.scalar.signed(bits), 0 | -1));
+    if is_unordered && often_idle && !may_be_a_wait && e.space(0) == Space::Global {
         modify_unless_idle(e, op, x[0], operand)
     } else {
         modify(e, op, x[0], operand)

@@ -66,8 +66,7 @@ fn reads(function: &Function, value: Value, address: Value) -> bool {
 }
 
 fn recognise(function: &Function, header: Block) -> Option<Retry> {
-    let goes_back = |&side: &Block| matches!(&function.blocks[side].terminator, Terminator::Jump(edge) if edge.target == header);
-    let latch = function.successors(header).find(goes_back)?;
+    let latch = function.successors(header).find(|&side| function.successors(side).eq([header]))?;
     let own = || values(function, [header, latch]);
     let Attempt { exchange, address, success } =
         attempt(function, header, [header, latch], |value| own().any(|own| own == value))?;
