@@ -99,7 +99,8 @@ pub fn name(op: &Op) -> String {
         Op::SpaceOf(_) => "spaceof".into(),
         Op::Host(service, _) => format!("host.{}", word(service)),
         Op::CallNative(..) => "callnative".into(),
-        Op::Prefetch(_) => "prefetch".into(),
+        Op::Prefetch { write: false, .. } => "prefetch".into(),
+        Op::Prefetch { write: true, .. } => "prefetch.write".into(),
         Op::Splat(_) => "splat".into(),
         Op::LaneIndex => "laneindex".into(),
         Op::ExtractLane(_, lane) => format!("extract.{lane}"),
@@ -164,7 +165,8 @@ pub fn operation(name: &str, operands: &[Value]) -> Option<Op> {
         (["host", service], &[a, b, c]) => {
             Op::Host(variant(&[Service::Printf, Service::Sanitizer], service)?, [a, b, c])
         }
-        (["prefetch"], &[a]) => Op::Prefetch(a),
+        (["prefetch"], &[address]) => Op::Prefetch { address, write: false },
+        (["prefetch", "write"], &[address]) => Op::Prefetch { address, write: true },
         (["splat"], &[a]) => Op::Splat(a),
         (["extract", lane], &[a]) => Op::ExtractLane(a, lane.parse().ok()?),
         (["any"], &[a]) => Op::Any(a),

@@ -313,8 +313,11 @@ pub enum Op {
     // Work-group IR only.
     /// Calls a C function at an address with at most six scalar `Ptr` or `I64` arguments. Gives an `I64`.
     CallNative(Value, Box<[Value]>),
-    /// Hints that the bytes at a scalar `Ptr` will soon be read. The address need not be valid.
-    Prefetch(Value),
+    /// Hints that the bytes at a scalar `Ptr` will soon be read or written. The address need not be valid.
+    Prefetch {
+        address: Value,
+        write: bool,
+    },
     Splat(Value),
     /// The `I32` vector 0, 1, 2 and so on.
     LaneIndex,
@@ -391,7 +394,7 @@ macro_rules! visit_operands {
             | Op::Cast(_, a)
             | Op::Result(a, _)
             | Op::SpaceOf(a)
-            | Op::Prefetch(a)
+            | Op::Prefetch { address: a, .. }
             | Op::Splat(a)
             | Op::ExtractLane(a, _)
             | Op::Any(a)
@@ -448,7 +451,7 @@ impl Op {
             | Self::Atomic { .. }
             | Self::CompareExchange { .. }
             | Self::Fence
-            | Self::Prefetch(_)
+            | Self::Prefetch { .. }
             | Self::Call(..)
             | Self::CallNative(..)
             | Self::Barrier

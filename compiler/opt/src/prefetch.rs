@@ -41,7 +41,7 @@ pub fn prefetch(function: &mut Function) {
             let start = first_value(&mut out, &nest, &homes, address, inner);
             for offset in (0..row).step_by(LINE as usize) {
                 let line = out.offset(start, BYTES_AHEAD + offset);
-                out.push(Op::Prefetch(line), Type::VOID);
+                out.push(Op::Prefetch { address: line, write: false }, Type::VOID);
             }
         }
     }

@@ -149,7 +149,7 @@ impl Lowering<'_> {
                 self.compare_exchange(address, expected, value)
             }
             // Cranelift has no such instruction.
-            Op::Prefetch(_) => Parts::new(),
+            Op::Prefetch { .. } => Parts::new(),
             Op::Fence => {
                 self.out.ins().fence();
                 Parts::new()

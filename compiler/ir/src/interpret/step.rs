@@ -82,7 +82,7 @@ impl Interpreter<'_> {
                 let new = if old == get(expected) { get(value) } else { old };
                 self.memory.store(get(address), size, space, new).map(|()| old)?
             }
-            Op::Fence | Op::Prefetch(_) => 0,
+            Op::Fence | Op::Prefetch { .. } => 0,
             Op::SlotAddress(slot) => frame.slots[slot.index()],
             Op::GlobalAddress(global) => self.addresses[global],
             Op::SpaceOf(address) => {

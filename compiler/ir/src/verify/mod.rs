@@ -72,7 +72,7 @@ fn stage_of(function: &Function, inst: Value) -> Option<Stage> {
         | Op::SubGroup { .. }
         | Op::SpaceOf(_)
         | Op::Host(..) => Some(Stage::WorkItem),
-        Op::CallNative(..) | Op::Prefetch(_) => Some(Stage::WorkGroup),
+        Op::CallNative(..) | Op::Prefetch { .. } => Some(Stage::WorkGroup),
         _ => has_vector.then_some(Stage::WorkGroup),
     }
 }

@@ -89,7 +89,7 @@ pub fn are_right(function: &Function, inst: Value) -> bool {
         Op::CallNative(target, ref arguments) => {
             result == Type::I64 && fit_registers(function, &[target]) && fit_registers(function, arguments)
         }
-        Op::Prefetch(address) => result == Type::VOID && ty(address) == Type::PTR,
+        Op::Prefetch { address, .. } => result == Type::VOID && ty(address) == Type::PTR,
         Op::Splat(a) => result.is_vector() && ty(a) == result.with_lanes(1),
         Op::LaneIndex => result.is_vector() && result.scalar == Scalar::I32,
         Op::ExtractLane(a, lane) => {

@@ -37,9 +37,9 @@ impl<'a> Lowerer<'a> {
         self.load_scalar(self.ty(value), memory, effect)
     }
 
-    pub(super) fn prefetch(&mut self, address: Value) {
+    pub(super) fn prefetch(&mut self, address: Value, write: bool) {
         let memory = self.address(address);
-        self.emit(Inst::new(table::PREFETCH, 4).rm(memory));
+        self.emit(Inst::new(if write { table::PREFETCHW } else { table::PREFETCH }, 4).rm(memory));
     }
 
     pub(super) fn vector_load(&mut self, ty: Type, address: Value, mask: Option<Value>, part: usize) -> VReg {

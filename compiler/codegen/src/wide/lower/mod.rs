@@ -276,7 +276,7 @@ impl<'a> Lowerer<'a> {
                 Op::Scatter { base, index, scale, value, mask, .. } => {
                     self.scatter(gather::Indexed { base, index, scale, mask, ty: self.ty(value) }, value);
                 }
-                Op::Prefetch(address) => self.prefetch(address),
+                Op::Prefetch { address, write } => self.prefetch(address, write),
                 Op::Fence => self.special(Sequence::Fence, &[]),
                 Op::Call(callee, ref arguments) => self.call(callee, arguments),
                 _ => _ = self.unexpected(value),

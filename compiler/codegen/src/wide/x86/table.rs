@@ -80,6 +80,8 @@ pub const STORE: Opcode = general(0x89).stores();
 pub const STORE_BYTE: Opcode = general(0x88).stores();
 pub const STORE_CONSTANT: Opcode = MOV_CONSTANT.stores();
 pub const PREFETCH: Opcode = escaped(0x18).digit(1, Field::None).effect(Effect::Always);
+/// The CPUs with AVX2 that do not list it run it as a no-op.
+pub const PREFETCHW: Opcode = escaped(0x0d).digit(1, Field::None).effect(Effect::Always);
 pub const MOVZX_BYTE: Opcode = escaped(0xb6).span(Span::Bytes(1));
 pub const MOVZX_WORD: Opcode = escaped(0xb7);
 pub const MOVSX_BYTE: Opcode = escaped(0xbe).span(Span::Bytes(1));

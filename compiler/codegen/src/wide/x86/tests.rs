@@ -164,6 +164,7 @@ fn masks_broadcasts_and_odd_forms() {
         (Inst::new(KUNPCKBW, 32).result(1).vvvv(2).rm(3), "kunpckbw k1,k2,k3"),
         (Inst::new(set(Condition::BELOW), 1).result(RSI), "setb sil"),
         (Inst::new(PREFETCH, 4).rm(Memory::at(9).offset(64)), "prefetcht0 [r9+40h]"),
+        (Inst::new(PREFETCHW, 4).rm(Memory::at(9).offset(64)), "prefetchw [r9+40h]"),
         (Inst::new(STORE, 2).reg(9).rm(Memory::at(5)), "mov [rbp],r9w"),
         (Inst::with_constant(CMP, 8, -128).rm(RDI), "cmp rdi,0FFFFFFFFFFFFFF80h"),
         (Inst::with_constant(IMUL, 4, 1000).result(RAX).rm(R11), "imul eax,r11d,3E8h"),
