@@ -3,7 +3,7 @@
 use super::Widener;
 use crate::group::arena::reserve;
 use crate::group::shape::Shape;
-use gantry_ir::{Access, BinOp, Cond, Edge, Op, Scalar, Space, Type, UnOp, Value};
+use gantry_ir::{Access, BinOp, Block, Cond, Edge, Op, Scalar, Space, Type, UnOp, Value};
 
 /// Scratch differs from bundle to bundle, as private memory does.
 pub(super) const SCRATCH: Access = Access::plain(Space::Private, 1);
@@ -74,24 +74,39 @@ impl Widener<'_> {
         self.put(address, value);
     }
 
+    /// A new block, which is cold if the current one is.
+    pub(super) fn add_similar_block(&mut self) -> Block {
+        let block = self.out.add_block();
+        self.out.function.blocks[block].cold = self.out.function.blocks[self.out.block].cold;
+        block
+    }
+
+    pub(super) fn without_lowest(&mut self, bits: Value) -> Value {
+        let below = self.out.binary_imm(BinOp::Sub, bits, 1);
+        self.out.binary(BinOp::And, bits, below)
+    }
+
     /// Runs `body` with the `I64` number of each active lane, in rising order.
     pub(super) fn for_each_lane(&mut self, mut body: impl FnMut(&mut Self, Value)) {
-        let zero = self.out.int(Type::I64, 0);
         if self.lanes == 1 {
+            let zero = self.out.int(Type::I64, 0);
             return body(self, zero);
         }
-        let (turn, done) = (self.out.add_block(), self.out.add_block());
-        let cold = self.out.function.blocks[self.out.block].cold;
-        (self.out.function.blocks[turn].cold, self.out.function.blocks[done].cold) = (cold, cold);
+        let active = self.mask.is_some().then(|| self.active_bits());
+        self.for_each_lane_in(active, body);
+    }
+
+    /// The lanes are those with a bit in `bits`, which is not zero, or else all of them.
+    pub(super) fn for_each_lane_in(&mut self, bits: Option<Value>, mut body: impl FnMut(&mut Self, Value)) {
+        let (turn, done) = (self.add_similar_block(), self.add_similar_block());
         let state = self.out.function.add_param(turn, Type::I64);
-        let start = if self.mask.is_some() { self.active_bits() } else { zero };
+        let start = bits.unwrap_or_else(|| self.out.int(Type::I64, 0));
         self.out.jump(turn, &[start]);
         self.out.block = turn;
-        let (next, end) = if self.mask.is_some() {
+        let (next, end) = if bits.is_some() {
             let lane = self.out.unary(UnOp::Ctz, state);
             body(self, lane);
-            let below = self.out.binary_imm(BinOp::Sub, state, 1);
-            (self.out.binary(BinOp::And, state, below), 0)
+            (self.without_lowest(state), 0)
         } else {
             body(self, state);
             (self.out.binary_imm(BinOp::Add, state, 1), self.lanes.into())
