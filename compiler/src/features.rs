@@ -67,7 +67,7 @@ pub const EXTENSIONS: &[Feature] = &[
     feature("cl_khr_fp64", 1, 0),
     feature("cl_khr_global_int32_base_atomics", 1, 0),
     feature("cl_khr_global_int32_extended_atomics", 1, 0),
-    feature("cl_khr_icd", 2, 0),
+    feature("cl_khr_icd", 1, 0),
     feature("cl_khr_il_program", 1, 0),
     feature("cl_khr_image2d_from_buffer", 1, 0),
     feature("cl_khr_int64_base_atomics", 1, 0),

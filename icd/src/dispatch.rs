@@ -1,15 +1,14 @@
 //! The dispatch table, and the lookup of entry points by name.
 //!
-//! Loaders that know `cl_khr_icd` 2.0 see its tag and ask for each function by name. Older ones call
-//! through the table, and never use the two entries that hold the tag.
+//! Every loader calls through this table, as in `cl_khr_icd` 1.0. The table must not carry the tag of
+//! version 2.0, under which each handle points to a table that the loader owns: ocl-icd 2.3.3 moves that table
+//! when it sorts the platforms, and Khronos's loader frees it when any copy of the loader is closed.
 
 use crate::kernel::{info as kernel_info, launch};
 use crate::memory::{svm, transfer};
 use crate::prelude::*;
 use crate::{absent, context, device, event, image, kernel, memory, platform, program, queue};
 use std::sync::LazyLock;
-
-const ICD2_TAG: usize = 0x4f50_454e_434c_3331;
 
 pub struct Table {
     pub entries: cl_icd::cl_icd_dispatch,
@@ -36,6 +35,7 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     entries!(table:
         clGetPlatformIDs => platform::get_ids,
         clGetPlatformInfo => platform::get_info,
+        clUnloadCompiler => platform::unload_any_compiler,
         clUnloadPlatformCompiler => platform::unload_compiler,
         clGetExtensionFunctionAddress => extension_address,
         clGetExtensionFunctionAddressForPlatform => extension_address_for_platform,
@@ -156,13 +156,6 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
         clEnqueueTask => launch::task,
         clEnqueueNativeKernel => launch::native,
     );
-    for tagged in [
-        (&raw mut table.entries.clGetPlatformIDs).cast::<usize>(),
-        (&raw mut table.entries.clUnloadCompiler).cast(),
-    ] {
-        // SAFETY: each entry is one word, and the driver never calls through either.
-        unsafe { tagged.write(ICD2_TAG) };
-    }
     table
 });
 
@@ -176,6 +169,7 @@ fn extension_function(name: &[u8]) -> *mut c_void {
         b"clIcdGetPlatformIDsKHR" => ("cl_khr_icd", platform::get_ids as *mut c_void),
         // Debian's loader finds this one as it does the one above.
         b"clGetPlatformInfo" => ("cl_khr_icd", platform::get_info as _),
+        // Loaders ignore these two without the tag, but a program may look them up.
         b"clIcdGetFunctionAddressForPlatformKHR" => ("cl_khr_icd", core_address as _),
         b"clIcdSetPlatformDispatchDataKHR" => ("cl_khr_icd", platform::set_dispatch_data as _),
         b"clCreateCommandQueueWithPropertiesKHR" => {
@@ -222,6 +216,6 @@ mod tests {
         // SAFETY: the table is this many words.
         let entries = unsafe { std::slice::from_raw_parts(table_address() as *const usize, words) };
         assert!(!entries.contains(&0));
-        assert_eq!(TABLE.names.len(), words - 1, "only clUnloadCompiler has no function");
+        assert_eq!(TABLE.names.len(), words);
     }
 }

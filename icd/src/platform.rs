@@ -30,7 +30,7 @@ impl Kind for Platform {
 pub fn platform_handle() -> cl_platform_id {
     static PLATFORM: OnceLock<Opaque> = OnceLock::new();
     let create = || {
-        handle::set_header([crate::dispatch::table_address(), 0]);
+        handle::set_dispatch_table(crate::dispatch::table_address());
         Opaque::new(publish(Arc::new(Platform::default())))
     };
     PLATFORM.get_or_init(create).get()
@@ -96,11 +96,11 @@ pub extern "C" fn unload_compiler(platform: cl_platform_id) -> cl_int {
     boundary("clUnloadPlatformCompiler", platform, || check_platform(platform))
 }
 
-/// The loader keeps its own dispatch table in the second word of every handle.
-pub extern "C" fn set_dispatch_data(platform: cl_platform_id, data: *mut c_void) -> cl_int {
-    boundary("clIcdSetPlatformDispatchDataKHR", platform, || {
-        check_platform(platform)?;
-        handle::set_header([crate::dispatch::table_address(), data.expose_provenance()]);
-        Ok(())
-    })
+pub extern "C" fn unload_any_compiler() -> cl_int {
+    CL_SUCCESS
+}
+
+/// Keeps nothing: the data may not outlive its loader, and no loader reads it back from an untagged handle.
+pub extern "C" fn set_dispatch_data(platform: cl_platform_id, _data: *mut c_void) -> cl_int {
+    boundary("clIcdSetPlatformDispatchDataKHR", platform, || check_platform(platform))
 }

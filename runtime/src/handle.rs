@@ -55,15 +55,15 @@ impl Holding {
 #[derive(Default)]
 #[repr(C)]
 struct Slot {
-    /// The ICD loader reads these two words.
-    header: [AtomicUsize; 2],
+    /// The ICD loader reads this word.
+    dispatch_table: AtomicUsize,
     holding: Lock<Holding>,
 }
 
 static CHUNKS: [OnceLock<Box<[Slot]>>; 32] = [const { OnceLock::new() }; 32];
 static SLOTS_MADE: AtomicUsize = AtomicUsize::new(0);
 static RESTING: PerProcess<Lock<VecDeque<&'static Slot>>> = PerProcess::new();
-static HEADER: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
+static DISPATCH_TABLE: AtomicUsize = AtomicUsize::new(0);
 
 fn chunks() -> impl Iterator<Item = &'static [Slot]> {
     CHUNKS.iter().map_while(|chunk| chunk.get().map(|slots| &**slots))
@@ -81,14 +81,8 @@ impl Slot {
         let length = 1 << position.ilog2();
         let chunk = &CHUNKS[(length / FIRST_CHUNK).ilog2() as usize];
         let slot = &chunk.get_or_init(|| (0..length).map(|_| Self::default()).collect())[position - length];
-        slot.copy_header();
+        slot.dispatch_table.store(DISPATCH_TABLE.load(Ordering::Relaxed), Ordering::Relaxed);
         slot
-    }
-
-    fn copy_header(&self) {
-        for (word, shared) in self.header.iter().zip(&HEADER) {
-            word.store(shared.load(Ordering::Relaxed), Ordering::Relaxed);
-        }
     }
 
     fn at(address: usize) -> Option<&'static Self> {
@@ -103,12 +97,10 @@ impl Slot {
     }
 }
 
-/// Sets the two words with which every handle starts.
-pub fn set_header(words: [usize; 2]) {
-    for (shared, word) in HEADER.iter().zip(words) {
-        shared.store(word, Ordering::Relaxed);
-    }
-    chunks().flatten().for_each(Slot::copy_header);
+/// Sets the word with which every handle starts.
+pub fn set_dispatch_table(address: usize) {
+    DISPATCH_TABLE.store(address, Ordering::Relaxed);
+    chunks().flatten().for_each(|slot| slot.dispatch_table.store(address, Ordering::Relaxed));
 }
 
 /// An object's claim on a slot. It is made when the application first sees the object.

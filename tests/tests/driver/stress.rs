@@ -23,11 +23,11 @@ const SLOW: &[&str] = &[
     "truncated-binaries",
 ];
 
-fn compile(name: &str, library: &str) -> PathBuf {
+pub fn compile(name: &str, flags: &[&str]) -> PathBuf {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("stress/{name}.c"));
     let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     let mut compiler = Command::new(std::env::var_os("CC").unwrap_or("cc".into()));
-    compiler.args(["-std=c11", "-pthread", "-o"]).args([&program, &source]).args([library, "-lm"]);
+    compiler.args(["-std=c11", "-pthread", "-o"]).args([&program, &source]).args(flags).arg("-lm");
     let output = compiler.output().expect("no C compiler");
     let errors = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "cannot compile {name}.c (Debian: ocl-icd-opencl-dev):\n{errors}");
@@ -35,7 +35,7 @@ fn compile(name: &str, library: &str) -> PathBuf {
 }
 
 fn run_group(group: &str) {
-    let program = compile(group, "-lOpenCL");
+    let program = compile(group, &["-lOpenCL"]);
     let is_full = std::env::var_os("GANTRY_TEST_FULL").is_some();
     let listing = String::from_utf8(Command::new(&program).arg("--list").output().unwrap().stdout).unwrap();
     assert!(listing.lines().count() > 0, "{group} lists no case");
@@ -63,7 +63,7 @@ fn lifetimes() {
 
 #[test]
 fn load() {
-    compile("load_dlclose", "-ldl");
+    compile("load_dlclose", &["-ldl"]);
     run_group("load");
 }
 

@@ -4,6 +4,7 @@ mod buffers;
 mod devices;
 mod events;
 mod kernels;
+mod loader;
 mod process;
 mod programs;
 mod spirv;
