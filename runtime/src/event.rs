@@ -11,6 +11,7 @@ use crate::sync::{self, Lock};
 use crate::work::{HAND_OFF_NS, Work, run_whole};
 use crate::{Code, Context, Queue, Result, host, require, trace};
 use smallvec::SmallVec;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, Ordering};
 
@@ -56,11 +57,12 @@ struct Links {
     has_failed_dependency: bool,
     work: Option<Box<dyn Work>>,
     dependants: Dependants,
-    callbacks: Vec<StatusCallback>,
+    /// By the status that they await.
+    callbacks: BTreeMap<i32, Vec<StatusCallback>>,
 }
 
 type Dependants = SmallVec<[(Arc<Event>, Edge); 1]>;
-type StatusCallback = (i32, Box<dyn FnOnce(i32) + Send>);
+type StatusCallback = Box<dyn FnOnce(i32) + Send>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Edge {
@@ -174,15 +176,15 @@ impl Event {
 
     /// Has `callback` called with `status` once that is reached, or with an error's code.
     pub fn on_status(&self, status: i32, callback: impl FnOnce(i32) + Send + 'static) {
-        self.links.lock().callbacks.push((status, Box::new(callback)));
+        self.links.lock().callbacks.entry(status).or_default().push(Box::new(callback));
         self.post_callbacks(self.poll());
     }
 
     fn post_callbacks(&self, status: i32) {
-        let due: Vec<_> =
-            self.links.lock().callbacks.extract_if(.., |(awaited, _)| status <= *awaited).collect();
-        for (awaited, callback) in due {
-            callbacks::post(Box::new(move || callback(if status < 0 { status } else { awaited })));
+        let due = self.links.lock().callbacks.split_off(&status);
+        for (awaited, waiting) in due.into_iter().rev() {
+            let reported = if status < 0 { status } else { awaited };
+            waiting.into_iter().for_each(|callback| callbacks::post(Box::new(move || callback(reported))));
         }
     }
 
