@@ -62,7 +62,12 @@ impl Request {
             "pitches must be zero without host_ptr"
         );
 
-        let size = geometry.bytes();
+        let (size, pixels) = (geometry.bytes(), geometry.whole()?);
+        if !self.host.is_null() {
+            // A copy does not read the padding after the last row.
+            let needed = if self.flags & CL_MEM_COPY_HOST_PTR != 0 { pixels.end() } else { size };
+            context.shared_memory.find_host_range(self.host.addr(), needed, Code::InvalidImageSize)?;
+        }
         // SAFETY: each backing holds `size` bytes, and the caller promises those of `host`.
         unsafe {
             let backing = match self.flags & CL_MEM_USE_HOST_PTR {
@@ -73,7 +78,6 @@ impl Request {
                 .map_err(|error| Code::MemObjectAllocationFailure.because(error.reason().to_owned()))?;
             let image = Arc::new(Memory::new(context, usage, backing, size).into_image(geometry)?);
             if self.flags & CL_MEM_COPY_HOST_PTR != 0 {
-                let pixels = geometry.whole()?;
                 Copy::new("initialise", host_region(self.host, pixels)?, image.region(pixels)?)
                     .run_now(&image.context)?;
             }

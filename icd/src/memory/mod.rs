@@ -37,6 +37,9 @@ unsafe fn new_buffer(
     let usage = flags::usage(flags, properties)?;
     gantry_runtime::memory::check_size(size)?;
     flags::check_host_pointer(flags, host)?;
+    if flags & CL_MEM_COPY_HOST_PTR != 0 {
+        context.shared_memory.find_host_range(host.addr(), size, Code::InvalidBufferSize)?;
+    }
     // SAFETY: each backing holds `size` bytes, and the caller promises those of `host`.
     unsafe {
         let backing = match flags & CL_MEM_USE_HOST_PTR {
@@ -144,7 +147,7 @@ pub unsafe extern "C" fn get_info(
             CL_MEM_HOST_PTR => {
                 if matches!(backing, Backing::Host { .. }) { memory.address() } else { 0 }.into()
             }
-            CL_MEM_USES_SVM_POINTER => matches!(backing, Backing::Host { shared: Some(_), .. }).into(),
+            CL_MEM_USES_SVM_POINTER => memory.is_in_shared_memory().into(),
             CL_MEM_MAP_COUNT => (memory.map_count() as cl_uint).into(),
             CL_MEM_REFERENCE_COUNT => memory.handle().references().into(),
             CL_MEM_CONTEXT => handle_of(&memory.context).into(),

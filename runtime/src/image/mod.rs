@@ -87,16 +87,17 @@ impl Memory {
         let plain = kind.shape(Format { order: Order::R, ..format });
         require!(
             actual == Some(shape) || plain == Some(shape),
-            InvalidArgValue,
+            InvalidMemObject,
             "arg_value is not an image of the parameter's type, {shape:?}"
         );
         let wanted =
             Access { reads: access != ImageAccess::WriteOnly, writes: access != ImageAccess::ReadOnly };
         require!(
-            self.usage.by_kernels.allows(wanted) && format.allows(access),
+            self.usage.by_kernels.allows(wanted),
             InvalidArgValue,
-            "the image's flags or format forbid the parameter's access, {access:?}"
+            "the image's flags forbid the parameter's access, {access:?}"
         );
+        require!(format.allows(access), InvalidMemObject, "kernels cannot write an image of this format");
         let address = std::ptr::from_ref(&image.descriptor).expose_provenance();
         Ok(u64::from(format.kernel_code()) << 48 | address as u64)
     }

@@ -1,5 +1,6 @@
 //! Memory objects. Each is one range of the process's memory, so maps and migrations move nothing.
 
+mod maps;
 pub(crate) mod pages;
 mod region;
 mod storage;
@@ -16,7 +17,8 @@ use crate::handle::{Handle, Kind, Object};
 use crate::image::Image;
 use crate::limits::BUFFER_ALIGNMENT;
 use crate::sync::Lock;
-use crate::{Code, Context, Device, Result, refuse, require};
+use crate::{Code, Context, Device, Result, require};
+use maps::Maps;
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,8 +68,7 @@ impl Backing {
     /// The bytes must stay valid until the memory object is gone.
     pub unsafe fn borrow(context: &Context, address: usize, size: usize) -> Result<Self> {
         check_size(size)?;
-        let shared = context.shared_memory.find_range(address, size, "host_ptr");
-        let shared = shared.map_err(|error| Code::InvalidBufferSize.because(error.reason().to_owned()))?;
+        let shared = context.shared_memory.find_host_range(address, size, Code::InvalidBufferSize)?;
         Ok(Self::Host { address, shared })
     }
 
@@ -108,8 +109,7 @@ pub struct Memory {
     backing: Backing,
     address: usize,
     size: usize,
-    /// The address that each outstanding map returned.
-    maps: Lock<Vec<usize>>,
+    maps: Lock<Maps>,
     destructors: Destructors,
 }
 
@@ -166,6 +166,10 @@ impl Memory {
         self.parent().map_or(&self.backing, |(parent, _)| parent.root_backing())
     }
 
+    pub fn is_in_shared_memory(&self) -> bool {
+        matches!(self.root_backing(), Backing::Host { shared: Some(_), .. })
+    }
+
     pub fn check_host_access(&self, wanted: Access) -> Result<()> {
         let verb = if wanted.reads && !self.usage.by_host.reads { "read" } else { "write" };
         require!(
@@ -198,20 +202,15 @@ impl Memory {
     }
 
     pub fn note_map(&self, address: usize) {
-        self.maps.lock().push(address);
+        self.maps.lock().add(address);
     }
 
     pub fn note_unmap(&self, address: usize) -> Result<()> {
-        let mut maps = self.maps.lock();
-        let Some(index) = maps.iter().rposition(|&mapped| mapped == address) else {
-            refuse!(InvalidValue, "mapped_ptr is not from an outstanding map of this memory object");
-        };
-        maps.swap_remove(index);
-        Ok(())
+        self.maps.lock().remove(address)
     }
 
     pub fn map_count(&self) -> usize {
-        self.maps.lock().len()
+        self.maps.lock().count()
     }
 
     pub fn on_destruction(&self, callback: impl FnOnce() + Send + 'static) {

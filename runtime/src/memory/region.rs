@@ -61,7 +61,8 @@ impl Layout {
         [self.row_pitch, self.slice_pitch]
     }
 
-    pub(super) fn end(&self) -> usize {
+    /// The offset just past the last byte.
+    pub fn end(&self) -> usize {
         self.end
     }
 }

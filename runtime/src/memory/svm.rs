@@ -3,7 +3,7 @@
 use super::{Storage, allocate};
 use crate::limits::BUFFER_ALIGNMENT;
 use crate::sync::Lock;
-use crate::{Result, refuse, require};
+use crate::{Code, Result, refuse, require};
 use gantry_compiler::sanitize;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -42,15 +42,31 @@ impl SharedMemory {
 
     /// The allocation that holds `address`.
     pub fn find(&self, address: usize) -> Option<Arc<Storage>> {
+        self.find_with_end(address).filter(|storage| address < storage.address() + storage.size())
+    }
+
+    /// As `find`, but also for the address just past an allocation. That is padding, and nobody else's.
+    fn find_with_end(&self, address: usize) -> Option<Arc<Storage>> {
         let allocations = self.0.lock();
         let (start, storage) = allocations.range(..=address).next_back()?;
-        (address - start < storage.size()).then(|| storage.clone())
+        (address - start <= storage.size()).then(|| storage.clone())
+    }
+
+    /// As `find_range`, for the `host_ptr` of a new memory object. A range that does not fit earns `too_large`.
+    pub fn find_host_range(
+        &self,
+        address: usize,
+        size: usize,
+        too_large: Code,
+    ) -> Result<Option<Arc<Storage>>> {
+        self.find_range(address, size, "host_ptr")
+            .map_err(|error| too_large.because(error.reason().to_owned()))
     }
 
     /// The allocation that holds a range, or `None` for the application's own memory.
     pub fn find_range(&self, address: usize, size: usize, argument: &str) -> Result<Option<Arc<Storage>>> {
         require!(address != 0, InvalidValue, "{argument} is NULL");
-        let storage = self.find(address);
+        let storage = self.find_with_end(address);
         let end = storage.as_ref().map_or(isize::MAX as usize, |storage| storage.address() + storage.size());
         let room = end.saturating_sub(address);
         require!(size <= room, InvalidValue, "size is {size}, but only {room} bytes follow {argument}");

@@ -152,7 +152,7 @@ fn arguments_must_suit_their_parameters() {
     let plane = make(0, CL_MEM_OBJECT_IMAGE2D);
     assert_eq!(kernel.set(0, &plane), CL_SUCCESS);
     assert_eq!(kernel.set(0, &make(CL_MEM_READ_ONLY, CL_MEM_OBJECT_IMAGE2D)), CL_INVALID_ARG_VALUE);
-    assert_eq!(kernel.set(0, &make(0, CL_MEM_OBJECT_IMAGE3D)), CL_INVALID_ARG_VALUE);
+    assert_eq!(kernel.set(0, &make(0, CL_MEM_OBJECT_IMAGE3D)), CL_INVALID_MEM_OBJECT);
     assert_eq!(kernel.set(0, &rig.zeroed::<u8>(4)), CL_INVALID_MEM_OBJECT);
     assert_eq!(kernel.set(1, &plane), CL_INVALID_SAMPLER);
     assert_eq!(kernel.set(2, &plane), CL_INVALID_MEM_OBJECT);

@@ -1,5 +1,6 @@
 //! Images and samplers.
 
+mod arguments;
 mod commands;
 mod formats;
 mod sampling;
