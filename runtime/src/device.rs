@@ -46,9 +46,18 @@ impl Device {
         self.origin.as_ref().map(|(_, partition)| partition)
     }
 
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+
+    /// This device, its parent, and so on up to the root.
+    pub(crate) fn lineage(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |device| device.parent().map(Arc::as_ref))
+    }
+
     /// Whether this is `other`, or was cut from it.
     pub fn is_within(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other) || self.parent().is_some_and(|parent| parent.is_within(other))
+        self.lineage().any(|above| above.is(other))
     }
 
     /// What the device offers, which leaves a quarter of the machine's memory to everything else.

@@ -2,8 +2,9 @@
 
 use crate::handle::{Handle, Kind, Object};
 use crate::memory::Storage;
+use crate::program::DeviceKernel;
 use crate::sync::Lock;
-use crate::{Code, Context, Memory, Program, Result, refuse, require};
+use crate::{Code, Context, Device, Memory, Program, Result, refuse, require};
 use gantry_compiler::launch::KernelCode;
 use gantry_compiler::{Param, ParamKind, Space};
 use std::sync::{Arc, Weak};
@@ -36,12 +37,31 @@ pub(crate) struct Arguments {
     pub bindings: Vec<Binding>,
     /// Allocations that the kernel reaches through pointers in its data.
     pub indirect: Vec<Weak<Storage>>,
+    /// Whether some of those pointers are to the application's own memory.
+    pub has_indirect_host_pointers: bool,
+    /// Whether the application has said that the kernel follows pointers to any of its memory.
+    pub uses_system_memory: bool,
     pub last_launch_was_slow: bool,
+    /// The devices that have run the kernel, kept here so that a launch takes one lock.
+    devices: Vec<(Weak<Device>, DeviceKernel)>,
+}
+
+impl Arguments {
+    pub fn local_bytes(&self) -> usize {
+        let size = |binding: &Binding| if let Binding::Local(size) = binding { *size } else { 0 };
+        self.bindings.iter().map(size).fold(0, usize::saturating_add)
+    }
+
+    /// `index` is from [`Kernel::device_index`].
+    pub fn device_kernel(&self, index: usize) -> &DeviceKernel {
+        &self.devices[index].1
+    }
 }
 
 pub struct Kernel {
     handle: Handle,
     pub program: Arc<Program>,
+    /// As built for one of the devices. Its parameters are those of all.
     pub code: Arc<KernelCode>,
     pub(crate) arguments: Lock<Arguments>,
 }
@@ -53,7 +73,10 @@ impl Kernel {
             block: vec![0; code.argument_block_size() as usize],
             bindings: vec![Binding::Unset; code.info().params.len()],
             indirect: Vec::new(),
+            has_indirect_host_pointers: false,
+            uses_system_memory: false,
             last_launch_was_slow: false,
+            devices: Vec::new(),
         });
         Ok(Arc::new(Self { handle: Handle::default(), program, code, arguments }))
     }
@@ -124,23 +147,39 @@ impl Kernel {
     }
 
     pub fn set_indirect_pointers(&self, addresses: impl Iterator<Item = usize>) {
-        let allocations = addresses.filter_map(|address| self.program.context.shared_memory.find(address));
-        let indirect = allocations.map(|storage| Arc::downgrade(&storage)).collect();
-        self.arguments.lock().indirect = indirect;
+        let shared_memory = &self.program.context.shared_memory;
+        let allocations: Vec<_> =
+            addresses.filter(|&address| address != 0).map(|address| shared_memory.find(address)).collect();
+        let mut arguments = self.arguments.lock();
+        arguments.indirect = allocations.iter().flatten().map(Arc::downgrade).collect();
+        arguments.has_indirect_host_pointers = allocations.iter().any(Option::is_none);
+    }
+
+    pub fn set_uses_system_memory(&self, is_used: bool) {
+        self.arguments.lock().uses_system_memory = is_used;
+    }
+
+    /// The code that queries about a device describe. One with no executable gets another's.
+    pub fn code_for(&self, device: &Device) -> Arc<KernelCode> {
+        self.program.code_for(&self.code, device).map_or_else(|_| self.code.clone(), |(_, code)| code)
+    }
+
+    /// Where `arguments` keeps the code and the variables for a device.
+    #[inline]
+    pub(crate) fn device_index(&self, arguments: &mut Arguments, device: &Arc<Device>) -> Result<usize> {
+        let devices = &mut arguments.devices;
+        if let Some(index) = devices.iter().position(|(known, _)| known.as_ptr() == Arc::as_ptr(device)) {
+            return Ok(index);
+        }
+        devices.retain(|(known, _)| known.strong_count() > 0);
+        devices.push((Arc::downgrade(device), self.program.kernel_on(&self.code, device)?));
+        Ok(devices.len() - 1)
     }
 
     /// Of the kernel's own variables, and of the local arguments set so far.
-    pub fn local_memory_bytes(&self) -> usize {
-        self.local_memory_with(&self.arguments.lock())
-    }
-
-    pub(crate) fn local_memory_with(&self, arguments: &Arguments) -> usize {
-        let size = |binding: &Binding| if let Binding::Local(size) = binding { *size } else { 0 };
-        arguments
-            .bindings
-            .iter()
-            .map(size)
-            .fold(self.code.local_memory_size() as usize, usize::saturating_add)
+    pub fn local_memory_bytes(&self, device: &Device) -> usize {
+        let own = self.code_for(device).local_memory_size() as usize;
+        self.arguments.lock().local_bytes().saturating_add(own)
     }
 }
 

@@ -4,6 +4,7 @@ use crate::arena::with_arena;
 use crate::host::{self, DefaultFloatState};
 use crate::kernel::{Arguments, Binding};
 use crate::limits::{LOCAL_MEMORY_BYTES, MAX_GROUP_SIZE};
+use crate::program::DeviceKernel;
 use crate::work::{Claims, Hold, Plan, Work};
 use crate::{Code, Device, Error, Event, Kernel, Result, Submission, refuse, require, trace};
 use gantry_compiler::launch::{BufferExtent, KernelCode, Launch, LaunchError, NdRange, Overrides, Request};
@@ -37,40 +38,38 @@ impl Footprint {
     }
 }
 
-impl Kernel {
-    /// Checks a range, and fills in the group size that the kernel requires.
-    fn check_range(&self, mut range: NdRange) -> Result<NdRange> {
-        let NdRange { offset, global, .. } = range;
-        let fits = (0..3).all(|axis| offset[axis].checked_add(global[axis]).is_some());
-        require!(fits, InvalidGlobalOffset, "global_work_offset plus global_work_size overflows");
-        let items = global[0].checked_mul(global[1]).and_then(|area| area.checked_mul(global[2]));
-        require!(items.is_some(), InvalidGlobalWorkSize, "the number of work-items in {global:?} overflows");
+/// Checks a range, and fills in the group size that the kernel requires.
+fn check_range(code: &KernelCode, mut range: NdRange) -> Result<NdRange> {
+    let NdRange { offset, global, .. } = range;
+    let fits = (0..3).all(|axis| offset[axis].checked_add(global[axis]).is_some());
+    require!(fits, InvalidGlobalOffset, "global_work_offset plus global_work_size overflows");
+    let items = global[0].checked_mul(global[1]).and_then(|area| area.checked_mul(global[2]));
+    require!(items.is_some(), InvalidGlobalWorkSize, "the number of work-items in {global:?} overflows");
 
-        let required = self.code.info().required_group_size.map(|size| size.map(u64::from));
-        range.local = range.local.or(required);
-        let Some(local) = range.local else { return Ok(range) };
-        let group_items = local.into_iter().fold(1, u64::saturating_mul);
-        require!(
-            (1..=MAX_GROUP_SIZE as u64).contains(&group_items),
-            InvalidWorkGroupSize,
-            "local_work_size {local:?} must hold from 1 to {MAX_GROUP_SIZE} work-items"
-        );
-        if let Some(required) = required.filter(|required| *required != local) {
-            refuse!(
-                InvalidWorkGroupSize,
-                "local_work_size is {local:?}, and the kernel requires {required:?}"
-            );
-        }
-        require!(
-            !self.code.info().uniform_groups || (0..3).all(|axis| global[axis].is_multiple_of(local[axis])),
-            InvalidWorkGroupSize,
-            "the group size {local:?} does not divide global_work_size {global:?}, as this kernel needs"
-        );
-        Ok(range)
+    let required = code.info().required_group_size.map(|size| size.map(u64::from));
+    range.local = range.local.or(required);
+    let Some(local) = range.local else { return Ok(range) };
+    let group_items = local.into_iter().fold(1, u64::saturating_mul);
+    require!(
+        (1..=MAX_GROUP_SIZE as u64).contains(&group_items),
+        InvalidWorkGroupSize,
+        "local_work_size {local:?} must hold from 1 to {MAX_GROUP_SIZE} work-items"
+    );
+    if let Some(required) = required.filter(|required| *required != local) {
+        refuse!(InvalidWorkGroupSize, "local_work_size is {local:?}, and the kernel requires {required:?}");
     }
+    require!(
+        !code.info().uniform_groups || (0..3).all(|axis| global[axis].is_multiple_of(local[axis])),
+        InvalidWorkGroupSize,
+        "the group size {local:?} does not divide global_work_size {global:?}, as this kernel needs"
+    );
+    Ok(range)
+}
 
+impl Kernel {
     fn footprint(&self, arguments: &Arguments) -> Result<Footprint> {
-        let mut footprint = Footprint::default();
+        let is_incomplete = arguments.has_indirect_host_pointers || arguments.uses_system_memory;
+        let mut footprint = Footprint { is_incomplete, ..Footprint::default() };
         for (index, binding) in arguments.bindings.iter().enumerate() {
             let fault = |code: Code, fault: &str| {
                 let name = &self.code.info().params[index].name;
@@ -82,6 +81,8 @@ impl Kernel {
                 Binding::Memory(memory) => {
                     let memory =
                         memory.upgrade().ok_or_else(|| fault(Code::InvalidMemObject, "has been released"))?;
+                    // Such a buffer brings its whole allocation within reach.
+                    footprint.is_incomplete |= memory.is_in_shared_memory();
                     footprint.add(memory.address(), memory.size(), !memory.usage.by_kernels.writes, memory);
                 }
                 Binding::Shared(storage) => {
@@ -103,21 +104,24 @@ impl Kernel {
 
     /// The group size that a launch over `range` gets if it names none.
     pub fn suggest_group_size(&self, range: NdRange, device: &Device) -> Result<[u64; 3]> {
+        let (_, code) = self.program.code_for(&self.code, device)?;
         self.footprint(&self.arguments.lock())?;
-        let range = self.check_range(range)?;
-        Ok(range.local.unwrap_or_else(|| self.code.suggested_local_size(&range, device.compute_units())))
+        let range = check_range(&code, range)?;
+        Ok(range.local.unwrap_or_else(|| code.suggested_local_size(&range, device.compute_units())))
     }
 
     /// Captures the arguments and submits a launch.
     pub fn enqueue(&self, submission: &Submission, range: NdRange) -> Result<Option<Arc<Event>>> {
         let mut arguments = self.arguments.lock();
+        let device_index = self.device_index(&mut arguments, &submission.queue.device)?;
+        let kernel = arguments.device_kernel(device_index);
         let footprint = self.footprint(&arguments)?;
         if range.global.contains(&0) {
             drop(arguments);
             return submission.submit(Hold("empty range", ()));
         }
-        let local_bytes = self.local_memory_with(&arguments);
-        let (range, threads) = (self.check_range(range)?, submission.queue.device.compute_units());
+        let local_bytes = arguments.local_bytes().saturating_add(kernel.code.local_memory_size() as usize);
+        let (range, threads) = (check_range(&kernel.code, range)?, submission.queue.device.compute_units());
         require!(
             local_bytes <= LOCAL_MEMORY_BYTES,
             OutOfResources,
@@ -125,11 +129,11 @@ impl Kernel {
         );
         let mut call = Call { range, threads, footprint };
         if arguments.last_launch_was_slow && submission.has_to_wait() {
-            let (code, block) = (self.code.clone(), SmallVec::from_slice(&arguments.block));
+            let (kernel, block) = (kernel.clone(), SmallVec::from_slice(&arguments.block));
             drop(arguments);
-            return submission.submit(LateWork { code, call, block, prepared: None });
+            return submission.submit(LateWork { kernel, call, block, prepared: None });
         }
-        let work = call.prepare(&self.code, &arguments.block)?;
+        let work = call.prepare(kernel, &arguments.block)?;
         arguments.last_launch_was_slow = !work.plan.is_immediate();
         drop(arguments);
         submission.submit(work)
@@ -145,7 +149,8 @@ struct Call {
 
 impl Call {
     /// Chooses the native code, and compiles it if need be. The result takes over the memory.
-    fn prepare(&mut self, code: &Arc<KernelCode>, arguments: &[u8]) -> Result<KernelWork> {
+    fn prepare(&mut self, kernel: &DeviceKernel, arguments: &[u8]) -> Result<KernelWork> {
+        let DeviceKernel { code, variables } = kernel;
         let _float_state = DefaultFloatState::enter();
         let _span =
             trace::span("native code", &code.info().name).map(|span| span.unless_shorter_than(COMPILING));
@@ -157,7 +162,7 @@ impl Call {
             threads: self.threads,
             overrides: Overrides::default(),
         };
-        let launch = code.prepare(&request).map_err(out_of_resources)?;
+        let launch = code.prepare_with(&request, variables.as_ref()).map_err(out_of_resources)?;
         let nanoseconds = launch.units().saturating_mul(launch.unit_cost_ns());
         let plan = Plan { units: launch.units(), nanoseconds, is_bounded: launch.is_bounded() };
         let busy_ns = (nanoseconds >= ALWAYS_TIMED_NS || is_sampled()).then(AtomicU64::default);
@@ -215,7 +220,7 @@ impl Work for KernelWork {
 /// A launch whose code is chosen when its turn comes. A program may enqueue thousands before the first
 /// has run, and they should gain from what the early ones show.
 struct LateWork {
-    code: Arc<KernelCode>,
+    kernel: DeviceKernel,
     call: Call,
     block: SmallVec<[u8; 96]>,
     prepared: Option<Box<KernelWork>>,
@@ -223,11 +228,11 @@ struct LateWork {
 
 impl Work for LateWork {
     fn name(&self) -> &str {
-        &self.code.info().name
+        &self.kernel.code.info().name
     }
 
     fn get_ready(&mut self) -> Result<()> {
-        self.call.prepare(&self.code, &self.block).map(|work| self.prepared = Some(Box::new(work)))
+        self.call.prepare(&self.kernel, &self.block).map(|work| self.prepared = Some(Box::new(work)))
     }
 
     fn plan(&self) -> Plan {

@@ -6,6 +6,7 @@ use gantry_opt::group::GlobalLayout;
 use std::alloc::Layout;
 use std::ptr::NonNull;
 
+/// One copy of them. Native code finds it through the launch's header, so it can run on any copy.
 pub struct Globals {
     pub layout: GlobalLayout,
     block: NonNull<u8>,
@@ -18,6 +19,7 @@ unsafe impl Send for Globals {}
 unsafe impl Sync for Globals {}
 
 impl Globals {
+    /// With their initial values.
     pub fn new(module: &Module) -> Result<Self, LaunchError> {
         let layout = GlobalLayout::new(module);
         let refusal =
@@ -48,7 +50,7 @@ impl Globals {
 
 impl Drop for Globals {
     fn drop(&mut self) {
-        // SAFETY: `new` allocated the block with this layout, and every launch keeps its program alive.
+        // SAFETY: `new` allocated the block with this layout, and every launch keeps its variables alive.
         unsafe { std::alloc::dealloc(self.block.as_ptr(), self.allocation) }
     }
 }

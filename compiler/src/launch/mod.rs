@@ -15,6 +15,7 @@ mod site;
 mod tuning;
 mod variant;
 
+pub use globals::Globals;
 pub use request::{BufferExtent, LaunchError, NdRange, Overrides, Request, Tier};
 pub use run::Launch;
 pub use variant::Stages;
@@ -23,7 +24,6 @@ use crate::sanitize::{self, Twin};
 use gantry_ir::{Kernel, Module};
 use gantry_opt::group::Traits;
 use geometry::Geometry;
-use globals::Globals;
 use parking_lot::Mutex;
 use policy::{Circumstances, History};
 use site::Site;
@@ -124,8 +124,17 @@ impl KernelCode {
 
     /// Compiles the kernel for this request, unless it has been already.
     pub fn prepare(self: &Arc<Self>, request: &Request) -> Result<Launch, LaunchError> {
+        self.prepare_with(request, None)
+    }
+
+    /// As `prepare`, on another copy of the program's variables. It must have been made from `module()`.
+    pub fn prepare_with(
+        self: &Arc<Self>,
+        request: &Request,
+        variables: Option<&Arc<Globals>>,
+    ) -> Result<Launch, LaunchError> {
         if request.overrides.sanitize.unwrap_or_else(sanitize::is_enabled) {
-            return self.prepare_sanitized(request);
+            return self.prepare_sanitized(request, variables);
         }
         let circumstances = Circumstances::of(request);
         let mut state = self.state.lock();
@@ -140,7 +149,7 @@ impl KernelCode {
         };
         drop(state);
         let choice = route.site.choose(self, &route.circumstances);
-        Launch::new(self.clone(), route, choice, request.arguments)
+        Launch::new(self.clone(), route, choice, request.arguments, variables.cloned())
     }
 
     fn reroute(

@@ -2,7 +2,7 @@
 
 use super::geometry::product;
 use super::variant::Variant;
-use super::{KernelCode, LaunchError, Route};
+use super::{Globals, KernelCode, LaunchError, Route};
 use crate::sanitize::Watch;
 use gantry_ir::{LaunchHeader, ParamKind, Service, Space};
 use gantry_opt::group::ARENA_SLACK;
@@ -29,6 +29,8 @@ pub struct Launch {
     route: Arc<Route>,
     variant: Arc<Variant>,
     arguments: SmallVec<[u8; 96]>,
+    /// In place of the program's own.
+    variables: Option<Arc<Globals>>,
     local_arguments: u64,
     arena_size: u64,
     printed: Mutex<Vec<u8>>,
@@ -41,6 +43,7 @@ impl Launch {
         route: Arc<Route>,
         variant: Arc<Variant>,
         arguments: &[u8],
+        variables: Option<Arc<Globals>>,
     ) -> Result<Self, LaunchError> {
         let (arena, mut arguments) = (variant.arena, SmallVec::from_slice(arguments));
         let frames = if arena.frame_per_bundle { route.geometry.bundles(variant.tuning.lanes) } else { 1 };
@@ -68,6 +71,7 @@ impl Launch {
             route,
             variant,
             arguments,
+            variables,
             local_arguments,
             arena_size: end + ARENA_SLACK,
             printed: Mutex::default(),
@@ -113,7 +117,7 @@ impl Launch {
             num_groups: geometry.groups,
             tile_size: geometry.tile,
             arguments: self.arguments.as_ptr() as u64,
-            globals: self.kernel.program.globals.address(),
+            globals: self.variables.as_ref().unwrap_or(&self.kernel.program.globals).address(),
             local_arguments: self.local_arguments,
             arena_size: self.arena_size,
             host_function: serve as *const () as u64,

@@ -1,6 +1,6 @@
 //! Runs a kernel's instrumented twin in its place.
 
-use super::{BufferExtent, KernelCode, Launch, LaunchError, Loaded, Overrides, Request};
+use super::{BufferExtent, Globals, KernelCode, Launch, LaunchError, Loaded, Overrides, Request};
 use crate::sanitize::{Twin, Watch};
 use crate::stack::with_room;
 use crate::timing::time;
@@ -10,14 +10,19 @@ use gantry_opt::sanitize::{Sanitized, instrument};
 use std::sync::{Arc, OnceLock};
 
 impl KernelCode {
-    pub(super) fn prepare_sanitized(&self, request: &Request) -> Result<Launch, LaunchError> {
+    pub(super) fn prepare_sanitized(
+        &self,
+        request: &Request,
+        copy: Option<&Arc<Globals>>,
+    ) -> Result<Launch, LaunchError> {
         let twin = self.twin.get_or_init(|| Arc::new(self.make_twin()));
-        let globals = &self.program.globals;
+        let globals = copy.unwrap_or(&self.program.globals);
         let variables =
             BufferExtent { address: globals.address(), size: globals.layout.size, read_only: false };
         let (watch, arguments) = Watch::new(twin.clone(), self, request, variables);
         let overrides = Overrides { sanitize: Some(false), ..request.overrides };
-        Ok(twin.code.prepare(&Request { arguments: &arguments, overrides, ..*request })?.watched_by(watch))
+        let request = Request { arguments: &arguments, overrides, ..*request };
+        Ok(twin.code.prepare_with(&request, copy)?.watched_by(watch))
     }
 
     fn make_twin(&self) -> Twin {

@@ -1,6 +1,7 @@
 //! Queries about kernels, their arguments, and their work-groups and sub-groups.
 
 use crate::prelude::*;
+use gantry_runtime::compiler::launch::KernelCode;
 use gantry_runtime::compiler::{ImageAccess, ParamKind, Space};
 use limits::{MAX_GROUP_SIZE, SUB_GROUP_SIZE};
 
@@ -71,16 +72,18 @@ pub unsafe extern "C" fn get_argument_info(
 }
 
 /// The device may be null if the kernel has only one.
-fn find_for_device(kernel: cl_kernel, device: cl_device_id) -> Result<Arc<Kernel>> {
+fn find_with_device(kernel: cl_kernel, device: cl_device_id) -> Result<(Arc<Kernel>, Arc<Device>)> {
     let kernel = find::<Kernel>(kernel, "kernel")?;
-    if !device.is_null() || kernel.program.devices.len() > 1 {
-        kernel.program.check_device(&*find::<Device>(device, "device")?)?;
-    }
-    Ok(kernel)
+    let device = match &kernel.program.devices[..] {
+        [only] if device.is_null() => only.clone(),
+        _ => find::<Device>(device, "device")?,
+    };
+    kernel.program.check_device(&device)?;
+    Ok((kernel, device))
 }
 
-fn required_size(kernel: &Kernel) -> Option<[usize; 3]> {
-    kernel.code.info().required_group_size.map(|size| size.map(|length| length as usize))
+fn required_size(code: &KernelCode) -> Option<[usize; 3]> {
+    code.info().required_group_size.map(|size| size.map(|length| length as usize))
 }
 
 pub unsafe extern "C" fn get_work_group_info(
@@ -93,13 +96,14 @@ pub unsafe extern "C" fn get_work_group_info(
 ) -> cl_int {
     // SAFETY: the application passes places for the reply.
     unsafe { Question::new(capacity, value, size) }.answer("clGetKernelWorkGroupInfo", kernel, || {
-        let kernel = find_for_device(kernel, device)?;
+        let (kernel, device) = find_with_device(kernel, device)?;
+        let code = kernel.code_for(&device);
         Ok(match key {
             CL_KERNEL_WORK_GROUP_SIZE => MAX_GROUP_SIZE.into(),
-            CL_KERNEL_COMPILE_WORK_GROUP_SIZE => Answer::list(required_size(&kernel).unwrap_or_default()),
+            CL_KERNEL_COMPILE_WORK_GROUP_SIZE => Answer::list(required_size(&code).unwrap_or_default()),
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => limits::GROUP_SIZE_MULTIPLE.into(),
-            CL_KERNEL_LOCAL_MEM_SIZE => kernel.local_memory_bytes().into(),
-            CL_KERNEL_PRIVATE_MEM_SIZE => kernel.code.private_memory_size().into(),
+            CL_KERNEL_LOCAL_MEM_SIZE => kernel.local_memory_bytes(&device).into(),
+            CL_KERNEL_PRIVATE_MEM_SIZE => code.private_memory_size().into(),
             CL_KERNEL_GLOBAL_WORK_SIZE => {
                 refuse!(InvalidValue, "only a built-in kernel has a CL_KERNEL_GLOBAL_WORK_SIZE")
             }
@@ -109,8 +113,8 @@ pub unsafe extern "C" fn get_work_group_info(
 }
 
 /// The group size that gives `count` sub-groups, or zeros.
-fn size_for_sub_groups(kernel: &Kernel, count: usize) -> [usize; 3] {
-    let size = required_size(kernel).unwrap_or([count.saturating_mul(SUB_GROUP_SIZE), 1, 1]);
+fn size_for_sub_groups(code: &KernelCode, count: usize) -> [usize; 3] {
+    let size = required_size(code).unwrap_or([count.saturating_mul(SUB_GROUP_SIZE), 1, 1]);
     let items = size.into_iter().fold(1, usize::saturating_mul);
     if (1..=MAX_GROUP_SIZE).contains(&items) && items.div_ceil(SUB_GROUP_SIZE) == count {
         size
@@ -132,7 +136,8 @@ pub unsafe extern "C" fn get_sub_group_info(
     const WORD: usize = size_of::<usize>();
     // SAFETY: the application passes places for the reply.
     unsafe { Question::new(capacity, value, size) }.answer("clGetKernelSubGroupInfo", kernel, || {
-        let kernel = find_for_device(kernel, device)?;
+        let (kernel, device) = find_with_device(kernel, device)?;
+        let code = kernel.code_for(&device);
         require!(features::has("__opencl_c_subgroups"), InvalidOperation, "the device has no sub-groups");
         let input_product = |most_words: usize| {
             let is_valid = input_size.is_multiple_of(WORD) && input_size <= most_words * WORD;
@@ -146,7 +151,7 @@ pub unsafe extern "C" fn get_sub_group_info(
             CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => input_product(3)?.div_ceil(SUB_GROUP_SIZE).into(),
             CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
                 let dimensions = if value.is_null() { 3 } else { (capacity / WORD).clamp(1, 3) };
-                let size = size_for_sub_groups(&kernel, input_product(1)?);
+                let size = size_for_sub_groups(&code, input_product(1)?);
                 let fits = size[dimensions..].iter().all(|&length| length <= 1);
                 Answer::list(size.into_iter().take(dimensions).map(|length| if fits { length } else { 0 }))
             }

@@ -29,10 +29,9 @@ pub unsafe extern "C" fn create_all(
     let out = unsafe { OutList::new(capacity, kernels, count) };
     boundary("clCreateKernelsInProgram", program, || {
         let program = find::<Program>(program, "program")?;
-        let executable = program.executable()?;
-        out.put(executable.kernels().len(), || {
-            let kernels =
-                executable.kernels().iter().map(|code| Kernel::new(program.clone(), &code.info().name));
+        let names = program.kernel_names()?;
+        out.put(names.len(), || {
+            let kernels = names.iter().map(|name| Kernel::new(program.clone(), name));
             Ok(kernels.collect::<Result<Vec<_>>>()?.into_iter().map(|kernel| publish(kernel)).collect())
         })
     })
@@ -135,8 +134,9 @@ pub unsafe extern "C" fn set_exec_info(
             (CL_KERNEL_EXEC_INFO_SVM_PTRS, (pointers, [])) => {
                 kernel.set_indirect_pointers(pointers.iter().map(|&pointer| usize::from_ne_bytes(pointer)));
             }
-            // Kernels can always reach the application's memory.
-            (CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, _) if size == size_of::<cl_bool>() => {}
+            (CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, _) if size == size_of::<cl_bool>() => {
+                kernel.set_uses_system_memory(bytes.iter().any(|&byte| byte != 0));
+            }
             (CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, _) => {
                 refuse!(InvalidValue, "param_value_size {size} does not suit param_name");
             }

@@ -4,7 +4,7 @@ use crate::prelude::*;
 use gantry_runtime::compiler::ProgramKind;
 use gantry_runtime::program::{BuildStatus, Origin};
 
-/// Copies the binary to each place in the application's list, and answers with that same list.
+/// Copies each device's binary to its place in the application's list, and answers with that same list.
 ///
 /// # Safety
 /// `places` must be null or hold a pointer for each device, which is null or has room for the binary.
@@ -12,11 +12,11 @@ unsafe fn copy_binaries(program: &Program, places: *const *mut u8) -> Answer {
     if places.is_null() {
         return Answer::list(program.devices.iter().map(|_| 0usize));
     }
-    let binary = program.binary();
     // SAFETY: the caller promises the list and the room.
-    Answer::list((0..program.devices.len()).map(|index| unsafe {
+    Answer::list(program.devices.iter().enumerate().map(|(index, device)| unsafe {
         let place = places.add(index).read_unaligned();
-        if let Some(bytes) = binary.as_ref().filter(|_| !place.is_null()).map(|binary| binary.to_binary()) {
+        if let Some(binary) = program.binary(device).filter(|_| !place.is_null()) {
+            let bytes = binary.program.to_binary();
             std::ptr::copy_nonoverlapping(bytes.as_ptr(), place, bytes.len());
         }
         place.addr()
@@ -45,10 +45,10 @@ pub unsafe extern "C" fn get_info(
             (CL_PROGRAM_IL, Origin::Spirv(module, _)) => Answer::bytes(module),
             (CL_PROGRAM_IL, _) => Answer::default(),
             (CL_PROGRAM_BINARY_SIZES, _) => {
-                Answer::list(vec![
-                    program.binary().map_or(0, |binary| binary.to_binary().len());
-                    device_count
-                ])
+                let binaries = program.devices.iter().map(|device| program.binary(device));
+                Answer::list(
+                    binaries.map(|binary| binary.map_or(0, |binary| binary.program.to_binary().len())),
+                )
             }
             (CL_PROGRAM_BINARIES, _) => {
                 if !value.is_null() {
@@ -57,19 +57,10 @@ pub unsafe extern "C" fn get_info(
                 // SAFETY: the list is long enough, and the application has made the room that it was told to.
                 unsafe { copy_binaries(&program, value.cast()) }
             }
-            (CL_PROGRAM_NUM_KERNELS, _) => program.executable()?.kernels().len().into(),
-            (CL_PROGRAM_KERNEL_NAMES, _) => {
-                let executable = program.executable()?;
-                executable
-                    .kernels()
-                    .iter()
-                    .map(|code| code.info().name.as_str())
-                    .collect::<Vec<_>>()
-                    .join(";")
-                    .into()
-            }
+            (CL_PROGRAM_NUM_KERNELS, _) => program.kernel_names()?.len().into(),
+            (CL_PROGRAM_KERNEL_NAMES, _) => program.kernel_names()?.join(";").into(),
             (CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT, _) => {
-                program.executable().map(|_| false)?.into()
+                program.check_has_executable().map(|()| false)?.into()
             }
             _ => return Err(unknown_key(key)),
         })
@@ -87,8 +78,9 @@ pub unsafe extern "C" fn get_build_info(
     // SAFETY: the application passes places for the reply.
     unsafe { Question::new(capacity, value, size) }.answer("clGetProgramBuildInfo", program, || {
         let program = find::<Program>(program, "program")?;
-        program.check_device(&*find::<Device>(device, "device")?)?;
-        let build = program.latest_build();
+        let device = find::<Device>(device, "device")?;
+        program.check_device(&device)?;
+        let (build, binary) = (program.latest_build(&device), program.binary(&device));
         Ok(match key {
             CL_PROGRAM_BUILD_STATUS => Answer::from(match build.status {
                 BuildStatus::None => CL_BUILD_NONE,
@@ -97,15 +89,15 @@ pub unsafe extern "C" fn get_build_info(
                 BuildStatus::Succeeded => CL_BUILD_SUCCESS,
             }),
             CL_PROGRAM_BUILD_OPTIONS => Answer::text(&build.options),
-            CL_PROGRAM_BUILD_LOG => build.log.into(),
-            CL_PROGRAM_BINARY_TYPE => Answer::from(match program.binary().map(|binary| binary.kind()) {
+            CL_PROGRAM_BUILD_LOG => build.log.as_str().into(),
+            CL_PROGRAM_BINARY_TYPE => Answer::from(match binary.map(|binary| binary.program.kind()) {
                 None => CL_PROGRAM_BINARY_TYPE_NONE,
                 Some(ProgramKind::Object) => CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
                 Some(ProgramKind::Library) => CL_PROGRAM_BINARY_TYPE_LIBRARY,
                 Some(ProgramKind::Executable) => CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
             }),
             CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
-                program.binary().map_or(0, |binary| binary.global_variables_size()).into()
+                binary.map_or(0, |binary| binary.program.global_variables_size()).into()
             }
             _ => return Err(unknown_key(key)),
         })

@@ -6,7 +6,7 @@ pub use info::{get_build_info, get_info};
 
 use crate::device::find_devices;
 use crate::prelude::*;
-use gantry_runtime::program::Origin;
+use gantry_runtime::program::{Binary, Origin};
 
 fn publish_for_all_devices(context: Arc<Context>, origin: Origin) -> cl_program {
     let devices = context.devices.clone();
@@ -69,6 +69,19 @@ pub unsafe extern "C" fn create_with_il(
     })
 }
 
+/// Equal bytes give one binary, which is then built once.
+fn load_binaries(all_bytes: &[Result<&[u8]>]) -> Vec<Result<Arc<Binary>>> {
+    let mut loaded: Vec<Result<Arc<Binary>>> = Vec::new();
+    for bytes in all_bytes {
+        let binary = bytes.clone().and_then(|bytes| {
+            let equal = loaded.iter().flatten().find(|earlier| earlier.program.to_binary() == bytes);
+            equal.cloned().map_or_else(|| Binary::load(bytes), Ok)
+        });
+        loaded.push(binary);
+    }
+    loaded
+}
+
 pub unsafe extern "C" fn create_with_binary(
     context: cl_context,
     count: cl_uint,
@@ -85,18 +98,15 @@ pub unsafe extern "C" fn create_with_binary(
             let context = find::<Context>(context, "context")?;
             let devices = devices_of(&context, list(devices, count, "device_list")?)?;
             let (lengths, binaries) = (list(lengths, count, "lengths")?, list(binaries, count, "binaries")?);
-            let load = |index: usize| {
-                let origin = list(binaries[index], lengths[index], "a binary").and_then(Origin::binary);
-                if !statuses.is_null() {
-                    *statuses.add(index) =
-                        origin.as_ref().map_or_else(|error| error.code() as cl_int, |_| CL_SUCCESS);
-                }
-                origin
-            };
-            // Every binary gets its status, even after a bad one.
-            let loaded: Vec<Result<Origin>> = (0..count).map(load).collect();
-            let first = loaded.into_iter().collect::<Result<Vec<_>>>()?.swap_remove(0);
-            Ok(publish(Program::new(context, devices, first)))
+            let all_bytes: Vec<_> =
+                (0..count).map(|index| list(binaries[index], lengths[index], "a binary")).collect();
+            let loaded = load_binaries(&all_bytes);
+            for (index, binary) in loaded.iter().enumerate().filter(|_| !statuses.is_null()) {
+                *statuses.add(index) =
+                    binary.as_ref().map_or_else(|error| error.code() as cl_int, |_| CL_SUCCESS);
+            }
+            let origin = Origin::Binaries(loaded.into_iter().collect::<Result<_>>()?);
+            Ok(publish(Program::new(context, devices, origin)))
         })
     }
 }
@@ -164,9 +174,12 @@ impl Step<'_> {
     }
 
     /// Runs the step, and tells the application if the compiler got as far as a verdict.
-    fn run(&self, program: &Arc<Program>, work: impl FnOnce(&[u8]) -> Result<()>) -> Result<()> {
-        find_devices(self.devices)?.iter().try_for_each(|device| program.check_device(device))?;
-        let result = work(self.options);
+    fn run(
+        &self,
+        program: &Arc<Program>,
+        work: impl FnOnce(&[Arc<Device>], &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let result = work(&find_devices(self.devices)?, self.options);
         if let Some(notify) = self.notify.filter(|_| has_verdict(&result)) {
             // SAFETY: `new` was promised a valid callback.
             unsafe { notify(handle_of(program), self.user_data) };
@@ -192,7 +205,7 @@ pub unsafe extern "C" fn build(
         let program = find::<Program>(program, "program")?;
         // SAFETY: the application passes a list of this length, a string and a callback.
         unsafe { Step::new(device_count, devices, options, notify, user_data) }?
-            .run(&program, |options| program.build(options))
+            .run(&program, |devices, options| program.build(devices, options))
     })
 }
 
@@ -220,7 +233,7 @@ pub unsafe extern "C" fn compile(
             program.context.check_owns(&*header, "one of input_headers")?;
             named.push((String::from_utf8_lossy(c_text(name)).into_owned(), header));
         }
-        step.run(&program, |options| program.compile(options, &named))
+        step.run(&program, |devices, options| program.compile(devices, options, &named))
     })
 }
 
@@ -253,7 +266,7 @@ pub unsafe extern "C" fn link(
             devices_of(&context, step.devices)?
         };
         let program = Program::new(context, devices, Origin::Link);
-        step.run(&program, |options| {
+        step.run(&program, |_, options| {
             let result = program.link(&inputs, options);
             if has_verdict(&result) {
                 linked = publish(program.clone());

@@ -5,7 +5,7 @@ fn units(device: cl_device_id) -> cl_uint {
     info!(cl_uint, clGetDeviceInfo(device, CL_DEVICE_MAX_COMPUTE_UNITS)).unwrap()[0]
 }
 
-fn split(device: cl_device_id, properties: &[isize]) -> Result<Vec<Owned>, cl_int> {
+pub fn split(device: cl_device_id, properties: &[isize]) -> Result<Vec<Owned>, cl_int> {
     let (mut parts, mut count) = ([null_mut(); 8], 0);
     match cl!(clCreateSubDevices(device, properties.as_ptr(), 8, parts.as_mut_ptr(), &mut count)) {
         CL_SUCCESS => {

@@ -1,9 +1,11 @@
 //! Each area of the API.
 
 mod buffers;
+mod device_builds;
 mod devices;
 mod events;
 mod kernels;
+mod large_counts;
 mod loader;
 mod process;
 mod programs;

@@ -69,3 +69,50 @@ fn a_wait_is_not_held_up_by_another_queue_s_endless_kernel() {
         ok!(clFinish(other_queue.raw));
     });
 }
+
+#[test]
+fn a_buffer_made_from_an_allocation_must_fit_in_it() {
+    let rig = Rig::new();
+    let shared = allocate(&rig, 256);
+    for flags in [CL_MEM_USE_HOST_PTR, CL_MEM_COPY_HOST_PTR, CL_MEM_COPY_HOST_PTR | CL_MEM_ALLOC_HOST_PTR] {
+        let refusal = |(offset, size)| {
+            let buffer =
+                create!(clCreateBuffer(rig.context.raw, flags, size, shared.wrapping_byte_add(offset)));
+            buffer.map(|buffer| rig.adopt_buffer::<u8>(buffer)).err()
+        };
+        assert_eq!([(0, 256), (128, 128), (255, 1)].map(refusal), [None; 3]);
+        assert_eq!([(0, 257), (128, 129), (256, 1)].map(refusal), [Some(CL_INVALID_BUFFER_SIZE); 3]);
+    }
+}
+
+/// The sanitizer shows what the compiler is told: it refuses all memory that the launch does not describe.
+#[test]
+fn a_launch_admits_to_the_memory_that_the_application_has_declared() {
+    in_own_process(&[("GANTRY_SANITIZE", "1")], || {
+        let (rig, target) = (Rig::new(), AtomicI32::new(0));
+        let kernel = rig.kernel("kernel void k(global ulong *address) { ++*(global int *)*address; }");
+        let (address, shared) = (target.as_ptr().expose_provenance(), allocate(&rig, 8));
+        let declare = |key, value: &dyn Argument| {
+            let (size, value) = value.size_and_value();
+            ok!(clSetKernelExecInfo(kernel.handle.raw, key, size, value));
+        };
+        let runs = || kernel.try_run(&[], &[1], &[]) == CL_COMPLETE;
+        let plain = rig.buffer(&[address]);
+        kernel.set_all(&[&plain]);
+        declare(CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, &CL_TRUE);
+        assert!(runs());
+        declare(CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, &CL_FALSE);
+        declare(CL_KERNEL_EXEC_INFO_SVM_PTRS, &address);
+        assert!(runs());
+        declare(CL_KERNEL_EXEC_INFO_SVM_PTRS, &[0usize; 0]);
+        assert!(!runs());
+
+        // SAFETY: the allocation holds one word, and no command uses it.
+        unsafe { *shared.cast() = address };
+        let over_shared = create!(clCreateBuffer(rig.context.raw, CL_MEM_USE_HOST_PTR, 8, shared)).unwrap();
+        let over_shared = rig.adopt_buffer::<usize>(over_shared);
+        kernel.set_all(&[&over_shared]);
+        assert!(runs());
+        assert_eq!(target.into_inner(), 3);
+    });
+}

@@ -1,0 +1,72 @@
+//! What one run of the compiler made. Devices share its code, and each has its own variables.
+
+use crate::sync::Lock;
+use crate::{Code, Device, Result, refuse};
+use gantry_compiler::launch::{Globals, KernelCode};
+use gantry_compiler::{self as compiler, Param, ProgramKind};
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+pub struct Binary {
+    pub program: compiler::Program,
+    kernels: HashMap<String, Arc<KernelCode>>,
+    instances: Lock<Instances>,
+}
+
+#[derive(Default)]
+struct Instances {
+    /// Whether a device has taken the variables that the build allocated.
+    is_original_taken: bool,
+    by_device: Vec<(Weak<Device>, Option<Arc<Globals>>)>,
+}
+
+impl Binary {
+    pub(super) fn new(program: compiler::Program) -> Arc<Self> {
+        let kernels = program.kernels().iter().map(|code| (code.info().name.clone(), code.clone())).collect();
+        Arc::new(Self { program, kernels, instances: Lock::default() })
+    }
+
+    pub fn load(bytes: &[u8]) -> Result<Arc<Self>> {
+        match compiler::Program::from_binary(bytes) {
+            Ok(program) => Ok(Self::new(program)),
+            Err(fault) => refuse!(InvalidBinary, "the binary cannot be used: {}", fault.0),
+        }
+    }
+
+    pub(super) fn is_executable(&self) -> bool {
+        self.program.kind() == ProgramKind::Executable
+    }
+
+    pub(super) fn kernel(&self, name: &str) -> Option<&Arc<KernelCode>> {
+        self.kernels.get(name)
+    }
+
+    /// This binary's kernel with the name and the parameter types of `other`.
+    pub(super) fn kernel_like(&self, other: &KernelCode) -> Option<&Arc<KernelCode>> {
+        fn types(code: &KernelCode) -> impl Iterator<Item = impl PartialEq> {
+            let params = code.info().params.iter();
+            params.map(|Param { kind, size, align, type_name, .. }| (kind, size, align, type_name))
+        }
+        self.kernel(&other.info().name).filter(|own| types(own).eq(types(other)))
+    }
+
+    /// The device's copy of the program-scope variables, or `None` for those that the build allocated.
+    /// `code` is any kernel of this binary.
+    pub(super) fn variables(&self, code: &KernelCode, device: &Arc<Device>) -> Result<Option<Arc<Globals>>> {
+        if self.program.global_variables_size() == 0 {
+            return Ok(None);
+        }
+        let Instances { is_original_taken, by_device } = &mut *self.instances.lock();
+        by_device.retain(|(owner, _)| owner.strong_count() > 0);
+        if let Some((_, variables)) =
+            by_device.iter().find(|(owner, _)| owner.as_ptr() == Arc::as_ptr(device))
+        {
+            return Ok(variables.clone());
+        }
+        let copy =
+            std::mem::replace(is_original_taken, true).then(|| Globals::new(code.module()).map(Arc::new));
+        let variables = copy.transpose().map_err(|error| Code::OutOfResources.because(error.0))?;
+        by_device.push((Arc::downgrade(device), variables.clone()));
+        Ok(variables)
+    }
+}
