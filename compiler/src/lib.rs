@@ -14,6 +14,7 @@ mod printf;
 mod program;
 pub mod sanitize;
 mod stack;
+mod undefined;
 mod unit;
 
 pub use gantry_ir::{ImageAccess, ImageShape, Kernel, Param, ParamKind, SUB_GROUP_SIZE, Space};

@@ -3,11 +3,11 @@
 //! Each name keeps its strongest definition, or one import if no unit defines it. Cost: linear.
 
 use crate::log::locate;
-use gantry_clc::Diagnostic;
-use gantry_ir::calls::{calls, find_cycle};
+use crate::undefined;
+use gantry_clc::{Diagnostic, SPELLING_MARK};
+use gantry_ir::calls::find_cycle;
 use gantry_ir::{
-    EntityRef, EntitySet, FuncId, Function, GlobalId, Linkage, Loc, Module, Op, Position, PrimaryMap,
-    SecondaryMap,
+    EntityRef, FuncId, Function, GlobalId, Linkage, Loc, Module, Op, Position, PrimaryMap, SecondaryMap,
 };
 use rustc_hash::FxHashMap;
 
@@ -90,8 +90,8 @@ fn renumber(
 }
 
 /// The item that each item stands for.
-fn resolve<K: EntityRef, T>(
-    items: &PrimaryMap<K, T>,
+fn resolve<'a, K: EntityRef, T>(
+    items: &'a PrimaryMap<K, T>,
     symbol: impl Fn(&T) -> (&String, Linkage),
     errors: &mut Errors,
 ) -> Vec<K> {
@@ -110,9 +110,20 @@ fn resolve<K: EntityRef, T>(
             (Some(_), Linkage::Weak | Linkage::Import) => {}
         }
     }
+    // An overload that is declared with `long` may be defined with `long long`, or the other way round.
+    let stem = |name: &'a String| name.split(SPELLING_MARK).next().unwrap_or_default();
+    let mut defined = FxHashMap::default();
+    for (name, linkage) in items.values().map(&symbol) {
+        if matches!(linkage, Linkage::Export | Linkage::Weak) {
+            defined.entry(stem(name)).or_insert(chosen[name].0);
+        }
+    }
     let choice = |(id, item)| match symbol(item) {
         (_, Linkage::Internal) => id,
-        (name, _) => chosen[name].0,
+        (name, _) => match chosen[name] {
+            (import, Linkage::Import) => defined.get(stem(name)).copied().unwrap_or(import),
+            (definition, _) => definition,
+        },
     };
     items.iter().map(choice).collect()
 }
@@ -127,13 +138,11 @@ fn keep<K: EntityRef, T>(items: &mut PrimaryMap<K, T>, chosen: &[K]) -> Vec<K> {
 }
 
 /// Refuses recursion, and names without a definition that a kernel or an initialiser needs.
-pub fn check_whole(module: &Module) -> Result<(), Errors> {
+pub fn check_whole(module: &mut Module) -> Result<(), Errors> {
     let error =
         |loc, message| Diagnostic { location: locate(&module.sources, loc), ..Diagnostic::error(message) };
     let mut errors = Vec::new();
-    for (kind, name, loc) in undefined(module) {
-        errors.push(error(loc, format!("{kind} '{name}' is declared but never defined")));
-    }
+
     if let Some(cycle) = find_cycle(module) {
         let names =
             cycle.iter().chain(&cycle[..1]).map(|&(id, _)| format!("'{}'", module.functions[id].name));
@@ -147,37 +156,13 @@ pub fn check_whole(module: &Module) -> Result<(), Errors> {
         );
         errors.push(error(module.functions[kernel.function].blocks[gantry_ir::Block::ENTRY].loc, message));
     }
-    if errors.is_empty() { Ok(()) } else { Err(errors) }
-}
-
-/// The kind, name and first use of each import that is needed.
-fn undefined(module: &Module) -> Vec<(&'static str, &str, Loc)> {
-    let linkages = module.functions.values().map(|function| function.linkage);
-    if !linkages.chain(module.globals.values().map(|global| global.linkage)).any(|own| own == Linkage::Import)
-    {
-        return Vec::new();
+    let uses = undefined::uses(module, errors.is_empty());
+    errors.extend(
+        uses.into_iter().map(|(what, loc)| error(loc, format!("{what} is declared but never defined"))),
+    );
+    if !errors.is_empty() {
+        return Err(errors);
     }
-    let relocations = module.globals.values().flat_map(|global| &global.relocations);
-    let mut variables: Vec<_> = relocations.map(|relocation| (relocation.target, Loc::NONE)).collect();
-    let mut pending: Vec<_> = module.kernels.iter().map(|kernel| (kernel.function, Loc::NONE)).collect();
-    let (mut found, mut seen) = (Vec::new(), EntitySet::new());
-    while let Some((id, loc)) = pending.pop() {
-        let function = &module.functions[id];
-        if !seen.insert(id) {
-            continue;
-        }
-        if function.linkage == Linkage::Import {
-            found.push(("function", function.name.as_str(), loc));
-        }
-        pending.extend(calls(function).into_iter().rev());
-        for &inst in function.blocks.values().flat_map(|block| &block.insts) {
-            if let Op::GlobalAddress(global) = *function.op(inst) {
-                variables.push((global, function.values[inst].loc));
-            }
-        }
-    }
-    let mut seen = EntitySet::new();
-    variables.retain(|&(id, _)| module.globals[id].linkage == Linkage::Import && seen.insert(id));
-    found.extend(variables.into_iter().map(|(id, loc)| ("variable", module.globals[id].name.as_str(), loc)));
-    found
+    undefined::fill_in(module);
+    Ok(())
 }

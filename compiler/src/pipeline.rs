@@ -88,7 +88,7 @@ fn merge(modules: Vec<Module>, log: &mut Log) -> Result<Module, Failure> {
 
 fn make_executable(units: Units, mut module: Module, log: &mut Log) -> Result<Program, Failure> {
     time("link built-ins", || gantry_kernel_lib::link(&mut module));
-    time("check the calls", || linker::check_whole(&module)).map_err(|errors| log.reject(errors))?;
+    time("check the calls", || linker::check_whole(&mut module)).map_err(|errors| log.reject(errors))?;
     if cfg!(debug_assertions) {
         let verdict = time("verify", || verify::module_at(&module, verify::Stage::WorkItem));
         verdict.map_err(|problem| log.reject([internal_error(&problem)]))?;

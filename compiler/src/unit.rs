@@ -104,10 +104,10 @@ impl Unit {
         unit.translate(role, log).map(|module| (unit, module))
     }
 
-    /// Makes the unit's IR. It was accepted once, so warnings that a later release adds are dropped.
+    /// Makes the unit's IR. It was accepted once, so warnings and errors that a later release adds are dropped.
     pub fn translate(&self, role: Role, log: &mut Log) -> Result<Module, Failure> {
         let parsed = log.options(Options::parse(&self.options))?;
-        let options = Options { no_warnings: true, warnings_are_errors: false, ..parsed };
+        let options = Options { no_warnings: true, warnings_are_errors: false, is_stored: true, ..parsed };
         match self.language {
             Language::OpenClC => {
                 let input = clc_input(UNNAMED, &self.code, &options, &[]);

@@ -39,7 +39,7 @@ fn main() -> ExitCode {
 fn build() -> Result<()> {
     let names = names::index();
     let index = pack(&names);
-    let library = bodies::compile(&catalogue::Catalogue { index: archive::Archive(&index) })?;
+    let library = bodies::compile(&catalogue::Catalogue { index: archive::Archive(&index), link: |_| {} })?;
 
     let folder = PathBuf::from(std::env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
     std::fs::write(folder.join("names"), names.into_keys().collect::<Vec<_>>().join("\n"))?;

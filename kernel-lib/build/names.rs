@@ -23,7 +23,12 @@ pub fn index() -> BTreeMap<String, Vec<u8>> {
             // A faulty signature stops the build here, and so never reaches a program.
             Form::parse_all(row.signatures);
             for Name { text, width, named } in of(row) {
-                index.entry(text).or_default().extend([byte(family), byte(position), width, named as u8]);
+                index.entry(text).or_default().extend([
+                    byte(family),
+                    byte(position),
+                    width,
+                    byte(named.position()),
+                ]);
             }
         }
     }

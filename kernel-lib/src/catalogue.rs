@@ -5,12 +5,13 @@ use crate::emitter::Emitter;
 use crate::signature::{Binding, Form};
 use crate::table::FAMILIES;
 use gantry_clc::builtins::{Builtins, Call, Imports, Language, Number, Signature};
-use gantry_ir::{Builder, Value};
+use gantry_ir::{Builder, Module, Value};
 
 pub struct Catalogue<'a> {
     /// For each name, four bytes for each row that has it: the family, the row, the width that the name
     /// spells or else zero, and the type that it spells.
     pub index: Archive<'a>,
+    pub link: fn(&mut Module),
 }
 
 impl Builtins for Catalogue<'_> {
@@ -31,6 +32,10 @@ impl Builtins for Catalogue<'_> {
         let Call { name, signature, arguments, .. } = *call;
         Emitter { builder, imports, name, signature, element, width }.call(row, arguments)
     }
+
+    fn link(&self, module: &mut Module) {
+        (self.link)(module);
+    }
 }
 
 fn add_overloads(entry: [u8; 4], language: Language, overloads: &mut Vec<Signature>) {
@@ -48,7 +53,7 @@ fn add_overloads(entry: [u8; 4], language: Language, overloads: &mut Vec<Signatu
     overloads.reserve(row.elements.len() * widths.len() * forms.len());
     for &element in row.elements {
         for &width in widths {
-            let id = u32::from_le_bytes([family, position, element as u8, width]);
+            let id = u32::from_le_bytes([family, position, element.position() as u8, width]);
             let first = overloads.len();
             for form in forms.iter().filter(|form| form.has_width() || width == widths[0]) {
                 let (result, params) =

@@ -22,7 +22,7 @@ pub use table::work_group::MAX_GROUP_SIZE;
 
 /// The built-in functions, for a front end. What they import, [`link`] defines.
 pub fn builtins() -> &'static dyn Builtins {
-    &Catalogue { index: Archive(include_bytes!(concat!(env!("OUT_DIR"), "/index"))) }
+    &Catalogue { index: Archive(include_bytes!(concat!(env!("OUT_DIR"), "/index"))), link }
 }
 
 /// The name of every built-in function, intrinsics included.

@@ -19,6 +19,7 @@ pub trait Machine {
     fn apply_unary(&mut self, op: UnOp, a: Self::Value) -> Self::Value;
     fn apply_binary(&mut self, op: BinOp, a: Self::Value, b: Self::Value) -> Self::Value;
     fn apply_compare(&mut self, cond: Cond, a: Self::Value, b: Self::Value) -> Self::Value;
+    fn apply_select(&mut self, condition: Self::Value, a: Self::Value, b: Self::Value) -> Self::Value;
     /// Leaves a value that has the type already.
     fn apply_cast(&mut self, op: CastOp, a: Self::Value, to: Scalar) -> Self::Value;
 
@@ -33,6 +34,7 @@ pub trait Machine {
     }
 
     fn convert(&mut self, a: Self::Value, from: Number, to: Number) -> Self::Value {
+        let (from, to) = (from.canonical(), to.canonical());
         match (from, to) {
             _ if from == to => a,
             (_, Number::Bool) => {
@@ -199,6 +201,10 @@ impl Machine for Builder {
         self.compare(cond, a, b)
     }
 
+    fn apply_select(&mut self, condition: Value, a: Value, b: Value) -> Value {
+        self.select(condition, a, b)
+    }
+
     fn apply_cast(&mut self, op: CastOp, a: Value, to: Scalar) -> Value {
         self.cast(op, a, to)
     }
@@ -230,6 +236,10 @@ impl Machine for Folder {
 
     fn apply_compare(&mut self, cond: Cond, (scalar, a): Folded, (_, b): Folded) -> Folded {
         (Scalar::Bool, eval::compare(cond, scalar, a, b).into())
+    }
+
+    fn apply_select(&mut self, (_, holds): Folded, a: Folded, b: Folded) -> Folded {
+        if holds != 0 { a } else { b }
     }
 
     fn apply_cast(&mut self, op: CastOp, (from, a): Folded, to: Scalar) -> Folded {

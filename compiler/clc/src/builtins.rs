@@ -4,7 +4,7 @@
 //! arguments. It also owns `printf`, `as_type`, `vec_step`, `to_global` and its kin, and all predefined
 //! macros, type names and enumerations.
 
-use gantry_ir::{Builder, FuncId, ImageAccess, ImageShape, Scalar, Space, Type, Value};
+use gantry_ir::{Builder, FuncId, ImageAccess, ImageShape, Module, Scalar, Space, Type, Value};
 use smallvec::SmallVec;
 
 /// An arithmetic type. `size_t` is `ULong`, and enumerations such as `memory_order` are `Int`.
@@ -19,22 +19,58 @@ pub enum Number {
     UInt,
     Long,
     ULong,
+    /// `long long` has 64 bits. It and the three types that follow it never reach the library.
+    LongLong,
+    ULongLong,
+    Int128,
+    UInt128,
     Half,
     Float,
     Double,
 }
 
 impl Number {
+    /// The types that OpenCL C names in one word, and that built-in functions take.
     pub const ALL: [Self; 12] = {
         use Number::*;
         [Bool, Char, UChar, Short, UShort, Int, UInt, Long, ULong, Half, Float, Double]
     };
 
+    /// The index in [`Self::ALL`] of this type, or else of the 64-bit integer with its sign.
+    pub const fn position(self) -> usize {
+        match self {
+            Self::LongLong | Self::Int128 => Self::Long as usize,
+            Self::ULongLong | Self::UInt128 => Self::ULong as usize,
+            Self::Half | Self::Float | Self::Double => self as usize - 4,
+            _ => self as usize,
+        }
+    }
+
     pub const fn name(self) -> &'static str {
-        [
-            "bool", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float",
-            "double",
-        ][self as usize]
+        match self {
+            Self::LongLong => "long long",
+            Self::ULongLong => "unsigned long long",
+            Self::Int128 => "__int128",
+            Self::UInt128 => "unsigned __int128",
+            _ => [
+                "bool", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float",
+                "double",
+            ][self.position()],
+        }
+    }
+
+    /// `long` for `long long`, which differs from it only where overloads and `_Generic` offer both.
+    pub const fn canonical(self) -> Self {
+        match self {
+            Self::LongLong => Self::Long,
+            Self::ULongLong => Self::ULong,
+            _ => self,
+        }
+    }
+
+    /// Whether it has 128 bits, which two `I64` values carry, the low one first.
+    pub const fn is_wide(self) -> bool {
+        matches!(self, Self::Int128 | Self::UInt128)
     }
 
     /// The type of a value in the IR. In memory a `bool` is one byte.
@@ -43,6 +79,7 @@ impl Number {
             Self::Bool => Scalar::Bool,
             Self::Float => Scalar::F32,
             Self::Double => Scalar::F64,
+            Self::Int128 | Self::UInt128 => Scalar::I64,
             _ => Scalar::int_of_bytes(self.bytes()),
         }
     }
@@ -52,7 +89,8 @@ impl Number {
             Self::Bool | Self::Char | Self::UChar => 1,
             Self::Short | Self::UShort | Self::Half => 2,
             Self::Int | Self::UInt | Self::Float => 4,
-            Self::Long | Self::ULong | Self::Double => 8,
+            Self::Long | Self::ULong | Self::LongLong | Self::ULongLong | Self::Double => 8,
+            Self::Int128 | Self::UInt128 => 16,
         }
     }
 
@@ -62,12 +100,18 @@ impl Number {
 
     /// Whether it is a signed integer.
     pub const fn is_signed(self) -> bool {
-        matches!(self, Self::Char | Self::Short | Self::Int | Self::Long)
+        matches!(self, Self::Char | Self::Short | Self::Int | Self::Long | Self::LongLong | Self::Int128)
     }
 
     /// The integer type of the same size.
     pub const fn as_integer(self, signed: bool) -> Self {
-        Self::ALL[1 + 2 * self.bytes().trailing_zeros() as usize + !signed as usize]
+        match (self, signed) {
+            (Self::LongLong | Self::ULongLong, true) => Self::LongLong,
+            (Self::LongLong | Self::ULongLong, false) => Self::ULongLong,
+            (Self::Int128 | Self::UInt128, true) => Self::Int128,
+            (Self::Int128 | Self::UInt128, false) => Self::UInt128,
+            _ => Self::ALL[1 + 2 * self.bytes().trailing_zeros() as usize + !signed as usize],
+        }
     }
 }
 
@@ -169,4 +213,7 @@ pub trait Builtins: Sync {
 
     /// Appends the call's code and gives the components of its result. It may add blocks and variables.
     fn emit(&self, call: &Call, builder: &mut Builder, imports: &mut dyn Imports) -> Vec<Value>;
+
+    /// Defines what `emit` has imported, so that a call can be evaluated at build time.
+    fn link(&self, _: &mut Module) {}
 }

@@ -1,12 +1,14 @@
 //! Evaluates typed expressions at build time: numbers, addresses and the images of variables.
 
 use crate::arithmetic::{Components, Folded, Folder, Machine};
+use crate::builtins::Number;
+use crate::int128::Operators;
 use crate::limits;
 use crate::source::Pos;
 use crate::syntax::BinaryOp;
 use crate::typed::{ExprId, ExprKind, GlobalId, Image, Unit};
 use crate::types::{Kind, Type};
-use gantry_ir::Space;
+use gantry_ir::{Scalar, Space};
 use smallvec::smallvec;
 
 /// A variable, or the null pointer, and an offset from it.
@@ -21,6 +23,11 @@ pub enum ImageError {
 pub struct Evaluator<'a> {
     unit: &'a Unit,
     depth: u32,
+}
+
+/// What extends 64 bits to a 128-bit type.
+pub fn high_half(number: Number, low: u64) -> u64 {
+    if number.is_signed() { (low as i64 >> 63) as u64 } else { 0 }
 }
 
 pub fn is_read_only(ty: Type) -> bool {
@@ -43,22 +50,26 @@ impl<'a> Evaluator<'a> {
 
     fn numbers_here(self, id: ExprId) -> Option<Components<Folded>> {
         let expr = &self.unit.exprs[id];
-        let (kind, width) = (expr.ty.kind, expr.ty.kind.width());
+        let (kind, width) = (expr.ty.kind, expr.ty.kind.parts());
         if kind.is_aggregate() || kind == Kind::Void {
             return None;
         }
         let (number, scalar) = (kind.element(), kind.element().scalar());
         Some(match expr.kind {
+            ExprKind::Const(bits) if number.is_wide() => {
+                smallvec![(scalar, bits), (scalar, high_half(number, bits))]
+            }
             ExprKind::Const(bits) => smallvec![(scalar, bits); width],
+            ExprKind::Wide(low, high) => smallvec![(scalar, low), (scalar, high)],
             _ if kind.is_pointer() => self
                 .address(id)
                 .filter(|(base, _)| base.is_none())
                 .map(|(_, at)| smallvec![(scalar, at as u64)])?,
             ExprKind::Load(place) => self.numbers(place)?,
-            ExprKind::Local(local) => smallvec![(scalar, self.unit.locals[local].constant?); width],
+            ExprKind::Local(local) => self.numbers(self.unit.locals[local].constant?)?,
             ExprKind::Global(_) | ExprKind::Member(..) | ExprKind::Element(..) | ExprKind::Dereference(_) => {
                 let (image, start) = self.stored(id)?;
-                let size = number.bytes() as usize;
+                let size = number.bytes().min(8) as usize;
                 let byte = |at: usize| u64::from(image.bytes.get(start + at).copied().unwrap_or(0));
                 let read = |index: usize| (0..size).map(|at| byte(index * size + at) << (8 * at)).sum();
                 (0..width).map(|index| Folder.bits(scalar, read(index))).collect()
@@ -69,7 +80,7 @@ impl<'a> Evaluator<'a> {
             }
             ExprKind::Convert(operand) => {
                 let (values, from) = (self.numbers(operand)?, self.unit.kind(operand).element());
-                values.iter().cycle().take(width).map(|&value| Folder.convert(value, from, number)).collect()
+                Folder.convert_all(&values, from, number).iter().copied().cycle().take(width).collect()
             }
             ExprKind::Reinterpret(operand) => Folder.reinterpret(&self.numbers(operand)?, scalar, width),
             ExprKind::Vector(parts) => {
@@ -77,12 +88,8 @@ impl<'a> Evaluator<'a> {
                     self.unit.list(parts).iter().map(|&part| self.numbers(part)).collect();
                 parts?.into_iter().flatten().collect()
             }
-            ExprKind::Negate(operand) => {
-                self.numbers(operand)?.iter().map(|&a| Folder.negate(number, a)).collect()
-            }
-            ExprKind::Bits(op, operand) => {
-                self.numbers(operand)?.iter().map(|&a| Folder.apply_unary(op, a)).collect()
-            }
+            ExprKind::Negate(operand) => Folder.negate_all(number, &self.numbers(operand)?),
+            ExprKind::Bits(op, operand) => Folder.apply_to_bits(op, number, &self.numbers(operand)?),
             ExprKind::Binary(op, left, right) | ExprKind::Fusable(op, left, right) => {
                 self.binary(op, left, right)?
             }
@@ -104,17 +111,36 @@ impl<'a> Evaluator<'a> {
 
     fn binary(self, op: BinaryOp, left: ExprId, right: ExprId) -> Option<Components<Folded>> {
         let kind = self.unit.kind(left);
-        let (left, right) = (self.numbers(left)?, self.numbers(right)?);
-        let divides = matches!(op, BinaryOp::Div | BinaryOp::Rem) && !kind.element().is_float();
-        if divides && right.iter().any(|&(_, bits)| bits == 0) {
+        let ((base, left), (other_base, right)) = (self.relative(left)?, self.relative(right)?);
+        if base != other_base || base.is_some() && op != BinaryOp::Sub && !op.is_comparison() {
             return None;
         }
-        Some(
-            left.iter()
-                .zip(right)
-                .map(|(&a, b)| Folder.operate(op, kind.element(), a, b, kind.is_vector()))
-                .collect(),
-        )
+        let divides = matches!(op, BinaryOp::Div | BinaryOp::Rem) && !kind.element().is_float();
+        let is_zero = |divisor: &[Folded]| divisor.iter().all(|&(_, bits)| bits == 0);
+        if divides && right.chunks(right.len() / kind.width()).any(is_zero) {
+            return None;
+        }
+        Some(Folder.operate_all(op, kind.element(), &left, &right))
+    }
+
+    /// A number, or an address as a variable and an offset. Addresses in one variable subtract and compare.
+    fn relative(self, id: ExprId) -> Option<(Option<GlobalId>, Components<Folded>)> {
+        let expr = &self.unit.exprs[id];
+        let is_converted =
+            matches!(expr.kind, ExprKind::Convert(operand) if self.unit.kind(operand).is_pointer());
+        if expr.ty.kind.is_pointer() || is_converted && self.unit.types.size(expr.ty.kind) == 8 {
+            return self.address(id).map(|(base, offset)| (base, smallvec![(Scalar::I64, offset as u64)]));
+        }
+        Some((None, self.numbers(id)?))
+    }
+
+    /// The bytes from where a pointer points to the end of a variable that cannot change.
+    pub fn bytes_at(self, pointer: ExprId) -> Option<impl Iterator<Item = u8> + use<'a>> {
+        let (global, start) = self.address(pointer)?;
+        let global = Some(&self.unit.globals[global?]).filter(|global| is_read_only(global.ty))?;
+        let image = global.image.as_ref().filter(|image| image.addresses.is_empty())?;
+        let range = u64::try_from(start).ok()?..global.size(&self.unit.types);
+        Some(range.map(|at| image.bytes.get(at as usize).copied().unwrap_or(0)))
     }
 
     /// The image that holds an lvalue that cannot change, and the lvalue's offset in it.
@@ -122,8 +148,7 @@ impl<'a> Evaluator<'a> {
         let (global, start) = self.location(id)?;
         let global = &self.unit.globals[global?];
         let start = u64::try_from(start).ok()?;
-        let is_inside =
-            start + self.unit.types.size(self.unit.kind(id)) <= self.unit.types.size(global.ty.kind);
+        let is_inside = start + self.unit.types.size(self.unit.kind(id)) <= global.size(&self.unit.types);
         let image = global.image.as_ref().filter(|image| image.addresses.is_empty())?;
         (is_inside && is_read_only(global.ty)).then_some((image, start as usize))
     }
@@ -153,6 +178,13 @@ impl<'a> Evaluator<'a> {
             ExprKind::Convert(operand) if !this.unit.kind(operand).element().is_float() => {
                 this.address(operand).filter(|_| this.unit.types.size(this.unit.kind(operand)) == 8)
             }
+            ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), address, bytes) => {
+                let (global, start) = this.address(address)?;
+                Some((
+                    global,
+                    start.wrapping_add(this.index(bytes, if op == BinaryOp::Add { 1 } else { -1 })?),
+                ))
+            }
             ExprKind::Offset(pointer, index, size) => {
                 let (global, start) = this.address(pointer)?;
                 Some((global, start.wrapping_add(this.index(index, size)?)))
@@ -170,15 +202,23 @@ impl<'a> Evaluator<'a> {
     /// The contents that an initialiser gives, if they take at most `budget` bytes.
     pub fn image(self, entries: &[(u64, ExprId)], budget: u64) -> Result<Image, ImageError> {
         let mut image = Image::default();
+        let mut aggregates_end = 0;
         for &(offset, value) in entries {
             let expr = &self.unit.exprs[value];
             let size = self.unit.types.size(expr.ty.kind);
-            if image.addresses.last().is_some_and(|last| last.0 >= offset) {
+            if offset < aggregates_end {
                 image.addresses.retain(|entry| !(offset..offset + size).contains(&entry.0));
+                image.bytes.iter_mut().skip(offset as usize).take(size as usize).for_each(|byte| *byte = 0);
+            }
+            if expr.ty.kind.is_aggregate() {
+                aggregates_end = aggregates_end.max(offset + size);
+                if self.unit.is_const(value) {
+                    continue;
+                }
             }
             let mut bytes = smallvec::SmallVec::<[u8; 32]>::new();
             if let Some(numbers) = self.numbers(value) {
-                let width = expr.ty.kind.element().bytes() as usize;
+                let width = expr.ty.kind.element().bytes().min(8) as usize;
                 numbers.iter().for_each(|(_, bits)| bytes.extend_from_slice(&bits.to_le_bytes()[..width]));
             } else if let (ExprKind::Load(place), true) = (expr.kind, expr.ty.kind.is_aggregate()) {
                 let (source, start) = self.aggregate(place).ok_or(ImageError::NotConstant(expr.pos))?;

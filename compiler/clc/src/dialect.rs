@@ -13,6 +13,8 @@ pub struct Dialect {
     pub contracts: bool,
     pub relaxed_math: bool,
     pub uniform_groups: bool,
+    /// See [`Options::is_stored`].
+    pub is_stored: bool,
 }
 
 impl Dialect {
@@ -34,6 +36,7 @@ impl Dialect {
             contracts: !options.contraction_disabled,
             relaxed_math: options.unsafe_math,
             uniform_groups: options.uniform_groups || version < 200,
+            is_stored: options.is_stored,
         })
     }
 }

@@ -50,7 +50,7 @@ pub struct Input<'a> {
 /// What the module is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// A whole program. It holds only the functions that its kernels reach, and all of them must be defined.
+    /// A whole program. It holds only the functions that its kernels reach.
     Program,
     /// One unit of a later link. It holds every function that another unit could call.
     Object,

@@ -36,6 +36,11 @@ impl Lexer {
         let kind = self.scan();
         let symbol = match kind {
             Kind::Punct(_) | Kind::End => Symbol::default(),
+            Kind::Identifier if self.text.as_bytes()[first..self.at].contains(&b'\\') => symbols.intern(
+                &name_characters(&self.text[first..self.at])
+                    .map(|(character, _)| character)
+                    .collect::<String>(),
+            ),
             _ => symbols.intern(&self.text[first..self.at]),
         };
         Token { kind, follows_space, is_painted: false, symbol, pos }
@@ -107,10 +112,12 @@ impl Lexer {
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Kind::Number, number_length(rest.as_bytes())),
             [b'"' | b'\'', ..] => quoted(rest.as_bytes(), 0),
             [b'L', b'\'', ..] => quoted(rest.as_bytes(), 1),
-            [b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'$' | 0x80..=0xFF, ..] => match identifier_length(rest) {
-                0 => (Kind::Stray, rest.ceil_char_boundary(1)),
-                length => (Kind::Identifier, length),
-            },
+            [b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'$' | b'\\' | 0x80..=0xFF, ..] => {
+                match identifier_length(rest) {
+                    0 => (Kind::Stray, rest.ceil_char_boundary(1)),
+                    length => (Kind::Identifier, length),
+                }
+            }
             _ => punctuator(rest.as_bytes()).map_or((Kind::Stray, 1), |(punct, n)| (Kind::Punct(punct), n)),
         };
         self.at += length;
@@ -128,10 +135,35 @@ fn is_wide_blank(character: char) -> bool {
 fn identifier_length(text: &str) -> usize {
     let is_part = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$');
     let ascii = text.as_bytes().iter().position(|byte| !is_part(byte)).unwrap_or(text.len());
-    if text.as_bytes().get(ascii).is_none_or(u8::is_ascii) {
+    if text.as_bytes().get(ascii).is_none_or(|&next| next.is_ascii() && next != b'\\') {
         return ascii;
     }
-    text.find(|c: char| !(c.is_alphanumeric() || c == '_' || c == '$')).unwrap_or(text.len())
+    name_characters(text).map(|(_, length)| length).sum()
+}
+
+/// The characters of the name with which a text starts, and the length of each as it is written.
+fn name_characters(mut text: &str) -> impl Iterator<Item = (char, usize)> {
+    std::iter::from_fn(move || {
+        let (character, length) = match text.as_bytes() {
+            [b'\\', b'u', ..] => (universal_character(text.get(2..6)?)?, 6),
+            [b'\\', b'U', ..] => (universal_character(text.get(2..10)?)?, 10),
+            _ => text.chars().next().map(|character| (character, character.len_utf8()))?,
+        };
+        text = &text[length..];
+        is_name_character(character).then_some((character, length))
+    })
+}
+
+/// Of ASCII, a universal character name may spell only `$`.
+fn universal_character(digits: &str) -> Option<char> {
+    let code = digits.chars().try_fold(0, |code, digit| Some(code << 4 | digit.to_digit(16)?))?;
+    char::from_u32(code).filter(|&character| !character.is_ascii() || character == '$')
+}
+
+/// Beside letters and digits, C allows the accents, signs and joiners of most scripts.
+fn is_name_character(character: char) -> bool {
+    character.is_alphanumeric()
+        || matches!(character as u32, 0x24 | 0x5F | 0xB7 | 0x100..=0x167F | 0x1681..=0x1FFF | 0x203F..=0x2040 | 0x2070..=0x218F | 0x3004..=0x3007 | 0x3021..=0xD7FF | 0x1_0000..=0xE_FFFD)
 }
 
 fn number_length(bytes: &[u8]) -> usize {

@@ -17,6 +17,7 @@ mod check;
 mod constant;
 mod dialect;
 mod input;
+mod int128;
 mod lexer;
 mod limits;
 mod literal;
@@ -40,6 +41,10 @@ pub use input::{Header, Input, Role, Target};
 pub use log::{Diagnostic, LOG_BYTES, Location, Severity, render_log};
 pub use options::{MacroOption, OptionError, Options};
 pub use preprocess::{Preprocessed, preprocess};
+
+/// In the name of an overload that has `long long` among its parameters, this and their spelling follow the name
+/// that it would have with `long`. A linker takes either for the other, if no unit defines the very one.
+pub const SPELLING_MARK: &str = "..";
 
 pub struct Compiled {
     /// Present unless there is an error.

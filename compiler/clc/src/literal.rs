@@ -36,7 +36,9 @@ fn integer(digits: &str, radix: u32, suffix: &str) -> Result<Literal, String> {
         return Err(format!("has the invalid suffix '{suffix}'"));
     }
     let bits = u64::from_str_radix(digits, radix).map_err(|error| match error.kind() {
-        std::num::IntErrorKind::PosOverflow => "does not fit any integer type".to_owned(),
+        std::num::IntErrorKind::PosOverflow => {
+            "exceeds 64 bits; join its halves in an 'unsigned __int128'".to_owned()
+        }
         _ => format!("is not valid in base {radix}"),
     })?;
     let number = match () {
@@ -45,6 +47,7 @@ fn integer(digits: &str, radix: u32, suffix: &str) -> Result<Literal, String> {
         _ if !unsigned && bits <= i64::MAX as u64 => Number::Long,
         _ => Number::ULong,
     };
+    let number = if size.len() == 2 { Number::LongLong.as_integer(number.is_signed()) } else { number };
     Ok(Literal { number, bits })
 }
 

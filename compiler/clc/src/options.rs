@@ -37,6 +37,8 @@ pub struct Options {
     pub silenced_warnings: Vec<String>,
     /// From `-gantry-full-log`, which lifts the cap on the log's size.
     pub full_log: bool,
+    /// The source comes from a program binary. What its release accepted must build, so later errors are waived.
+    pub is_stored: bool,
     pub create_library: bool,
     pub enable_link_options: bool,
 }
@@ -177,18 +179,28 @@ fn parse_version(text: &str) -> Result<u32, OptionError> {
 /// Splits at white space much as a shell does. Single quotes group only at the start of a word or around
 /// spaces, so that `-DC='c'` keeps its character constant.
 fn split_words(text: &str) -> Result<Vec<String>, OptionError> {
-    let mut words = Vec::new();
+    const PATH_OPTIONS: [&str; 2] = ["-I", "-include"];
+    let mut words: Vec<String> = Vec::new();
     let mut word: Option<String> = None;
     let mut quote = None;
     let mut characters = text.chars();
     while let Some(character) = characters.next() {
         let rest = characters.as_str();
+        let is_path =
+            [word.as_deref(), words.last().map(String::as_str)].iter().enumerate().any(|(earlier, text)| {
+                PATH_OPTIONS.iter().any(|option| {
+                    text.is_some_and(|text| text.starts_with(option) && (earlier == 0 || text == *option))
+                })
+            });
         match character {
             '\\' if rest.starts_with(['"', '\'', ' ']) => {
                 word.get_or_insert_default().extend(characters.next())
             }
             _ if quote == Some(character) => quote = None,
             _ if quote.is_some() => word.get_or_insert_default().push(character),
+            '\'' if is_path && is_apostrophe(word.as_deref(), rest) => {
+                word.get_or_insert_default().push(character)
+            }
             '"' | '\'' if character == '"' || opens_group(word.as_deref(), rest) => {
                 quote = Some(character);
                 word.get_or_insert_default();
@@ -212,4 +224,15 @@ fn split_words(text: &str) -> Result<Vec<String>, OptionError> {
 fn opens_group(word: Option<&str>, rest: &str) -> bool {
     matches!(word, None | Some("-I" | "-D"))
         || rest.split_once('\'').is_some_and(|(inside, _)| inside.len() > 1 && inside.contains(' '))
+}
+
+/// Whether a single quote is part of a path, as in `-I /o'clock -I /d'or`, and groups nothing.
+fn is_apostrophe(word: Option<&str>, rest: &str) -> bool {
+    let Some((inside, after)) = rest.split_once('\'') else { return true };
+    let Some(word) = word.filter(|&word| word != "-I") else { return false };
+    let quotes_a_name = word.ends_with('/') && (after.is_empty() || after.starts_with(['/', ' ']));
+    let next_word = inside.trim_start_matches(|c: char| !c.is_whitespace()).trim_start();
+    let reaches_an_option =
+        next_word.strip_prefix('-').is_some_and(|name| name.starts_with(char::is_alphabetic));
+    !opens_group(Some(word), rest) || reaches_an_option && !quotes_a_name
 }

@@ -26,6 +26,8 @@ pub struct Tree {
     pub decls: PrimaryMap<DeclId, Declaration>,
     /// Declarations and static assertions.
     pub items: Vec<StmtId>,
+    /// For a parameter that an old-style definition leaves undeclared.
+    pub blank_specifiers: Specifiers,
 }
 
 impl Tree {
@@ -179,6 +181,7 @@ pub enum ExprKind {
     Offsetof(DeclId, Box<[Designator]>),
     TypesCompatible(DeclId, DeclId),
     AsType(ExprId, DeclId),
+    BitCast(DeclId, ExprId),
     ConvertVector(ExprId, DeclId),
 }
 
@@ -226,6 +229,8 @@ pub enum StmtKind {
     Switch(ExprId, StmtId),
     Loop(Loop),
     Labelled(Vec<(Label, Pos)>, StmtId),
+    /// `__label__`, whose names mean other labels up to the end of the block.
+    LocalLabels(Vec<Symbol>),
     Goto(Symbol),
     Continue,
     Break,
@@ -306,10 +311,17 @@ pub enum Derivation {
         params: Vec<DeclId>,
         is_variadic: bool,
     },
+    /// The parameters of an old-style definition, and the declarations of their types.
+    OldStyle {
+        names: Vec<(Symbol, Pos)>,
+        declarations: Vec<DeclId>,
+    },
 }
 
 pub struct Attribute {
     pub name: Symbol,
     pub pos: Pos,
     pub operands: Vec<Operand>,
+    /// It stands in `[[ ]]` under a prefix that clang does not give it, and so means nothing.
+    pub is_foreign: bool,
 }

@@ -36,6 +36,7 @@ pub enum TypeWord {
     Short,
     Int,
     Long,
+    Int128,
     Half,
     Float,
     Double,
@@ -94,7 +95,9 @@ pub enum Keyword {
     Offsetof,
     TypesCompatible,
     AsType,
+    BitCast,
     ConvertVector,
+    Label,
 }
 
 impl Keyword {
@@ -106,6 +109,7 @@ impl Keyword {
             "short" => Self::Type(TypeWord::Short),
             "int" => Self::Type(TypeWord::Int),
             "long" => Self::Type(TypeWord::Long),
+            "__int128" => Self::Type(TypeWord::Int128),
             "half" | "_Float16" | "__fp16" => Self::Type(TypeWord::Half),
             "float" => Self::Type(TypeWord::Float),
             "double" => Self::Type(TypeWord::Double),
@@ -132,7 +136,7 @@ impl Keyword {
             "struct" => Self::Struct,
             "union" => Self::Union,
             "enum" => Self::Enum,
-            "typeof" | "__typeof" | "__typeof__" => Self::Typeof,
+            "__typeof" | "__typeof__" => Self::Typeof,
             "__auto_type" => Self::AutoType,
             "_Atomic" => Self::Atomic,
             "_Alignas" => Self::Alignas,
@@ -159,6 +163,8 @@ impl Keyword {
             "__builtin_offsetof" => Self::Offsetof,
             "__builtin_types_compatible_p" => Self::TypesCompatible,
             "__builtin_astype" => Self::AsType,
+            "__builtin_bit_cast" => Self::BitCast,
+            "__label__" => Self::Label,
             "__builtin_convertvector" => Self::ConvertVector,
             _ => return None,
         })

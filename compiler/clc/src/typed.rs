@@ -52,9 +52,19 @@ impl Unit {
         self.exprs[id].ty.kind
     }
 
+    /// The other overloads in a function's ring. Any of them stands in for one that the unit does not define.
+    pub fn twins(&self, id: FunctionId) -> impl Iterator<Item = FunctionId> {
+        std::iter::successors(self.functions[id].twin, |&twin| self.functions[twin].twin)
+            .take_while(move |&twin| twin != id)
+    }
+
     pub fn is_product(&self, id: ExprId) -> bool {
         let id = if let ExprKind::Evaluated(operand) = self.exprs[id].kind { operand } else { id };
         matches!(self.exprs[id].kind, ExprKind::Binary(BinaryOp::Mul, ..))
+    }
+
+    pub fn is_const(&self, id: ExprId) -> bool {
+        matches!(self.exprs[id].kind, ExprKind::Const(_) | ExprKind::Wide(..))
     }
 
     pub fn as_const(&self, id: ExprId) -> Option<u64> {
@@ -103,8 +113,12 @@ pub enum ExprKind {
     /// A vector and a `long` index.
     Component(ExprId, ExprId),
 
-    /// The bits of every component.
+    /// The bits of every component. A 128-bit type extends them by its sign, and an aggregate is all zeros.
     Const(u64),
+    /// The low and high halves of a 128-bit constant that `Const` cannot hold.
+    Wide(u64, u64),
+    /// A `long long`, and a constant of 64 or more by which it is shifted. It is an error if it can run.
+    OverlongShift(ExprId, ExprId),
     Load(ExprId),
     AddressOf(ExprId),
     /// Converts each component. A scalar fills a vector, and `void` discards the operand.
@@ -160,15 +174,15 @@ pub struct Loop {
     pub pos: Pos,
 }
 
-/// The values are the bits of the switch's type.
+/// The values have the switch's type, and are extended by its sign.
 pub struct Case {
-    pub first: u64,
-    pub last: u64,
+    pub first: u128,
+    pub last: u128,
     pub label: LabelId,
     pub pos: Pos,
 }
 
-/// Values that go to offsets in a variable. All else is zero.
+/// Values that go to offsets in a variable. All else is zero. Only an aggregate is overlaid by later values.
 pub type Initialiser = Vec<(u64, ExprId)>;
 
 pub enum Stmt {
@@ -199,8 +213,8 @@ pub struct Local {
     pub is_addressed: bool,
     /// After its declaration.
     pub is_assigned: bool,
-    /// The value of a `const` variable whose initialiser is a `Const`.
-    pub constant: Option<u64>,
+    /// The value of a `const` variable whose initialiser is a constant.
+    pub constant: Option<ExprId>,
 }
 
 /// The initial contents of a variable, as in [`gantry_ir::Global`].
@@ -217,6 +231,14 @@ pub struct Global {
     pub ty: Type,
     pub linkage: Linkage,
     pub image: Option<Image>,
+    /// How far the values of a flexible array member reach, or zero.
+    pub extent: u64,
+}
+
+impl Global {
+    pub fn size(&self, types: &Types) -> u64 {
+        types.size(self.ty.kind).max(self.extent)
+    }
 }
 
 pub struct KernelInfo {
@@ -248,6 +270,8 @@ pub struct Function {
     pub body: Option<Body>,
     /// The built-in that it redeclares, which stands in if the unit does not define it.
     pub builtin: Option<BuiltinId>,
+    /// The next in the ring of overloads that differ only in `long long` for `long`.
+    pub twin: Option<FunctionId>,
     /// The previous function of the same name.
     pub overload: Option<FunctionId>,
 }

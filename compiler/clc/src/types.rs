@@ -37,9 +37,9 @@ impl Kind {
     pub const LONG: Self = Self::Number(Number::Long);
     pub const ULONG: Self = Self::Number(Number::ULong);
 
-    /// A scalar if `width` is 1.
+    /// A scalar if `width` is 1. A vector of `long long` is one of `long`.
     pub fn numbers(number: Number, width: u8) -> Self {
-        if width == 1 { Self::Number(number) } else { Self::Vector(number, width) }
+        if width == 1 { Self::Number(number) } else { Self::Vector(number.canonical(), width) }
     }
 
     /// The element and width of a scalar or vector.
@@ -60,7 +60,7 @@ impl Kind {
         }
     }
 
-    /// How many IR values carry it, unless it is an aggregate.
+    /// How many components it has.
     pub fn width(self) -> usize {
         match self {
             Self::Void => 0,
@@ -69,7 +69,21 @@ impl Kind {
         }
     }
 
-    /// The IR type of each component. An aggregate is known by its address.
+    /// How many IR values carry it.
+    pub fn parts(self) -> usize {
+        if self.is_wide() { 2 } else { self.width() }
+    }
+
+    pub fn is_wide(self) -> bool {
+        self.element().is_wide()
+    }
+
+    /// See [`Number::canonical`].
+    pub fn canonical(self) -> Self {
+        if let Self::Number(number) = self { Self::Number(number.canonical()) } else { self }
+    }
+
+    /// The IR type of each part. An aggregate is known by its address.
     pub fn scalar(self) -> Scalar {
         if self.is_pointer() || self.is_aggregate() { Scalar::Ptr } else { self.element().scalar() }
     }
@@ -224,6 +238,37 @@ impl Types {
         Some((element.within(ty.qualifiers), length))
     }
 
+    /// Whether two types are equal once `long long` is read as `long`.
+    pub fn are_alike(&self, mut a: Kind, mut b: Kind) -> bool {
+        while let (Kind::Pointer(x), Kind::Pointer(y)) | (Kind::Array(x), Kind::Array(y)) = (a, b)
+            && x != y
+        {
+            let (x, y) = (self.inners[x].0, self.inners[y].0);
+            if x.length != y.length || x.ty.qualifiers != y.ty.qualifiers {
+                return false;
+            }
+            (a, b) = (x.ty.kind, y.ty.kind);
+        }
+        a.canonical() == b.canonical()
+    }
+
+    /// What lies behind all pointers and arrays.
+    pub fn innermost(&self, mut kind: Kind) -> Kind {
+        while let Kind::Pointer(id) | Kind::Array(id) = kind {
+            kind = self.inners[id].0.ty.kind;
+        }
+        kind
+    }
+
+    pub fn are_all_alike(&self, a: &[Kind], b: &[Kind]) -> bool {
+        a.len() == b.len() && a.iter().zip(b).all(|(&a, &b)| self.are_alike(a, b))
+    }
+
+    /// Like `name`, with `long long` as `long`.
+    pub fn canonical_name(&self, ty: Type, symbols: &Symbols) -> String {
+        self.name(ty, symbols).replace("unsigned long long", "ulong").replace("long long", "long")
+    }
+
     pub fn depth(&self, kind: Kind) -> u32 {
         match kind {
             Kind::Pointer(id) | Kind::Array(id) => self.inners[id].2,
@@ -350,6 +395,8 @@ pub fn predefined(name: &str) -> Option<Kind> {
     match name {
         "sampler_t" => Some(Kind::Sampler),
         "event_t" => Some(Kind::Event),
+        "__int128_t" => Some(Kind::Number(Number::Int128)),
+        "__uint128_t" => Some(Kind::Number(Number::UInt128)),
         "cl_mem_fence_flags" => Some(Kind::Number(Number::UInt)),
         "memory_order" | "memory_scope" => Some(Kind::INT),
         _ if name.starts_with("image") => IMAGES

@@ -5,6 +5,15 @@ use gantry_compiler::{BUILD_ID, Header, Input, Program, ProgramKind, build, comp
 /// Written by release 0.1.0 from the two units of `linked`. It must load for ever.
 const FORMAT_1: &str = include_str!("format-1.hex");
 
+/// Written by release 0.1.0 under `-Werror`, from a kernel that now earns an error and a warning: it stores
+/// `(x << 65) + (1ULL << 66)` for an `unsigned long long x`, and asks for sub-groups of 8.
+const FORMAT_1_LONG_LONG: &str = include_str!("format-1-long-long.hex");
+
+fn from_hex(text: &str) -> Vec<u8> {
+    let digits: Vec<u8> = text.chars().filter_map(|digit| Some(digit.to_digit(16)? as u8)).collect();
+    digits.chunks(2).map(|pair| pair[0] << 4 | pair[1]).collect()
+}
+
 fn linked() -> Program {
     let header = Header { name: "scale.h", text: b"#define SCALED(x) (SCALE * (x))\nint add(int, int);" };
     let main =
@@ -50,8 +59,12 @@ fn an_edited_binary_is_compiled_from_its_source() {
 
 #[test]
 fn format_1_still_loads() {
-    let digits: Vec<u8> = FORMAT_1.chars().filter_map(|digit| Some(digit.to_digit(16)? as u8)).collect();
-    assert_eq!(run_binary(&digits.chunks(2).map(|pair| pair[0] << 4 | pair[1]).collect::<Vec<_>>()), "[34]");
+    assert_eq!(run_binary(&from_hex(FORMAT_1)), "[34]");
+}
+
+#[test]
+fn a_binary_opens_though_its_source_is_now_refused() {
+    assert_eq!(run_binary(&from_hex(FORMAT_1_LONG_LONG)), "[10]");
 }
 
 #[test]

@@ -85,3 +85,15 @@ fn a_call_tree_is_refused_only_if_it_must_be_inlined_and_is_too_large() {
     let program = succeed(build(Input::Source(tree("return x + get_global_size(0);").as_bytes()), ""));
     assert_eq!(first_buffer(&program, "out=[-3]"), "[2]");
 }
+
+#[test]
+fn an_overload_links_to_its_own_spelling_of_long_or_else_to_the_other() {
+    let object = |source: &str| object(&source.replace("int f", "__attribute__((overloadable)) int f"));
+    let caller = object(
+        "int f(long); int f(long long); kernel void k(global int *out) { *out = 10 * f(1L) + f(1LL); }",
+    );
+    let (long, long_long) = ("int f(long x) { return 1; }", "int f(long long x) { return 2; }");
+    for (source, result) in [(long, "[11]"), (long_long, "[22]"), (&format!("{long_long} {long}"), "[12]")] {
+        assert_eq!(first_buffer(&succeed(link(&[caller.clone(), object(source)], "")), "out=[0]"), result);
+    }
+}

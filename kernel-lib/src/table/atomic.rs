@@ -77,12 +77,19 @@ pub const ROWS: &[Row] = &[
         &[Int],
         Emit(clear_flag),
     ),
+    // For the front end's `__sync_` and `__atomic_` families.
+    row("__ordered_{add,sub,min,max,xchg}", LEGACY, NUMBERS, Map(ordered_fetch)).raw_half(),
+    row("__ordered_{and,or,xor}", LEGACY, INTEGERS, Map(ordered_fetch)),
+    row("__ordered_nand", LEGACY, INTEGERS, Map(fetch_nand)),
+    row("__ordered_cmpxchg", "T (volatile writable T*, T, T)", INTEGERS, Map(legacy_compare_exchange)),
+    row("__ordered_load", "T (const volatile any T*)", INTEGERS, Map(load)),
+    row("__ordered_store", "void (volatile writable T*, T)", INTEGERS, Emit(store)),
 ];
 
 /// An access to the object. Nothing else sees private memory, whose layout allows no atomic operation.
 fn access(e: &Emitter, bytes: u32) -> Access {
     let space = e.space(0);
-    let is_plain = space == Space::Private || e.name == "atomic_init";
+    let is_plain = matches!(space, Space::Private | Space::Constant) || e.name == "atomic_init";
     Access {
         kind: if is_plain { AccessKind::Plain } else { AccessKind::Atomic },
         ..Access::plain(space, bytes)
@@ -140,9 +147,10 @@ fn set_flag(e: &mut Emitter, x: &[Value]) -> Value {
     e.compare_imm(Cond::Ne, old, 0)
 }
 
-fn fetch(e: &mut Emitter, x: &[Value]) -> Value {
+/// The operation that the function's name spells.
+fn operation(e: &Emitter) -> AtomicOp {
     let key = e.name.trim_end_matches("_explicit").rsplit('_').next().unwrap_or_default();
-    let op = match (key, e.element.is_signed()) {
+    match (key, e.element.is_signed()) {
         ("add" | "inc", _) => AtomicOp::Add,
         ("sub" | "dec", _) => AtomicOp::Sub,
         ("and", _) => AtomicOp::And,
@@ -153,7 +161,22 @@ fn fetch(e: &mut Emitter, x: &[Value]) -> Value {
         ("max", true) => AtomicOp::SMax,
         ("max", false) => AtomicOp::UMax,
         _ => AtomicOp::Exchange,
-    };
+    }
+}
+
+fn ordered_fetch(e: &mut Emitter, x: &[Value]) -> Value {
+    modify(e, operation(e), x[0], x[1])
+}
+
+fn fetch_nand(e: &mut Emitter, x: &[Value]) -> Value {
+    update(e, x[0], |e, old| {
+        let both = e.binary(BinOp::And, old, x[1]);
+        e.unary(UnOp::Not, both)
+    })
+}
+
+fn fetch(e: &mut Emitter, x: &[Value]) -> Value {
+    let op = operation(e);
     let ty = Type::from(e.element.scalar());
     let operand = x.get(1).copied().unwrap_or_else(|| e.int(ty, 1));
     let is_unordered = is_legacy(e) || x.get(2).is_some_and(|&order| is_relaxed(e, order));
@@ -192,7 +215,7 @@ fn modify_unless_idle(e: &mut Emitter, op: AtomicOp, address: Value, operand: Va
 /// Gives the old value.
 fn modify(e: &mut Emitter, op: AtomicOp, address: Value, operand: Value) -> Value {
     let (space, element) = (e.space(0), e.element);
-    let is_native = element != Half && (!element.is_float() || op == AtomicOp::Exchange);
+    let is_native = element.bytes() >= 4 && (!element.is_float() || op == AtomicOp::Exchange);
     let old = if is_native && space != Space::Private {
         let value = e.bits(operand);
         let ty = e.ty(value);
@@ -252,28 +275,28 @@ fn update(e: &mut Emitter, address: Value, change: impl FnOnce(&mut Emitter, Val
         let new = change(e, old);
         store_bits(e, address, new);
         old
-    } else if bytes == 2 {
+    } else if bytes < 4 {
         update_within_word(e, address, change)
     } else {
         retry(e, address, bytes, change)
     }
 }
 
-/// The IR exchanges no fewer than 32 bits, so a half is changed with its neighbour.
+/// The IR exchanges no fewer than 32 bits, so a smaller object is changed with its neighbours.
 fn update_within_word(
     e: &mut Emitter,
     address: Value,
     change: impl FnOnce(&mut Emitter, Value) -> Value,
 ) -> Value {
-    let address_bits = e.bits(address);
-    let position = e.binary_imm(BinOp::And, address_bits, 2);
+    let (address_bits, bytes) = (e.bits(address), e.element.bytes());
+    let position = e.binary_imm(BinOp::And, address_bits, (4 - bytes).into());
     let back = e.unary(UnOp::Neg, position);
     let word_address = e.binary(BinOp::PtrAdd, address, back);
     let position = e.resize(position, Scalar::I32, false);
     let shift = e.binary_imm(BinOp::Shl, position, 3);
     let own_part = |e: &mut Emitter, word| {
         let shifted = e.binary(BinOp::LShr, word, shift);
-        e.resize(shifted, Scalar::I16, false)
+        e.resize(shifted, Scalar::int_of_bytes(bytes), false)
     };
     let old_word = retry(e, word_address, 4, |e, word| {
         let old = own_part(e, word);
@@ -310,7 +333,7 @@ fn retry(
 /// Works on bits, and gives the old ones.
 fn exchange_if_equal(e: &mut Emitter, address: Value, expected: Value, value: Value) -> Value {
     let (ty, space) = (e.ty(value), e.space(0));
-    if ty != Type::I16 && space != Space::Private {
+    if ty.bytes() >= 4 && space != Space::Private {
         return e.push(Op::CompareExchange { address, expected, value, space }, ty);
     }
     update(e, address, |e, old| {

@@ -2,6 +2,7 @@
 
 mod async_copy;
 mod atomic;
+mod bytes;
 mod common;
 pub mod convert;
 mod geometric;
@@ -20,6 +21,7 @@ mod work_item;
 pub const FAMILIES: &[&[prelude::Row]] = &[
     async_copy::ROWS,
     atomic::ROWS,
+    bytes::ROWS,
     common::ROWS,
     convert::ROWS,
     geometric::ROWS,

@@ -1,10 +1,13 @@
 //! `__attribute__((...))` and `_Alignas`.
 
 use super::Checker;
+use super::mode::Mode;
 use crate::report::Result;
-use crate::syntax::{Attribute, Measure, Operand};
+use crate::source::Pos;
+use crate::symbol::Symbol;
+use crate::syntax::{Attribute, BaseType, ExprKind, Measure, Operand};
 use crate::{limits, parse};
-use gantry_ir::{Inline, Space};
+use gantry_ir::{Inline, SUB_GROUP_SIZE, Space};
 
 /// The attributes of one declaration that have an effect.
 #[derive(Default)]
@@ -14,6 +17,7 @@ pub struct Attributes {
     pub is_overloadable: bool,
     pub is_weak: bool,
     pub inline: Inline,
+    pub mode: Option<Mode>,
     pub vector: Option<VectorSize>,
     pub space: Option<Space>,
     pub required_group_size: Option<[u32; 3]>,
@@ -33,17 +37,80 @@ const KNOWN: &str = "aligned packed overloadable weak always_inline noinline col
     noduplicate fallthrough flatten hot format nonnull may_alias warn_unused_result visibility nodebug optnone \
     annotate nosvm endian artificial gnu_inline leaf malloc noescape align_value assume_aligned internal_linkage \
     section target returns_nonnull minsize no_sanitize intel_reqd_sub_group_size amdgpu_flat_work_group_size \
-    amdgpu_waves_per_eu amdgpu_num_sgpr amdgpu_num_vgpr";
+    amdgpu_waves_per_eu amdgpu_num_sgpr amdgpu_num_vgpr mode maybe_unused nodiscard nomerge \
+     likely unlikely uninitialized alloc_size alloc_align returns_twice no_instrument_function retain \
+    no_builtin no_stack_protector disable_tail_calls not_tail_called flag_enum enum_extensibility";
 
-fn bare(name: &str) -> &str {
+/// Attributes that would change what a program does, and that Gantry does not carry out.
+const UNSUPPORTED: &str = "cleanup alias weakref ifunc transparent_union constructor destructor scalar_storage_order \
+    ms_struct gcc_struct address_space matrix_type enable_if pass_object_size randomize_layout";
+
+pub fn bare_attribute(name: &str) -> &str {
     name.strip_prefix("__").and_then(|name| name.strip_suffix("__")).unwrap_or(name)
 }
 
 pub fn is_known_attribute(name: &str) -> bool {
-    KNOWN.split(' ').any(|known| known == bare(name))
+    KNOWN.split(' ').any(|known| known == bare_attribute(name))
+}
+
+/// The date of C's draft that has an attribute without a prefix. None of them has an effect.
+pub fn standard_attribute(name: &str) -> Option<u32> {
+    match bare_attribute(name) {
+        "deprecated" => Some(201904),
+        "fallthrough" => Some(201910),
+        "nodiscard" => Some(202003),
+        "maybe_unused" => Some(202106),
+        "noreturn" | "_Noreturn" => Some(202202),
+        "unsequenced" | "reproducible" => Some(202207),
+        _ => None,
+    }
 }
 
 impl Checker<'_> {
+    pub(super) fn warn_of_ignored(&mut self, name: &str, pos: Pos) {
+        self.reporter.warn(
+            "unknown-attributes",
+            pos,
+            format!("Gantry ignores this attribute '{name}', so results may differ from clang's"),
+        );
+    }
+
+    /// An operand that is one word, whatever else that word names.
+    fn word(&self, operand: Operand) -> Option<Symbol> {
+        match operand {
+            Operand::Expr(id) => {
+                if let ExprKind::Name(name) = self.tree.exprs[id].kind {
+                    Some(name)
+                } else {
+                    None
+                }
+            }
+            Operand::Type(id) => {
+                if let Some(BaseType::Named(name)) = self.tree.decls[id].specifiers.base {
+                    Some(name)
+                } else {
+                    None
+                }
+            }
+        }
+    }
+
+    fn require_sub_group_size(&mut self, operands: &[Operand], pos: Pos) -> Result<()> {
+        let size = match *operands {
+            _ if self.dialect.is_stored => return Ok(()),
+            [operand] if self.word(operand).is_some_and(|name| self.names.get(name).is_none()) => None,
+            [Operand::Expr(size)] => Some(self.integer_constant(size, "a sub-group size")?),
+            _ => None,
+        };
+        if size != Some(SUB_GROUP_SIZE.into()) {
+            let message = format!(
+                "'intel_reqd_sub_group_size' is ignored: sub-groups always have {SUB_GROUP_SIZE} work-items"
+            );
+            self.reporter.warn("ignored-attributes", pos, message);
+        }
+        Ok(())
+    }
+
     pub(super) fn attributes<'t>(
         &mut self,
         written: impl IntoIterator<Item = &'t Attribute>,
@@ -56,9 +123,24 @@ impl Checker<'_> {
     }
 
     fn attribute(&mut self, attribute: &Attribute, found: &mut Attributes) -> Result<()> {
-        let name = if attribute.name == parse::ALIGNAS { "aligned" } else { bare(self.text(attribute.name)) }
-            .to_owned();
+        let name = if attribute.name == parse::ALIGNAS {
+            "aligned"
+        } else {
+            bare_attribute(self.text(attribute.name))
+        }
+        .to_owned();
         match (name.as_str(), &attribute.operands[..]) {
+            _ if attribute.is_foreign => self.warn_of_unknown(&name, attribute.pos),
+            ("mode", operands) => {
+                let word = operands.first().and_then(|&operand| self.word(operand));
+                found.mode = word.and_then(|word| Mode::named(bare_attribute(self.text(word))));
+                if found.mode.is_none() {
+                    self.warn_of_ignored(&name, attribute.pos);
+                }
+            }
+            ("intel_reqd_sub_group_size", operands) => {
+                self.require_sub_group_size(operands, attribute.pos)?
+            }
             ("aligned", []) => found.align = found.align.max(Some(16)),
             ("aligned", &[operand]) => {
                 let align = match operand {
@@ -114,7 +196,7 @@ impl Checker<'_> {
             }
             ("vec_type_hint", &[Operand::Type(ty)]) => {
                 let ty = self.type_name(ty)?;
-                found.reported.push(format!("{name}({})", self.unit.types.name(ty, self.symbols)));
+                found.reported.push(format!("{name}({})", self.unit.types.canonical_name(ty, self.symbols)));
             }
             (
                 "aligned"
@@ -128,12 +210,15 @@ impl Checker<'_> {
                 return self.fail(attribute.pos, format!("the attribute '{name}' has the wrong operands"));
             }
             _ if is_known_attribute(&name) => {}
-            _ => self.reporter.warn(
-                "unknown-attributes",
-                attribute.pos,
-                format!("the unknown attribute '{name}' is ignored"),
-            ),
+            _ if UNSUPPORTED.split(' ').any(|known| known == name) => {
+                self.warn_of_ignored(&name, attribute.pos)
+            }
+            _ => self.warn_of_unknown(&name, attribute.pos),
         }
         Ok(())
+    }
+
+    fn warn_of_unknown(&mut self, name: &str, pos: Pos) {
+        self.reporter.warn("unknown-attributes", pos, format!("the unknown attribute '{name}' is ignored"));
     }
 }

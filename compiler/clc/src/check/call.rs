@@ -2,7 +2,7 @@
 
 use super::overload::{Ranks, loss, unbeaten};
 use super::{Binding, Checker};
-use crate::builtins::{Element, ParamType, Signature};
+use crate::builtins::{Element, Language, ParamType, Signature};
 use crate::report::Result;
 use crate::source::Pos;
 use crate::symbol::Symbol;
@@ -67,8 +67,8 @@ impl Checker<'_> {
             }
             _ => {}
         }
-        let own: Vec<_> =
-            std::iter::successors(own, |&id| self.unit.functions[id].overload).map(Candidate::Own).collect();
+        let own = std::iter::successors(own, |&id| self.unit.functions[id].overload);
+        let own: Vec<_> = own.filter(|&id| !self.yields_to_twin(id, arguments)).map(Candidate::Own).collect();
         let candidates = own.into_iter().chain(builtins.iter().map(Candidate::Builtin));
         let best = unbeaten(
             candidates.filter_map(|candidate| Some((candidate, self.ranks(candidate, arguments)?))).collect(),
@@ -82,25 +82,83 @@ impl Checker<'_> {
             }
             [(Candidate::Own(id), _), (Candidate::Builtin(signature), _), ..] => {
                 let params = self.unit.functions[id].params.clone();
-                let is_twin = self.kind_of(signature.result) == self.unit.functions[id].result
-                    && self.builtin_params(signature, arguments)[..] == params[..];
-                if is_twin && self.unit.functions[id].builtin.is_none() {
+                let (result, wanted) =
+                    (self.kind_of(signature.result), self.builtin_params(signature, arguments));
+                let is_same = self.unit.types.are_alike(result, self.unit.functions[id].result)
+                    && self.unit.types.are_all_alike(&wanted, &params);
+                if is_same && self.unit.functions[id].builtin.is_none() {
                     self.unit.functions[id].builtin = Some(self.instantiate(name, signature, arguments));
                 }
                 Candidate::Own(id)
+            }
+            _ if arguments.iter().any(|&argument| self.kind(argument).is_wide()) => {
+                return self
+                    .fail(pos, format!("no overload of '{}' takes 128-bit integers", self.text(name)));
             }
             _ => self.settle_ambiguity(name, &best, arguments, pos),
         };
         match chosen {
             Candidate::Own(id) => self.call_own(id, arguments, pos),
-            Candidate::Builtin(signature) => {
-                let params = self.builtin_params(signature, arguments);
-                let (id, result) =
-                    (self.instantiate(name, signature, arguments), self.kind_of(signature.result));
-                self.arguments(&params, arguments)
-                    .map(|list| self.add(ExprKind::Builtin(id, list), result, pos))
+            Candidate::Builtin(signature) => self.call_overload(name, signature, arguments, pos),
+        }
+    }
+
+    fn call_overload(
+        &mut self,
+        name: Symbol,
+        signature: &Signature,
+        arguments: &[ExprId],
+        pos: Pos,
+    ) -> Result<ExprId> {
+        let params = self.builtin_params(signature, arguments);
+        let (id, result) = (self.instantiate(name, signature, arguments), self.kind_of(signature.result));
+        let list = self.arguments(&params, arguments)?;
+        let call = self.add(ExprKind::Builtin(id, list), result, pos);
+        Ok(self.fold_call(call))
+    }
+
+    /// Calls a function that the library hides from programs. Its overload takes exactly the arguments' element types.
+    pub(super) fn call_internal(&mut self, name: &str, arguments: &[ExprId], pos: Pos) -> Result<ExprId> {
+        let (symbol, language) = (self.symbols.intern(name), Language { library: true, ..self.language });
+        let overloads = self
+            .internal_overloads
+            .entry(symbol)
+            .or_insert_with(|| self.builtins.overloads(name, language).into())
+            .clone();
+        let pointee = |argument| self.unit.types.pointee(self.kind(argument));
+        let takes = |(param, &argument): (&ParamType, &ExprId)| {
+            param.element
+                == Element::Number(pointee(argument).map_or(self.kind(argument), |ty| ty.kind).element())
+        };
+        let Some(mut signature) =
+            overloads.iter().find(|own| own.params.iter().zip(arguments).all(takes)).cloned()
+        else {
+            return self.fail(pos, "this built-in function does not take these arguments");
+        };
+        for (param, &argument) in signature.params.iter_mut().zip(arguments) {
+            if let (Some(pointer), Some(ty)) = (&mut param.pointer, pointee(argument)) {
+                if !pointer.is_const && (ty.space() == Space::Constant || ty.qualifiers.is_const) {
+                    return self.fail(pos, "constant memory cannot be assigned to");
+                }
+                (pointer.space, pointer.is_volatile) = (ty.space(), true);
             }
         }
+        self.call_overload(symbol, &signature, arguments, pos)
+    }
+
+    /// Of overloads that differ only in `long long` for `long`, a call takes the one that spells most arguments' types.
+    /// Ties go to one that has a body, and then to the first declared.
+    fn yields_to_twin(&self, id: FunctionId, arguments: &[ExprId]) -> bool {
+        let functions = &self.unit.functions;
+        let merit = |id: FunctionId| {
+            let innermost = |kind| self.unit.types.innermost(kind);
+            let pairs = functions[id].params.iter().zip(arguments);
+            let exact = pairs
+                .filter(|&(&param, &argument)| innermost(param) == innermost(self.kind(argument)))
+                .count();
+            (exact, functions[id].body.is_some(), std::cmp::Reverse(id))
+        };
+        self.unit.twins(id).any(|twin| merit(twin) > merit(id))
     }
 
     fn settle_ambiguity<'s>(
@@ -218,8 +276,11 @@ impl Checker<'_> {
     }
 
     fn call_own(&mut self, id: FunctionId, arguments: &[ExprId], pos: Pos) -> Result<ExprId> {
-        // The call fixes what `f()` left open: no arguments.
-        self.unit.functions[id].is_unprototyped = false;
+        // The first call fixes what `f()` left open.
+        if std::mem::take(&mut self.unit.functions[id].is_unprototyped) {
+            let kinds = arguments.iter().map(|&argument| self.kind(argument));
+            self.unit.functions[id].params = kinds.map(super::signature::promoted).collect();
+        }
         let function = &self.unit.functions[id];
         let (params, result) = (Params::from_slice(&function.params), function.result);
         if params.len() != arguments.len() {

@@ -1,10 +1,12 @@
 //! Implicit conversions, casts and reinterpretation.
 
+use super::initialiser::Initialised;
+use super::long_long::is_long_long;
 use super::{Checker, holds};
 use crate::builtins::Number;
 use crate::report::Result;
 use crate::source::Pos;
-use crate::syntax::{self, DeclId};
+use crate::syntax::{self, DeclId, RecordKind};
 use crate::typed::{ExprId, ExprKind};
 use crate::types::{Kind, Type, space_name};
 use gantry_ir::Space;
@@ -67,11 +69,13 @@ impl Checker<'_> {
                 || self.unit.types.pointee(kind).is_some_and(|pointee| pointee.kind == Kind::Void))
     }
 
-    /// Equal, but for an array length that one of them leaves open.
+    /// Alike, but for an array length that one of them leaves open.
     pub(super) fn is_compatible(&self, a: Kind, b: Kind) -> bool {
         match (self.unit.types.array(a.into()), self.unit.types.array(b.into())) {
-            (Some((a, m)), Some((b, n))) => a.kind == b.kind && (m == n || m.is_none() || n.is_none()),
-            _ => a == b,
+            (Some((a, m)), Some((b, n))) => {
+                self.unit.types.are_alike(a.kind, b.kind) && (m == n || m.is_none() || n.is_none())
+            }
+            _ => self.unit.types.are_alike(a, b),
         }
     }
 
@@ -144,6 +148,7 @@ impl Checker<'_> {
         let (name, fault) = if !is_void && !self.is_compatible(source.kind, target.kind) {
             let differs_in_sign = source.kind.is_integer()
                 && target.kind.is_integer()
+                && source.kind.element().bytes() == target.kind.element().bytes()
                 && source.kind.scalar() == target.kind.scalar();
             (
                 if differs_in_sign { "pointer-sign" } else { "incompatible-pointer-types" },
@@ -178,6 +183,9 @@ impl Checker<'_> {
         }
         let id = self.value(operand)?;
         let from = self.kind(id);
+        if let Some(member) = self.union_member(to, from) {
+            return self.union_of(to, member, id, pos);
+        }
         let is_handle = |kind| matches!(kind, Kind::Image(..) | Kind::Sampler | Kind::Event);
         let is_word = |kind: Kind| kind.is_integer() || kind.is_pointer();
         match (self.unit.types.pointee(from), self.unit.types.pointee(to)) {
@@ -209,12 +217,56 @@ impl Checker<'_> {
         Ok(self.convert(id, to))
     }
 
+    /// The type of the member that a cast to a union sets.
+    fn union_member(&self, union: Kind, value: Kind) -> Option<Kind> {
+        let Kind::Record(id) = union else { return None };
+        let record = Some(&self.unit.types.records[id]).filter(|record| record.kind == RecordKind::Union)?;
+        record.members.iter().map(|member| member.ty.kind).find(|&kind| self.is_compatible(kind, value))
+    }
+
+    fn union_of(&mut self, union: Kind, member: Kind, value: ExprId, pos: Pos) -> Result<ExprId> {
+        let value = self.convert(value, member);
+        let object = self.unnamed_object(union.into(), pos, |_, _| {
+            Ok(Initialised { entries: vec![(0, value)], extent: 0 })
+        })?;
+        Ok(self.load(object))
+    }
+
+    /// Like `as_type`, but it takes structs and unions too.
+    pub(super) fn bit_cast(&mut self, id: ExprId, to: Kind, pos: Pos) -> Result<ExprId> {
+        let (from, types) = (self.kind(id), &self.unit.types);
+        let has_record = [from, to].iter().any(|kind| matches!(kind, Kind::Record(_)));
+        if !has_record || to.is_array() || types.size(from) != types.size(to) || types.size(to) == 0 {
+            return self.reinterpret(id, to, pos);
+        }
+        let mut ty = Type::from(from);
+        ty.qualifiers.align = Some(types.align(ty).max(types.align(to.into())).ilog2() as u8);
+        let object =
+            self.unnamed_object(ty, pos, |_, _| Ok(Initialised { entries: vec![(0, id)], extent: 0 }))?;
+        let address = self.address_of(object, pos)?;
+        self.object_at(address, to).map(|place| self.load(place))
+    }
+
+    /// What a pointer points to, as another type.
+    pub(super) fn object_at(&mut self, pointer: ExprId, kind: Kind) -> Result<ExprId> {
+        let pointer = self.retyped(pointer, kind);
+        self.dereference(pointer, self.pos(pointer))
+    }
+
+    /// A pointer to another type, with the same space and qualifiers.
+    pub(super) fn retyped(&mut self, pointer: ExprId, kind: Kind) -> ExprId {
+        let Some(pointee) = self.unit.types.pointee(self.kind(pointer)) else { return pointer };
+        let to = self.unit.types.pointer_to(Type { kind, ..pointee });
+        self.convert(pointer, to)
+    }
+
     /// `as_type`
     pub(super) fn reinterpret(&mut self, id: ExprId, to: Kind, pos: Pos) -> Result<ExprId> {
         let from = self.kind(id);
         let has_bits = |kind: Kind| !kind.is_aggregate() && kind != Kind::Void && kind != Kind::BOOL;
         if !has_bits(from) || !has_bits(to) || self.unit.types.size(from) != self.unit.types.size(to) {
-            return self.fail(
+            return self.fail_on_size(
+                is_long_long(from) || is_long_long(to),
                 pos,
                 format!(
                     "cannot reinterpret {} as {}: that needs two types of one size",

@@ -1,6 +1,7 @@
 //! From specifiers and declarators to types, and from declarations to bindings.
 
 use super::attribute::{Attributes, VectorSize};
+use super::function_type::NO_POINTERS;
 use super::{Binding, Checker};
 use crate::builtins::Number;
 use crate::limits;
@@ -27,16 +28,31 @@ impl<'a> Checker<'a> {
     /// Appends the statements that initialise local variables to `statements`.
     pub(super) fn declaration(&mut self, id: DeclId, statements: &mut Vec<StmtId>) {
         let declaration = &self.tree.decls[id];
+        if let Some(ty) = self.function_type(&declaration.specifiers) {
+            for declarator in &declaration.declarators {
+                _ = self.declare_through(ty.clone(), &declaration.specifiers, declarator);
+            }
+            return;
+        }
         let base = self.base_type(declaration);
         for declarator in &declaration.declarators {
             let outcome = base.and_then(|base| {
-                let is_function = matches!(declarator.derivations.last(), Some(Derivation::Function { .. }));
+                let is_function = matches!(
+                    declarator.derivations.last(),
+                    Some(Derivation::Function { .. } | Derivation::OldStyle { .. })
+                );
                 let is_typedef = declaration.specifiers.storage == Some(Storage::Typedef);
-                let derivations = &declarator.derivations
-                    [..declarator.derivations.len() - usize::from(is_function && !is_typedef)];
+                let derivations =
+                    &declarator.derivations[..declarator.derivations.len() - usize::from(is_function)];
                 let declared = self.declared(&declaration.specifiers, declarator, base, derivations)?;
                 match (is_typedef, is_function) {
-                    (true, _) => self.typedef(&declared),
+                    (true, false) => self.typedef(&declared),
+                    (true, true) if declarator.body.is_some() || declarator.initialiser.is_some() => {
+                        self.fail(declarator.pos, "a typedef cannot have a body or an initialiser")
+                    }
+                    (true, true) => {
+                        self.signature(&declared).and_then(|(ty, _)| self.function_typedef(&declared, ty))
+                    }
                     (false, true) => self.function(&declared),
                     (false, false) => self.variable(declared).map(|statement| statements.extend(statement)),
                 }
@@ -78,7 +94,9 @@ impl<'a> Checker<'a> {
         }
         if specifiers.is_atomic {
             ty.kind = match ty.kind {
-                Kind::Number(number) if number >= Number::Int => Kind::Atomic(number),
+                Kind::Number(number) if number >= Number::Int && !number.is_wide() => {
+                    Kind::Atomic(number.canonical())
+                }
                 _ => return self.fail(pos, format!("{} cannot be atomic", self.show(ty))),
             };
         }
@@ -97,6 +115,7 @@ impl<'a> Checker<'a> {
             Some(BaseType::Named(name)) => match (self.names.get(*name), types::predefined(self.text(*name)))
             {
                 (Some(Binding::Typedef(ty)), _) => ty,
+                (Some(Binding::FunctionType(_)), _) => return self.fail(pos, NO_POINTERS),
                 (Some(Binding::Faulty(reported)), _) => return Err(reported),
                 (_, Some(kind)) => kind.into(),
                 _ => return self.fail(pos, format!("unknown type name '{}'", self.text(*name))),
@@ -137,6 +156,9 @@ impl<'a> Checker<'a> {
         let pos = declarator.pos;
         let attributes = self.attributes(specifiers.attributes.iter().chain(&declarator.attributes))?;
         ty.qualifiers.space = attributes.space.or(ty.qualifiers.space);
+        if let Some(mode) = attributes.mode {
+            ty.kind = self.with_mode(ty.kind, mode, derivations.is_empty(), pos);
+        }
         if let Some(size) = attributes.vector {
             ty.kind = self.vector_type(ty.kind, size, pos)?;
         }
@@ -149,8 +171,8 @@ impl<'a> Checker<'a> {
                         .transpose()?;
                     self.array_of(ty, length, pos)?
                 }
-                Derivation::Function { .. } => {
-                    return self.fail(pos, "OpenCL C has no function types or function pointers");
+                Derivation::Function { .. } | Derivation::OldStyle { .. } => {
+                    return self.fail(pos, NO_POINTERS);
                 }
             };
             self.check_depth(ty.kind, pos)?;
@@ -180,10 +202,12 @@ impl<'a> Checker<'a> {
         };
         match length {
             Some(..0) => self.fail(pos, "the length of an array cannot be negative"),
-            Some(length) if length * i128::from(layout.size.max(1)) > limits::TYPE_BYTES.into() => self.fail(
-                pos,
-                format!("this array exceeds the limit of {} bytes for a type", limits::TYPE_BYTES),
-            ),
+            Some(length) if length.saturating_mul(layout.size.max(1).into()) > limits::TYPE_BYTES.into() => {
+                self.fail(
+                    pos,
+                    format!("this array exceeds the limit of {} bytes for a type", limits::TYPE_BYTES),
+                )
+            }
             _ => Ok(self.unit.types.array_of(element, length.map(|length| length as u64))),
         }
     }
@@ -194,7 +218,7 @@ impl<'a> Checker<'a> {
             VectorSize::Bytes(bytes) => bytes / i128::from(element.element().bytes()),
         };
         match (element, width) {
-            (Kind::Number(number), 1..=16) if number != Number::Bool => {
+            (Kind::Number(number), 1..=16) if number != Number::Bool && !number.is_wide() => {
                 Ok(Kind::numbers(number, width as u8))
             }
             _ => self
@@ -213,7 +237,7 @@ impl<'a> Checker<'a> {
             self.unit.types.records[id].name.get_or_insert(name);
         }
         match self.names.get_innermost(name) {
-            Some(Binding::Typedef(other)) if other.kind == ty.kind => Ok(()),
+            Some(Binding::Typedef(other)) if self.unit.types.are_alike(other.kind, ty.kind) => Ok(()),
             _ => self.bind_new(name, Binding::Typedef(ty), pos),
         }
     }

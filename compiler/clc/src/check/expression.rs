@@ -72,6 +72,10 @@ impl Checker<'_> {
                 let (operand, kind) = (self.value(operand)?, self.type_name(ty)?.kind);
                 self.reinterpret(operand, kind, pos)
             }
+            Syntax::BitCast(ty, operand) => {
+                let (kind, operand) = (self.type_name(ty)?.kind, self.value(operand)?);
+                self.bit_cast(operand, kind, pos)
+            }
             Syntax::ConvertVector(operand, ty) => self.convert_vector(operand, ty, pos),
         }
     }
@@ -90,7 +94,7 @@ impl Checker<'_> {
             Some(Binding::Function(_)) => {
                 self.fail(pos, format!("the function '{}' can only be called", self.text(name)))
             }
-            Some(Binding::Typedef(_)) => {
+            Some(Binding::Typedef(_) | Binding::FunctionType(_)) => {
                 self.fail(pos, format!("expected a value, but '{}' is a type", self.text(name)))
             }
             None => self.predefined_name(name, pos),
@@ -129,6 +133,7 @@ impl Checker<'_> {
 
     pub(super) fn measure(&mut self, measure: Measure, operand: Operand, pos: Pos) -> Result<u64> {
         let ty = self.operand_type(operand)?;
+        self.measured_long_long |= super::long_long::is_long_long(ty.kind);
         match (measure, self.unit.types.layout(ty)) {
             _ if ty.kind == Kind::Void => Ok(1),
             (Measure::VecStep, _) if ty.kind.arithmetic().is_some() => {
@@ -150,15 +155,16 @@ impl Checker<'_> {
         pos: Pos,
     ) -> Result<ExprId> {
         let kind = self.value(selector).map(|selector| self.kind(selector))?;
-        let mut default = None;
+        let (mut default, mut alike) = (None, None);
         for &(ty, result) in associations {
             match ty.map(|ty| self.type_name(ty)).transpose()? {
-                Some(ty) if self.is_compatible(ty.kind, kind) => return self.expr(result),
+                Some(ty) if ty.kind == kind => return self.expr(result),
+                Some(ty) if self.is_compatible(ty.kind, kind) => alike = alike.or(Some(result)),
                 Some(_) => {}
                 None => default = Some(result),
             }
         }
-        match default {
+        match alike.or(default) {
             Some(result) => self.expr(result),
             None => self.fail(pos, format!("this '_Generic' has no association for {}", self.show(kind))),
         }

@@ -1,26 +1,27 @@
 //! Declarations and definitions of functions.
 
 use super::declarator::Declared;
+use super::function_type::FunctionType;
 use super::statement::Context;
 use super::{Binding, Checker};
 use crate::report::Result;
-use crate::syntax::{self, DeclId, Derivation, StmtKind};
+use crate::symbol::Symbol;
+use crate::syntax::{self, Derivation, StmtKind};
 use crate::token::Storage;
-use crate::typed::{Body, Function, FunctionId, Stmt};
+use crate::typed::{Body, ExprKind, Function, FunctionId, Stmt};
 use crate::types::{Kind, Type};
-use gantry_ir::{Inline, Linkage, Space};
+use gantry_ir::{Inline, Linkage};
 
 impl<'a> Checker<'a> {
     pub(super) fn function(&mut self, declared: &Declared<'a>) -> Result<()> {
         let (declarator, pos) = (declared.declarator, declared.declarator.pos);
-        let Some(Derivation::Function { params, is_variadic }) = declarator.derivations.last() else {
-            return Ok(());
-        };
-        if *is_variadic && self.text(declared.name) == "printf" && declarator.body.is_none() {
+        let is_variadic =
+            matches!(declarator.derivations.last(), Some(Derivation::Function { is_variadic: true, .. }));
+        if is_variadic && self.text(declared.name) == "printf" && declarator.body.is_none() {
             return Ok(());
         }
         let fault = match () {
-            _ if *is_variadic => "OpenCL C has no functions with a variable number of arguments",
+            _ if is_variadic => "OpenCL C has no functions with a variable number of arguments",
             _ if declared.ty.kind.is_array() => "a function cannot return an array",
             _ if declarator.initialiser.is_some() => "a function cannot have an initialiser",
             _ if declarator.body.is_some() && self.context.is_some() => {
@@ -31,28 +32,8 @@ impl<'a> Checker<'a> {
         if !fault.is_empty() {
             return self.fail(pos, fault);
         }
-        let written_params = params;
-        let params = self.parameters(params)?;
-        let linkage = match declared.specifiers.storage {
-            Some(Storage::Static) => Linkage::Internal,
-            None if declared.specifiers.is_inline => Linkage::Weak,
-            _ if declared.attributes.is_weak => Linkage::Weak,
-            _ => Linkage::Export,
-        };
-        let id = self.register(Function {
-            name: declared.name,
-            pos,
-            result: declared.ty.kind,
-            params: params.iter().map(|param| param.ty.kind).collect(),
-            is_unprototyped: written_params.is_empty() && declarator.body.is_none(),
-            linkage,
-            inline: declared.attributes.inline,
-            is_overloadable: declared.attributes.is_overloadable,
-            kernel: None,
-            body: None,
-            builtin: None,
-            overload: None,
-        })?;
+        let (ty, params) = self.signature(declared)?;
+        let id = self.declare_function(declared, ty)?;
         if declared.specifiers.is_kernel || self.unit.functions[id].kernel.is_some() {
             self.kernel(id, declared, &params)?;
         }
@@ -65,44 +46,28 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn parameters(&mut self, written: &[DeclId]) -> Result<Vec<Declared<'a>>> {
-        let mut params = Vec::with_capacity(written.len());
-        for &id in written {
-            let mut param = self.parameter(id)?;
-            let pos = param.declarator.pos;
-            if param.ty.kind == Kind::Void {
-                if written.len() == 1 && param.declarator.name.is_none() {
-                    break;
-                }
-                return self.fail(pos, "a parameter cannot have the type 'void'");
-            }
-            if let Some((element, _)) = self.unit.types.array(param.ty) {
-                param.ty.kind = self.pointer_to(element);
-                param.ty.qualifiers = match param.declarator.derivations.last() {
-                    Some(&Derivation::Array(_, qualifiers)) => qualifiers,
-                    _ => Default::default(),
-                };
-            }
-            if param.ty.space() != Space::Private && !matches!(param.ty.kind, Kind::Image(..) | Kind::Sampler)
-            {
-                return self
-                    .fail(pos, "a parameter cannot have an address space, though what it points to can");
-            }
-            params.push(param);
-        }
-        Ok(params)
-    }
-
-    /// The length of an array parameter means nothing, and may name an earlier parameter.
-    fn parameter(&mut self, id: DeclId) -> Result<Declared<'a>> {
-        let declaration = &self.tree.decls[id];
-        let declarator = &declaration.declarators[0];
-        let [inner @ .., Derivation::Array(..)] = &declarator.derivations[..] else {
-            return self.single_declaration(id);
+    pub(super) fn declare_function(&mut self, declared: &Declared, ty: FunctionType) -> Result<FunctionId> {
+        let linkage = match declared.specifiers.storage {
+            Some(Storage::Static) => Linkage::Internal,
+            None if declared.specifiers.is_inline => Linkage::Weak,
+            _ if declared.attributes.is_weak => Linkage::Weak,
+            _ => Linkage::Export,
         };
-        let base = self.base_type(declaration)?;
-        let declared = self.declared(&declaration.specifiers, declarator, base, inner)?;
-        Ok(Declared { ty: self.array_of(declared.ty, None, declarator.pos)?, ..declared })
+        self.register(Function {
+            name: declared.name,
+            pos: declared.declarator.pos,
+            result: ty.result,
+            params: ty.params,
+            is_unprototyped: ty.is_unprototyped,
+            linkage,
+            inline: declared.attributes.inline,
+            is_overloadable: declared.attributes.is_overloadable,
+            kernel: None,
+            body: None,
+            builtin: None,
+            twin: None,
+            overload: None,
+        })
     }
 
     /// Merges a declaration with an earlier one, or adds it as a new function.
@@ -116,11 +81,17 @@ impl<'a> Checker<'a> {
             None => None,
         };
         let functions = &self.unit.functions;
-        let mut earlier = std::iter::successors(new.overload, |&id| functions[id].overload);
+        let (earlier, types) =
+            (|| std::iter::successors(new.overload, |&id| functions[id].overload), &self.unit.types);
         let is_same =
             |old: &Function| old.params == new.params || !old.is_overloadable && !new.is_overloadable;
-        let Some(id) = earlier.find(|&id| is_same(&functions[id])) else {
-            let binding = Binding::Function(self.unit.functions.next_key());
+        let Some(id) = earlier().find(|&id| is_same(&functions[id])) else {
+            let is_twin = |old: &Function| {
+                types.are_all_alike(&old.params, &new.params) && types.are_alike(old.result, new.result)
+            };
+            let (id, twin) = (functions.next_key(), earlier().find(|&id| is_twin(&functions[id])));
+            new.twin = twin.map(|twin| self.unit.functions[twin].twin.replace(id).unwrap_or(twin));
+            let binding = Binding::Function(id);
             match new.overload {
                 Some(_) => self.names.bind(name, binding),
                 None => self.bind_new(name, binding, pos)?,
@@ -129,8 +100,10 @@ impl<'a> Checker<'a> {
             return Ok(self.unit.functions.push(new));
         };
         let old = &mut self.unit.functions[id];
-        if old.result != new.result
-            || old.params != new.params && !old.is_unprototyped && !new.is_unprototyped
+        if !self.unit.types.are_alike(old.result, new.result)
+            || !self.unit.types.are_all_alike(&old.params, &new.params)
+                && !old.is_unprototyped
+                && !new.is_unprototyped
         {
             return self.fail(pos, format!("'{}' was declared before with other types", self.text(name)));
         }
@@ -154,18 +127,31 @@ impl<'a> Checker<'a> {
             self.check_object(Type::from(result), pos)?;
         }
         let mut locals = Vec::with_capacity(params.len());
-        for param in params {
-            self.check_object(param.ty, param.declarator.pos)?;
-            locals.push(self.add_local(param.name, param.ty));
-            if let Some(name) = param.declarator.name {
-                self.bind_new(name, Binding::Local(locals[locals.len() - 1]), param.declarator.pos)?;
+        let mut statements = Vec::new();
+        for (param, passed) in params.iter().zip(self.unit.functions[id].params.clone()) {
+            let pos = param.declarator.pos;
+            self.check_object(param.ty, pos)?;
+            let own = self.add_local(param.name, param.ty);
+            if self.unit.types.are_alike(passed, param.ty.kind) {
+                locals.push(own);
+            } else {
+                // An old-style definition receives its argument promoted.
+                let received = self.add_local(Symbol::default(), passed.into());
+                let place = self.add(ExprKind::Local(received), self.unit.locals[received].ty, pos);
+                let value = self.load(place);
+                let value = self.convert(value, param.ty.kind);
+                statements.push(self.unit.stmts.push(Stmt::Declare(own, Some(vec![(0, value)]))));
+                locals.push(received);
+            }
+            if param.name != Symbol::default() {
+                self.bind_new(param.name, Binding::Local(own), pos)?;
             }
         }
         let syntax::Stmt { kind: StmtKind::Block(items), pos: end } = &self.tree.stmts[body] else {
             return Ok(());
         };
         self.context = Some(Context::new(id));
-        let statements = self.statements(items);
+        statements.extend(self.statements(items));
         let statement = self.unit.stmts.push(Stmt::Block(statements));
         if let Some(context) = self.context.take() {
             context.report_missing_labels(self.symbols, self.reporter);

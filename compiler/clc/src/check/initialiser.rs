@@ -1,6 +1,7 @@
 //! Initialisers, flattened into values at offsets.
 
 use super::Checker;
+use super::overrides::{Write, Writes};
 use crate::builtins::Number;
 use crate::limits;
 use crate::report::Result;
@@ -14,20 +15,48 @@ struct Cursor {
     kind: Kind,
     offset: u64,
     index: u64,
+    /// Whether a flexible array member has room.
+    may_grow: bool,
 }
 
-/// The further copies that a range designator asks for, and their distance in bytes.
-type Repetition = (u64, u64);
+/// What a range designator repeats.
+struct Repetition {
+    /// The index of the first write.
+    first: usize,
+    copies: u64,
+    /// In bytes.
+    distance: u64,
+}
+
+/// What has been gathered of one initialiser.
+#[derive(Default)]
+struct Progress {
+    writes: Writes,
+    has_designators: bool,
+    /// Whether the object has static storage, and so can grow by the values of a flexible array member.
+    may_grow: bool,
+    extent: u64,
+}
+
+pub struct Initialised {
+    pub entries: Initialiser,
+    /// Where the last part ends that has a value. A flexible array member takes that beyond the type.
+    pub extent: u64,
+}
 
 impl<'a> Checker<'a> {
     /// Also completes `ty` if it is an array without a length.
-    pub(super) fn initialiser(&mut self, ty: &mut Type, id: syntax::ExprId) -> Result<Initialiser> {
-        let (mut entries, pos) = (Vec::new(), self.tree.exprs[id].pos);
-        let length = self.initialise(ty.kind, 0, id, &mut entries)?;
+    pub(super) fn initialiser(&mut self, ty: &mut Type, id: syntax::ExprId) -> Result<Initialised> {
+        let pos = self.tree.exprs[id].pos;
+        let mut progress = Progress { may_grow: self.in_static_initialiser, ..Progress::default() };
+        let length = self.initialise(ty.kind, 0, id, &mut progress)?;
         if let Some((element, None)) = self.unit.types.array(*ty) {
             ty.kind = self.array_of(element, Some(length.into()), pos)?.kind;
         }
-        Ok(entries)
+        Ok(Initialised {
+            entries: self.surviving_values(progress.writes, progress.has_designators, pos),
+            extent: progress.extent,
+        })
     }
 
     /// Gives how many elements of an array were reached.
@@ -36,20 +65,21 @@ impl<'a> Checker<'a> {
         kind: Kind,
         offset: u64,
         id: syntax::ExprId,
-        entries: &mut Initialiser,
+        progress: &mut Progress,
     ) -> Result<u64> {
         let pos = self.tree.exprs[id].pos;
         if let Some(bytes) = self.string_for(kind, id) {
-            return Ok(self.initialise_string(kind, offset, bytes, pos, entries));
+            return Ok(self.initialise_string(kind, offset, bytes, pos, progress));
         }
         let value = match &self.tree.exprs[id].kind {
             syntax::ExprKind::List(items) => {
-                return self.deeper(pos, |this| this.initialise_from_list(kind, offset, items, pos, entries));
+                return self
+                    .deeper(pos, |this| this.initialise_from_list(kind, offset, items, pos, progress));
             }
             _ if kind.is_array() => return self.fail(pos, "the initialiser of an array needs braces"),
             _ => self.value(id)?,
         };
-        entries.push((offset, self.convert_implicitly(value, kind)?));
+        progress.writes.push((offset, Write::Value(self.convert_implicitly(value, kind)?)));
         Ok(0)
     }
 
@@ -67,14 +97,16 @@ impl<'a> Checker<'a> {
         offset: u64,
         bytes: &[u8],
         pos: Pos,
-        entries: &mut Initialiser,
+        progress: &mut Progress,
     ) -> u64 {
         let room = self.unit.types.array(kind.into()).and_then(|(_, length)| length).unwrap_or(u64::MAX);
         if bytes.len() as u64 > room {
             self.reporter.warn("excess-initializers", pos, "this string is longer than its array");
         }
         for (&byte, index) in bytes.iter().chain(&[0]).zip(0..room) {
-            entries.push((offset + index, self.constant(Kind::Number(Number::Char), byte.into(), pos)));
+            let value = self.constant(Kind::Number(Number::Char), byte.into(), pos);
+            progress.writes.push((offset + index, Write::Value(value)));
+            progress.extent = progress.extent.max(offset + index + 1);
         }
         bytes.len() as u64 + 1
     }
@@ -85,32 +117,33 @@ impl<'a> Checker<'a> {
         offset: u64,
         items: &'a [ListItem],
         pos: Pos,
-        entries: &mut Initialiser,
+        progress: &mut Progress,
     ) -> Result<u64> {
         match items {
             _ if self.unit.types.layout(kind.into()).is_none() && !kind.is_array() => {
                 self.fail(pos, format!("the incomplete type {} cannot be initialised", self.show(kind)))
             }
             [only] if only.designators.is_empty() && self.string_for(kind, only.value).is_some() => {
-                self.initialise(kind, offset, only.value, entries)
+                self.initialise(kind, offset, only.value, progress)
             }
             _ if kind.is_aggregate() => {
-                self.initialise_aggregate(Cursor { kind, offset, index: 0 }, items, entries)
+                let may_grow = std::mem::take(&mut progress.may_grow);
+                self.initialise_aggregate(Cursor { kind, offset, index: 0, may_grow }, items, progress)
             }
             _ if items.iter().any(|item| !item.designators.is_empty()) => {
                 self.fail(pos, format!("the initialiser of {} cannot have designators", self.show(kind)))
             }
             [first, rest @ ..] if !kind.is_vector() => {
                 rest.first().inspect(|extra| self.warn_of_excess(extra));
-                self.initialise(kind, offset, first.value, entries)
+                self.initialise(kind, offset, first.value, progress)
             }
             [] => {
-                entries.push((offset, self.constant(kind, 0, pos)));
+                progress.writes.push((offset, Write::Value(self.constant(kind, 0, pos))));
                 Ok(0)
             }
             _ => {
                 let parts: Vec<_> = items.iter().map(|item| item.value).collect();
-                entries.push((offset, self.vector_of(kind, &parts, true, pos)?));
+                progress.writes.push((offset, Write::Value(self.vector_of(kind, &parts, true, pos)?)));
                 Ok(0)
             }
         }
@@ -129,35 +162,24 @@ impl<'a> Checker<'a> {
         &mut self,
         whole: Cursor,
         items: &'a [ListItem],
-        entries: &mut Initialiser,
+        progress: &mut Progress,
     ) -> Result<u64> {
         let mut cursors = vec![whole];
-        let mut length = 0;
+        let (mut length, mut may_override) = (0, false);
         for item in items {
             let mut repetitions = Vec::new();
             if !item.designators.is_empty() {
                 cursors.truncate(1);
-                self.designate(&mut cursors, &item.designators, &mut repetitions)?;
+                (may_override, progress.has_designators) = (true, true);
+                self.designate(&mut cursors, &item.designators, &mut repetitions, &mut progress.writes)?;
             }
-            let first = entries.len();
-            if !self.initialise_next(&mut cursors, item.value, entries)? {
+
+            if !self.initialise_next(&mut cursors, item.value, may_override, progress)? {
                 self.warn_of_excess(item);
                 continue;
             }
-            for (copies, distance) in repetitions {
-                let last = entries.len();
-                self.repeated_values =
-                    self.repeated_values.saturating_add(copies.saturating_mul((last - first).max(1) as u64));
-                if self.repeated_values > limits::REPEATED_VALUES {
-                    let message =
-                        format!("ranges repeat more than the limit of {} values", limits::REPEATED_VALUES);
-                    return self.fail(self.tree.exprs[item.value].pos, message);
-                }
-                for (copy, index) in
-                    (1..=copies).flat_map(|copy| (first..last).map(move |index| (copy, index)))
-                {
-                    entries.push((entries[index].0 - copy * distance, entries[index].1));
-                }
+            for repetition in repetitions.into_iter().rev() {
+                self.repeat(repetition, &mut progress.writes, self.tree.exprs[item.value].pos)?;
             }
             length = length.max(cursors[0].index + 1);
             self.advance(&mut cursors);
@@ -165,12 +187,42 @@ impl<'a> Checker<'a> {
         Ok(length)
     }
 
+    fn repeat(&mut self, repetition: Repetition, writes: &mut Writes, pos: Pos) -> Result<()> {
+        let Repetition { first, copies, distance } = repetition;
+        let last = writes.len();
+        let values = writes[first..].iter().filter(|(_, write)| matches!(write, Write::Value(_))).count();
+        // The other writes are bounded too, but generously.
+        let weight = values.max((last - first).div_ceil(4)).max(1);
+        self.repeated_values = self.repeated_values.saturating_add(copies.saturating_mul(weight as u64));
+        if self.repeated_values > limits::REPEATED_VALUES {
+            return self.fail(
+                pos,
+                format!("ranges repeat more than the limit of {} values", limits::REPEATED_VALUES),
+            );
+        }
+        for (copy, index) in (1..=copies).flat_map(|copy| (first..last).map(move |index| (copy, index))) {
+            writes.push((writes[index].0 - copy * distance, writes[index].1));
+        }
+        Ok(())
+    }
+
+    fn is_union(&self, kind: Kind) -> bool {
+        matches!(kind, Kind::Record(id) if self.unit.types.records[id].kind == RecordKind::Union)
+    }
+
+    fn note_member(&self, cursor: &Cursor, writes: &mut Writes) {
+        writes.extend(
+            self.is_union(cursor.kind).then_some((cursor.offset, Write::Choose(cursor.kind, cursor.index))),
+        );
+    }
+
     /// Initialises the next part that `id` can initialise, and leaves the cursors on it. Gives false if none is left.
     fn initialise_next(
         &mut self,
         cursors: &mut Vec<Cursor>,
         id: syntax::ExprId,
-        entries: &mut Initialiser,
+        may_override: bool,
+        progress: &mut Progress,
     ) -> Result<bool> {
         let mut checked: Option<ExprId> = None;
         loop {
@@ -182,33 +234,42 @@ impl<'a> Checker<'a> {
                 self.advance(cursors);
                 continue;
             };
+            self.note_member(&cursors[cursors.len() - 1], &mut progress.writes);
+            let layout = self.unit.types.layout(kind.into());
+            progress.extent = progress.extent.max(offset + layout.map_or(0, |layout| layout.size));
             if matches!(self.tree.exprs[id].kind, syntax::ExprKind::List(_))
                 || self.string_for(kind, id).is_some()
             {
-                return self.initialise(kind, offset, id, entries).map(|_| true);
+                progress
+                    .writes
+                    .extend((may_override && kind.is_aggregate()).then_some((offset, Write::Clear(kind))));
+                return self.initialise(kind, offset, id, progress).map(|_| true);
             }
             let value = *checked.insert(checked.map_or_else(|| self.value(id), Ok)?);
-            if !kind.is_aggregate() || self.kind(value) == kind || self.unit.types.size(kind) == 0 {
-                entries.push((offset, self.convert_implicitly(value, kind)?));
+            if !kind.is_aggregate()
+                || self.kind(value) == kind
+                || layout.is_some_and(|layout| layout.size == 0)
+            {
+                progress.writes.push((offset, Write::Value(self.convert_implicitly(value, kind)?)));
                 return Ok(true);
             }
-            cursors.push(Cursor { kind, offset, index: 0 });
+            cursors.push(Cursor { kind, offset, index: 0, may_grow: false });
         }
     }
 
     fn advance(&self, cursors: &mut [Cursor]) {
         if let Some(cursor) = cursors.last_mut() {
-            let is_union = matches!(cursor.kind, Kind::Record(id) if self.unit.types.records[id].kind == RecordKind::Union);
-            cursor.index = if is_union { u64::MAX } else { cursor.index + 1 };
+            cursor.index = if self.is_union(cursor.kind) { u64::MAX } else { cursor.index + 1 };
         }
     }
 
-    /// The type and offset of the part that a cursor is on. A flexible array member has no room.
+    /// The type and offset of the part that a cursor is on.
     fn part(&self, cursor: &Cursor) -> Option<(Kind, u64)> {
         let types = &self.unit.types;
         if let Kind::Record(id) = cursor.kind {
             let member = types.records[id].members.get(cursor.index as usize)?;
-            return types.layout(member.ty).map(|_| (member.ty.kind, cursor.offset + member.offset));
+            let has_room = cursor.may_grow || types.layout(member.ty).is_some();
+            return has_room.then_some((member.ty.kind, cursor.offset + member.offset));
         }
         let (element, length) = types.array(cursor.kind.into())?;
         let size = types.size(element.kind);
@@ -222,6 +283,7 @@ impl<'a> Checker<'a> {
         cursors: &mut Vec<Cursor>,
         designators: &[Designator],
         repetitions: &mut Vec<Repetition>,
+        writes: &mut Writes,
     ) -> Result<()> {
         let mut rest = designators;
         while let [designator, later @ ..] = rest {
@@ -240,15 +302,21 @@ impl<'a> Checker<'a> {
                     let last = last.map_or(Ok(first), |last| {
                         self.integer_constant(last, "an index in an initialiser")
                     })?;
-                    let Some((element, _)) =
-                        self.unit.types.array(kind.into()).filter(|_| 0 <= first && first <= last)
+                    let Some((element, _)) = self
+                        .unit
+                        .types
+                        .array(kind.into())
+                        .filter(|_| 0 <= first && first <= last && last <= u64::MAX.into())
                     else {
                         return self
                             .fail(pos, format!("this index designates no part of {}", self.show(kind)));
                     };
-                    repetitions.extend(
-                        (first < last).then(|| ((last - first) as u64, self.unit.types.size(element.kind))),
-                    );
+                    let (copies, distance) = ((last - first) as u64, self.unit.types.size(element.kind));
+                    repetitions.extend((copies > 0).then_some(Repetition {
+                        first: writes.len(),
+                        copies,
+                        distance,
+                    }));
                     (cursors[depth].index, rest) = (last as u64, later);
                     pos
                 }
@@ -257,7 +325,8 @@ impl<'a> Checker<'a> {
                 return self.fail(pos, format!("this designator lies beyond the end of {}", self.show(kind)));
             };
             if !rest.is_empty() {
-                cursors.push(Cursor { kind: inner, offset, index: 0 });
+                self.note_member(&cursors[depth], writes);
+                cursors.push(Cursor { kind: inner, offset, index: 0, may_grow: false });
             }
         }
         Ok(())

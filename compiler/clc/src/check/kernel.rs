@@ -52,7 +52,7 @@ impl Checker<'_> {
             (Kind::Image(shape, access), _) => ParamKind::Image(shape, access),
             (Kind::Sampler, _) => ParamKind::Sampler,
             (Kind::Record(_), _) => ParamKind::Aggregate,
-            (kind, _) => ParamKind::Number { scalar: kind.scalar(), components: kind.width() as u8 },
+            (kind, _) => ParamKind::Number { scalar: kind.scalar(), components: kind.parts() as u8 },
         };
         Ok(Param {
             name: self.text(param.name).to_owned(),
@@ -84,7 +84,7 @@ impl Checker<'_> {
         let base = match &param.specifiers.base {
             Some(BaseType::Named(name)) => self.text(*name).to_owned(),
             Some(BaseType::Enum(tagged, _)) => format!("enum {}", self.text(tagged.tag.unwrap_or_default())),
-            _ => types.name(kind.into(), self.symbols),
+            _ => types.canonical_name(kind.into(), self.symbols),
         };
         base + &suffix
     }

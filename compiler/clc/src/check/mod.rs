@@ -3,28 +3,40 @@
 //! An error abandons one statement or declarator. A name whose declaration failed stays quiet afterwards.
 
 mod access;
+mod atomic;
 mod attribute;
+mod bits;
+mod bytes;
 mod call;
 mod convert;
 mod declarator;
 mod expression;
+mod fold;
 mod function;
+mod function_type;
 mod initialiser;
 mod intrinsic;
 mod kernel;
 mod lint;
+mod long_long;
+mod maths;
+mod mode;
 mod operator;
+mod overflow;
 mod overload;
+mod overrides;
 mod record;
+mod signature;
 mod statement;
 mod variable;
 mod vector;
 
-pub use attribute::is_known_attribute;
+pub use attribute::{bare_attribute, is_known_attribute, standard_attribute};
 pub use intrinsic::is_intrinsic;
+pub use long_long::report_overlong_shift;
 
 use crate::builtins::{Builtins, Language, Number, Signature};
-use crate::constant::Evaluator;
+
 use crate::report::{Reported, Reporter, Result};
 use crate::source::{Pos, SourceMap};
 use crate::symbol::{Scopes, Symbol, Symbols};
@@ -42,6 +54,8 @@ enum Binding {
     /// The latest of the functions that have the name.
     Function(FunctionId),
     Typedef(Type),
+    /// An index into `function_types`.
+    FunctionType(usize),
     Enumerator(Number, u64),
     Faulty(Reported),
 }
@@ -61,13 +75,26 @@ struct Checker<'a> {
     language: Language,
     builtins: &'a dyn Builtins,
     overloads: FxHashMap<Symbol, Rc<[Signature]>>,
+    internal_overloads: FxHashMap<Symbol, Rc<[Signature]>>,
     names: Scopes<Binding>,
+    function_types: Vec<function_type::FunctionType>,
     tags: Scopes<Tag>,
+    /// For each name that `__label__` declares, how many such statements came before its own.
+    local_labels: Scopes<u32>,
+    label_declarations: u32,
+    /// The attributes of forward declarations, which the definition inherits.
+    early_attributes: FxHashMap<RecordId, Vec<&'a syntax::Attribute>>,
     /// Functions and variables that have linkage, even where no declaration of them is in scope.
     linked: FxHashMap<Symbol, Binding>,
     /// Of the function whose body is being checked.
     context: Option<statement::Context>,
     in_static_initialiser: bool,
+    /// Whether only a constant will do, so that even calls of built-ins are worth evaluating.
+    wants_constant: bool,
+    /// The latest shift of a `long long` by 64 or more.
+    overlong_shift: Option<ExprId>,
+    /// Whether `sizeof` has been applied to `long long` since the last static assertion began.
+    measured_long_long: bool,
     initial_bytes: u64,
     repeated_values: u64,
     depth: u32,
@@ -89,11 +116,19 @@ pub fn check(
         language,
         builtins,
         overloads: FxHashMap::default(),
+        internal_overloads: FxHashMap::default(),
         names: Scopes::default(),
+        function_types: Vec::new(),
         tags: Scopes::default(),
+        local_labels: Scopes::default(),
+        label_declarations: 0,
+        early_attributes: FxHashMap::default(),
         linked: FxHashMap::default(),
         context: None,
         in_static_initialiser: false,
+        wants_constant: false,
+        overlong_shift: None,
+        measured_long_long: false,
         initial_bytes: 0,
         repeated_values: 0,
         depth: 0,
@@ -134,47 +169,12 @@ impl Checker<'_> {
         self.add(ExprKind::Const(kind.scalar().truncate(bits)), kind, pos)
     }
 
-    /// Adds an operation, as a constant if its operands are and all its components come out equal.
-    fn add_folded(&mut self, kind: ExprKind, ty: Kind, pos: Pos) -> ExprId {
-        let is_const = |id| self.unit.as_const(id).is_some();
-        let may_fold = match kind {
-            ExprKind::Convert(a) | ExprKind::Reinterpret(a) | ExprKind::Negate(a) | ExprKind::Bits(_, a) => {
-                is_const(a)
-            }
-            ExprKind::Binary(_, a, b) | ExprKind::Fusable(_, a, b) => is_const(a) && is_const(b),
-            ExprKind::Load(place) => {
-                crate::constant::is_read_only(self.unit.exprs[place].ty) && !ty.is_pointer()
-            }
-            _ => false,
-        };
-        let id = self.add(kind, ty, pos);
-        if may_fold
-            && let Some(values) = Evaluator::new(&self.unit).numbers(id)
-            && values.iter().all(|&value| value == values[0])
-        {
-            self.unit.exprs[id].kind = ExprKind::Const(values[0].1);
-        }
-        id
-    }
-
-    /// The value of an expression that is already a constant integer.
-    fn integer_value(&self, id: ExprId) -> Option<i128> {
-        let (number, bits) = (self.kind(id).element(), self.unit.as_const(id)?);
-        self.kind(id).is_integer().then(|| integer_of(number, bits))
-    }
-
-    fn integer_constant(&mut self, id: syntax::ExprId, what: &str) -> Result<i128> {
-        let value = self.value(id)?;
-        match Evaluator::new(&self.unit).numbers(value).filter(|_| self.kind(value).is_integer()) {
-            Some(values) => Ok(integer_of(self.kind(value).element(), values[0].1)),
-            None => self.fail(self.tree.exprs[id].pos, format!("{what} must be an integer constant")),
-        }
-    }
-
     fn scoped<T>(&mut self, inside: impl FnOnce(&mut Self) -> T) -> T {
         self.names.enter();
         self.tags.enter();
+        self.local_labels.enter();
         let checked = inside(self);
+        self.local_labels.leave();
         self.tags.leave();
         self.names.leave();
         checked
@@ -194,11 +194,14 @@ impl Checker<'_> {
     }
 }
 
-fn integer_of(number: Number, bits: u64) -> i128 {
+pub fn integer_of(number: Number, bits: u64) -> i128 {
     if number.is_signed() { number.scalar().signed(bits).into() } else { bits.into() }
 }
 
 /// Whether an integer type holds a value.
 fn holds(number: Number, value: i128) -> bool {
+    if number.is_wide() {
+        return number.is_signed() || value >= 0;
+    }
     integer_of(number, number.scalar().truncate(value as u64)) == value
 }

@@ -11,8 +11,13 @@ use crate::types::Kind;
 use gantry_ir::UnOp;
 
 /// The usual arithmetic conversions of two scalars.
-fn common_number(a: Number, b: Number) -> Number {
-    a.max(b).max(Number::Int)
+pub fn common_number(a: Number, b: Number) -> Number {
+    greater_number(a, b).max(Number::Int)
+}
+
+/// `long long` cannot hold every `ulong`.
+fn greater_number(a: Number, b: Number) -> Number {
+    if (a.min(b), a.max(b)) == (Number::ULong, Number::LongLong) { Number::ULongLong } else { a.max(b) }
 }
 
 /// The type of a comparison of operands of this type.
@@ -111,6 +116,15 @@ impl Checker<'_> {
             _ => self.common_type(left, right),
         };
         let Some(kind) = common else { return self.invalid_operands(op.text(), left, right, pos) };
+        if op.is_shift()
+            && !kind.is_vector()
+            && let Some(shift) = self.overlong_shift(left, right, pos)
+        {
+            return Ok(shift);
+        }
+        if op == BinaryOp::Or {
+            self.allow_rotation([left, right]);
+        }
         let (left, right) = (self.convert_operand(left, kind), self.convert_operand(right, kind));
         if op.is_logical() {
             let [left, right] =
@@ -268,7 +282,8 @@ impl Checker<'_> {
         let selector = self.kind(condition);
         let common = match (self.kind(first), self.kind(second)) {
             (Kind::Number(a), Kind::Number(b)) => {
-                Some(Kind::Vector(a.max(b).max(Number::Char), selector.width() as u8))
+                Some(Kind::numbers(greater_number(a, b).max(Number::Char), selector.width() as u8))
+                    .filter(|kind| !kind.is_wide())
             }
             _ => self.common_type(first, second),
         };

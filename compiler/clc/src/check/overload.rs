@@ -19,6 +19,7 @@ const WIDENING: u8 = 4;
 const MISMATCH: u8 = 16;
 
 fn number_rank(from: Number, to: Number) -> u8 {
+    let (from, to) = (from.canonical(), to.canonical());
     match (from, to) {
         _ if from == to => EXACT,
         (_, Number::Int) if from < Number::Int => PROMOTION,
@@ -32,7 +33,7 @@ impl Checker<'_> {
     pub(super) fn rank(&self, argument: ExprId, to: Kind) -> Option<u8> {
         let from = self.kind(argument);
         match (from, to) {
-            _ if from == to => Some(EXACT),
+            _ if self.unit.types.are_alike(from, to) => Some(EXACT),
             (Kind::Number(from), Kind::Number(to)) => Some(number_rank(from, to)),
             (Kind::Number(from), Kind::Vector(to, _)) => Some(WIDENING + number_rank(from, to)),
             (_, Kind::Pointer(_) | Kind::Event) if self.is_null(argument) => Some(CONVERSION),
@@ -45,7 +46,9 @@ impl Checker<'_> {
                 let by_type = match (source.kind, target.kind) {
                     (a, b) if self.is_compatible(a, b) => EXACT,
                     (Kind::Void, _) | (_, Kind::Void) => WIDENING,
-                    (a, b) if is_atomic_form && a.element() == b.element() => 2 * MISMATCH,
+                    (a, b) if is_atomic_form && a.element().canonical() == b.element().canonical() => {
+                        2 * MISMATCH
+                    }
                     _ => 4 * MISMATCH,
                 };
                 let by_space = if source.space() == target.space() { EXACT } else { CONVERSION };
@@ -81,9 +84,10 @@ pub fn unbeaten<T>(viable: Vec<(T, Ranks)>) -> Vec<(T, Ranks)> {
 /// How much converting a number may lose. It settles what clang finds ambiguous, as C's `tgmath.h` would.
 pub fn loss(from: Kind, to: Kind) -> u32 {
     let (Kind::Number(from), Some((to, _))) = (from, to.arithmetic()) else { return 0 };
+    let (from, to) = (from.canonical(), to.canonical());
     match () {
         _ if from.is_float() && !to.is_float() => 1000,
         _ if to < from || to == Number::Half && from != to => 100,
-        _ => to as u32 - from as u32,
+        _ => to.position().abs_diff(from.position()) as u32,
     }
 }

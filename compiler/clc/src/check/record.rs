@@ -49,8 +49,13 @@ impl<'a> Checker<'a> {
                 id
             }
         };
+        if stands_alone && tagged.body.is_none() && !tagged.attributes.is_empty() {
+            self.early_attributes.entry(id).or_default().extend(&tagged.attributes);
+        }
         if let Some(body) = &tagged.body {
-            let (attributes, fields) = (self.attributes(&tagged.attributes)?, self.fields(body)?);
+            let early = self.early_attributes.remove(&id).unwrap_or_default();
+            let (attributes, fields) =
+                (self.attributes(early.into_iter().chain(&tagged.attributes))?, self.fields(body)?);
             if self.unit.types.records[id].layout.is_some() {
                 return self.fail(tagged.pos, format!("redefinition of {}", self.show(Kind::Record(id))));
             }
@@ -154,8 +159,9 @@ impl<'a> Checker<'a> {
         underlying: Option<DeclId>,
     ) -> Result<Number> {
         let fixed = underlying.map(|name| self.type_name(name)).transpose()?.map(|ty| ty.kind);
-        if fixed.is_some_and(|kind| !kind.is_integer()) {
-            return self.fail(tagged.pos, "the type of an enumeration must be an integer type");
+        if fixed.is_some_and(|kind| !kind.is_integer() || kind.is_wide()) {
+            return self
+                .fail(tagged.pos, "the type of an enumeration must be an integer type of up to 64 bits");
         }
         let fixed = fixed.map(Kind::element);
         let Some(enumerators) = &tagged.body else {
@@ -183,7 +189,11 @@ impl<'a> Checker<'a> {
             self.bind_new(enumerator.name, Binding::Enumerator(number, value as u64), enumerator.pos)?;
             values.push(value);
         }
-        let narrowest = if self.attributes(&tagged.attributes)?.is_packed { 0 } else { 2 };
+        let attributes = self.attributes(&tagged.attributes)?;
+        if attributes.align.is_some() {
+            self.warn_of_ignored("aligned", tagged.pos);
+        }
+        let narrowest = if attributes.is_packed { 0 } else { 2 };
         let is_signed = values.iter().any(|&value| value < 0);
         let sizes =
             [Number::Char, Number::Short, Number::Int, Number::Long].map(|size| size.as_integer(is_signed));
@@ -191,7 +201,10 @@ impl<'a> Checker<'a> {
             .iter()
             .copied()
             .find(|&number| values.iter().all(|&value| holds(number, value)));
-        let number = fixed.or(fitting).unwrap_or(Number::Long);
+        let mut number = fixed.or(fitting).unwrap_or(Number::Long);
+        if let Some(mode) = attributes.mode {
+            number = self.with_mode(Kind::Number(number), mode, mode.is_word(), tagged.pos).element();
+        }
         for (enumerator, &value) in
             enumerators.iter().zip(&values).filter(|&(_, &value)| !holds(Number::Int, value))
         {

@@ -10,6 +10,9 @@ use crate::types::Kind;
 use gantry_ir::EntityRef;
 use rustc_hash::FxHashMap;
 
+/// A name, and the `__label__` statement that has declared it.
+type LabelName = (Symbol, Option<u32>);
+
 struct NamedLabel {
     id: LabelId,
     first_use: Pos,
@@ -27,7 +30,7 @@ pub struct Context {
     pub function: FunctionId,
     pub labels: u32,
     pub has_open_switch: bool,
-    named_labels: FxHashMap<Symbol, NamedLabel>,
+    named_labels: FxHashMap<LabelName, NamedLabel>,
     /// How many labels that the source wrote have been passed.
     written_labels: u32,
     on_break: Option<LabelId>,
@@ -55,7 +58,7 @@ impl Context {
         LabelId::new(self.labels as usize - 1)
     }
 
-    fn named_label(&mut self, name: Symbol, pos: Pos) -> &mut NamedLabel {
+    fn named_label(&mut self, name: LabelName, pos: Pos) -> &mut NamedLabel {
         let id = self.new_label();
         self.named_labels.entry(name).or_insert(NamedLabel { id, first_use: pos, is_defined: false })
     }
@@ -63,7 +66,7 @@ impl Context {
     pub fn report_missing_labels(&self, symbols: &Symbols, reporter: &mut Reporter) {
         let mut missing: Vec<_> = self.named_labels.iter().filter(|(_, label)| !label.is_defined).collect();
         missing.sort_by_key(|(_, label)| label.id);
-        for (&name, label) in missing {
+        for (&(name, _), label) in missing {
             reporter.error(label.first_use, format!("this function has no label '{}'", symbols.text(name)));
         }
     }
@@ -107,8 +110,10 @@ impl<'a> Checker<'a> {
                 return Ok(());
             }
             StmtKind::StaticAssert(condition, ref message) => {
+                self.measured_long_long = false;
                 return match self.integer_constant(condition, "the condition of a static assertion")? {
-                    0 => self.fail(
+                    0 => self.fail_on_size(
+                        self.measured_long_long,
                         pos,
                         format!("static assertion failed: \"{}\"", String::from_utf8_lossy(message)),
                     ),
@@ -123,14 +128,19 @@ impl<'a> Checker<'a> {
             }
             StmtKind::Switch(value, body) => self.switch(value, body, pos)?,
             StmtKind::Loop(ref written) => Stmt::Block(self.scoped(|this| this.iteration(written, pos))?),
+            StmtKind::LocalLabels(ref names) => {
+                names.iter().for_each(|&name| self.local_labels.bind(name, self.label_declarations));
+                self.label_declarations += 1;
+                return Ok(());
+            }
             StmtKind::Labelled(ref labels, labelled) => {
-                for &(label, pos) in labels {
-                    let label = self.label(label, pos);
-                    checked.extend(label.map(|label| self.unit.stmts.push(label)));
-                }
+                self.labels(labels, checked);
                 return self.statement(&self.tree.stmts[labelled], checked);
             }
-            StmtKind::Goto(name) => Stmt::Goto(self.context(pos)?.named_label(name, pos).id),
+            StmtKind::Goto(name) => {
+                let name = (name, self.local_labels.get(name));
+                Stmt::Goto(self.context(pos)?.named_label(name, pos).id)
+            }
             StmtKind::Continue => match self.context(pos)?.on_continue {
                 Some(label) => Stmt::Goto(label),
                 None => return self.fail(pos, "'continue' must be inside a loop"),
@@ -203,16 +213,24 @@ impl<'a> Checker<'a> {
         let own = std::mem::replace(&mut context.switch, outer_switch);
         let (mut cases, default) = own.map_or_else(Default::default, |own| (own.cases, own.default));
         context.has_open_switch |= default.is_none();
-        let number = |bits| integer_of(kind.element(), bits);
+        // Flipping the sign gives signed numbers their order.
+        let number = |bits: u128| bits ^ u128::from(kind.element().is_signed()) << 127;
         cases.retain(|case| number(case.first) <= number(case.last));
         cases.sort_by_key(|case| number(case.first));
         for pair in cases.windows(2).filter(|pair| number(pair[1].first) <= number(pair[0].last)) {
             self.reporter.error(
                 pair[0].pos.max(pair[1].pos),
-                format!("this switch already has a case {}", number(pair[1].first)),
+                format!("this switch already has a case {}", pair[1].first as i128),
             );
         }
         Ok(Stmt::Switch { value, cases, default: default.unwrap_or(on_break), body, on_break })
+    }
+
+    fn labels(&mut self, labels: &[(Label, Pos)], checked: &mut Vec<StmtId>) {
+        for &(label, pos) in labels {
+            let label = self.label(label, pos);
+            checked.extend(label.map(|label| self.unit.stmts.push(label)));
+        }
     }
 
     fn label(&mut self, written: Label, pos: Pos) -> Result<Stmt> {
@@ -221,10 +239,11 @@ impl<'a> Checker<'a> {
             let first = self.integer_constant(first, "a case")?;
             range = Some((first, last.map_or(Ok(first), |last| self.integer_constant(last, "a case"))?));
         }
+        let declaration = if let Label::Named(name) = written { self.local_labels.get(name) } else { None };
         let context = self.context(pos)?;
         context.written_labels += 1;
         if let Label::Named(name) = written {
-            let named = context.named_label(name, pos);
+            let named = context.named_label((name, declaration), pos);
             return match std::mem::replace(&mut named.is_defined, true) {
                 false => Ok(Stmt::Label { label: named.id, is_named: true }),
                 true => self.fail(pos, format!("redefinition of the label '{}'", self.text(name))),
@@ -234,7 +253,10 @@ impl<'a> Checker<'a> {
         let Some(switch) = &mut context.switch else {
             return self.fail(pos, "this label must be inside a switch");
         };
-        let bits = |value: i128| switch.kind.scalar().truncate(value as u64);
+        let bits = |value: i128| match switch.kind.is_wide() {
+            true => value as u128,
+            false => integer_of(switch.kind.element(), switch.kind.scalar().truncate(value as u64)) as u128,
+        };
         match range {
             Some((first, last)) => {
                 switch.cases.push(Case { first: bits(first), last: bits(last), label, pos })
@@ -270,6 +292,13 @@ impl<'a> Checker<'a> {
         let (statements, value) = self.scoped(|this| {
             match items.split_last().map(|(&last, rest)| (&tree.stmts[last].kind, rest)) {
                 Some((&StmtKind::Expr(last), rest)) => (this.statements(rest), Some(this.value(last))),
+                Some((&StmtKind::Labelled(ref labels, labelled), rest))
+                    if let StmtKind::Expr(last) = tree.stmts[labelled].kind =>
+                {
+                    let mut statements = this.statements(rest);
+                    this.labels(labels, &mut statements);
+                    (statements, Some(this.value(last)))
+                }
                 _ => (this.statements(items), None),
             }
         });

@@ -1,6 +1,7 @@
 //! Variables: their address space, their storage and their initial values.
 
 use super::declarator::Declared;
+use super::initialiser::Initialised;
 use super::{Binding, Checker};
 use crate::builtins::Number;
 use crate::constant::{Evaluator, ImageError, is_read_only};
@@ -37,16 +38,17 @@ impl Checker<'_> {
         self.bind_new(name, Binding::Local(id), pos)?;
         let entries = match (inferred, initialiser) {
             (Some(value), _) => Some(vec![(0, value)]),
-            (None, initialiser) => {
-                initialiser.map(|initialiser| self.initialiser(&mut ty, initialiser)).transpose()?
-            }
+            (None, initialiser) => initialiser
+                .map(|initialiser| self.initialiser(&mut ty, initialiser))
+                .transpose()?
+                .map(|initialised| initialised.entries),
         };
         self.check_object(ty, pos)?;
         self.unit.locals[id].ty = ty;
         if let Some(&[(_, value)]) =
             entries.as_deref().filter(|_| is_read_only(ty) && !ty.kind.is_aggregate())
         {
-            self.unit.locals[id].constant = self.unit.as_const(value);
+            self.unit.locals[id].constant = self.unit.is_const(value).then_some(value);
         }
         Ok(Some(self.unit.stmts.push(Stmt::Declare(id, entries))))
     }
@@ -62,8 +64,8 @@ impl Checker<'_> {
         value: ExprId,
         rest: impl FnOnce(&mut Self, ExprId) -> Result<ExprId>,
     ) -> Result<ExprId> {
-        if self.unit.as_const(value).is_some() {
-            return rest(self, value);
+        if let Some(constant) = self.as_constant(value) {
+            return rest(self, constant);
         }
         let pos = self.pos(value);
         let id = self.add_local(Symbol::default(), self.kind(value).into());
@@ -72,6 +74,14 @@ impl Checker<'_> {
         let copy = self.load(place);
         let result = rest(self, copy)?;
         Ok(self.add(ExprKind::Statement(statement, Some(result)), self.kind(result), pos))
+    }
+
+    pub(super) fn with_temporaries(
+        &mut self,
+        [a, b]: [ExprId; 2],
+        rest: impl FnOnce(&mut Self, [ExprId; 2]) -> Result<ExprId>,
+    ) -> Result<ExprId> {
+        self.with_temporary(a, |this, a| this.with_temporary(b, |this, b| rest(this, [a, b])))
     }
 
     fn space_of_variable(&mut self, declared: &Declared) -> Result<Space> {
@@ -142,7 +152,7 @@ impl Checker<'_> {
             _ if declared.attributes.is_weak => Linkage::Weak,
             _ => Linkage::Export,
         };
-        let new = Global { name, pos, ty, linkage, image: None };
+        let new = Global { name, pos, ty, linkage, image: None, extent: 0 };
         let id = match self.linked.get(&name).filter(|_| has_linkage) {
             Some(&Binding::Global(id)) => {
                 self.redeclare_global(id, new, initialiser.is_some())?;
@@ -160,7 +170,9 @@ impl Checker<'_> {
             (Some(_), Space::Local) => {
                 self.fail(pos, "a variable in the local address space cannot have an initialiser")
             }
-            (Some(initialiser), _) => self.initialise_global(id, initialiser),
+            (Some(initialiser), _) => {
+                self.initialise_global(id, |this, ty| this.initialiser(ty, initialiser))
+            }
             (None, _) if linkage == Linkage::Import => Ok(()),
             (None, Space::Constant) if self.unit.globals[id].image.is_none() => {
                 self.fail(pos, "a variable in the constant address space needs an initialiser")
@@ -190,20 +202,29 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn initialise_global(&mut self, id: GlobalId, initialiser: syntax::ExprId) -> Result<()> {
+    fn initialise_global(
+        &mut self,
+        id: GlobalId,
+        initialise: impl FnOnce(&mut Self, &mut Type) -> Result<Initialised>,
+    ) -> Result<()> {
         let Global { mut ty, pos, .. } = self.unit.globals[id];
         let outer = std::mem::replace(&mut self.in_static_initialiser, true);
-        let entries = self.initialiser(&mut ty, initialiser);
+        let first = self.unit.exprs.next_key();
+        let initialised = self.wanting_constant(|this| initialise(this, &mut ty));
         self.in_static_initialiser = outer;
-        let entries = entries?;
+        let Initialised { entries, extent } = initialised?;
+        if extent > limits::OBJECT_BYTES {
+            return self
+                .fail(pos, format!("this variable exceeds the limit of {} bytes", limits::OBJECT_BYTES));
+        }
         self.check_object(ty, pos)?;
-        self.unit.globals[id].ty = ty;
+        (self.unit.globals[id].ty, self.unit.globals[id].extent) = (ty, extent);
         let image = match Evaluator::new(&self.unit)
             .image(&entries, limits::INITIAL_BYTES.saturating_sub(self.initial_bytes))
         {
             Ok(image) => image,
             Err(ImageError::NotConstant(pos)) => {
-                return self.fail(pos, "this initialiser must be a constant");
+                return self.not_constant(first, pos, "this initialiser must be a constant");
             }
             Err(ImageError::TooLarge) => {
                 return self.fail(
@@ -218,7 +239,14 @@ impl Checker<'_> {
     }
 
     fn unnamed_global(&mut self, ty: Type, image: Option<Image>, pos: Pos) -> GlobalId {
-        self.unit.globals.push(Global { name: Symbol::default(), pos, ty, linkage: Linkage::Internal, image })
+        self.unit.globals.push(Global {
+            name: Symbol::default(),
+            pos,
+            ty,
+            linkage: Linkage::Internal,
+            image,
+            extent: 0,
+        })
     }
 
     pub(super) fn string(&mut self, bytes: &[u8], pos: Pos) -> ExprId {
@@ -238,7 +266,16 @@ impl Checker<'_> {
         list: syntax::ExprId,
         pos: Pos,
     ) -> Result<ExprId> {
-        let mut ty = self.type_name(name)?;
+        let ty = self.type_name(name)?;
+        self.unnamed_object(ty, pos, |this, ty| this.initialiser(ty, list))
+    }
+
+    pub(super) fn unnamed_object(
+        &mut self,
+        mut ty: Type,
+        pos: Pos,
+        initialise: impl FnOnce(&mut Self, &mut Type) -> Result<Initialised>,
+    ) -> Result<ExprId> {
         if self.context.is_none() || self.in_static_initialiser || ty.space() == Space::Constant {
             let is_global = self.dialect.has_global_variables && ty.space() != Space::Constant;
             let id = self.unnamed_global(
@@ -246,10 +283,10 @@ impl Checker<'_> {
                 None,
                 pos,
             );
-            self.initialise_global(id, list)?;
+            self.initialise_global(id, initialise)?;
             return Ok(self.add(ExprKind::Global(id), self.unit.globals[id].ty, pos));
         }
-        let entries = self.initialiser(&mut ty, list)?;
+        let entries = initialise(self, &mut ty)?.entries;
         self.check_object(ty, pos)?;
         let id = self.add_local(Symbol::default(), ty);
         let statement = self.unit.stmts.push(Stmt::Declare(id, Some(entries)));

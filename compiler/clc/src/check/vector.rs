@@ -114,7 +114,7 @@ impl Checker<'_> {
         pos: Pos,
     ) -> Result<ExprId> {
         let (operand, to) = (self.value(operand)?, self.type_name(name)?.kind);
-        if !to.is_vector() || self.kind(operand).width() != to.width() {
+        if !to.is_vector() || !self.kind(operand).is_vector() || self.kind(operand).width() != to.width() {
             return self.fail(pos, "'__builtin_convertvector' needs two vectors of one width");
         }
         Ok(self.convert(operand, to))

@@ -139,6 +139,7 @@ impl Emitter<'_, '_> {
                 let values = self.values(id);
                 self.store(&to.cells(expr.ty.kind), &values);
             }
+            ExprKind::Const(_) => self.transfer(to, None, expr.ty.kind),
             ExprKind::Call(function, arguments) => _ = self.call(function, arguments, Some(to), expr.pos),
             ExprKind::Conditional(condition, first, second) => {
                 self.either(condition, Kind::Void, |this, holds| {

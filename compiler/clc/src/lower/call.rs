@@ -23,6 +23,8 @@ impl Emitter<'_, '_> {
 
     /// An aggregate result goes to `result`.
     pub fn call(&mut self, id: FunctionId, arguments: List, result: Option<Memory>, pos: Pos) -> Values {
+        let is_defined = |id: &FunctionId| self.unit.functions[*id].body.is_some();
+        let id = [id].into_iter().chain(self.unit.twins(id)).find(is_defined).unwrap_or(id);
         let function = &self.unit.functions[id];
         if let Some(builtin) = function.builtin.filter(|_| function.body.is_none()) {
             return self.call_builtin(builtin, arguments, pos);

@@ -2,6 +2,7 @@
 
 use super::function::{Emitter, Values};
 use crate::arithmetic::Machine;
+use crate::int128::Operators;
 use crate::syntax::BinaryOp;
 use crate::typed::{ExprId, ExprKind};
 use crate::types::Kind;
@@ -50,6 +51,13 @@ impl Emitter<'_, '_> {
         let (kind, pos) = (expr.ty.kind, expr.pos);
         match expr.kind {
             ExprKind::Const(bits) => self.constants(kind, bits),
+            ExprKind::Wide(low, high) => self.halves(low, high),
+            ExprKind::OverlongShift(..) => {
+                if self.is_reachable {
+                    crate::check::report_overlong_shift(self.outer.reporter, pos);
+                }
+                self.constants(kind, 0)
+            }
             ExprKind::Load(place) => self.read_place(place),
             ExprKind::Local(_) | ExprKind::Global(_) | ExprKind::Dereference(_) | ExprKind::Literal(..) => {
                 self.read_place(id)
@@ -70,16 +78,18 @@ impl Emitter<'_, '_> {
             ExprKind::Convert(operand) => self.convert(operand, kind),
             ExprKind::Reinterpret(operand) => {
                 let values = self.values(operand);
-                self.builder.reinterpret(&values, kind.scalar(), kind.width())
+                self.builder.reinterpret(&values, kind.scalar(), kind.parts())
             }
             ExprKind::Vector(parts) => {
                 self.unit.list(parts).iter().flat_map(|&part| self.values(part)).collect()
             }
             ExprKind::Negate(operand) => {
-                self.values(operand).iter().map(|&a| self.builder.negate(kind.element(), a)).collect()
+                let values = self.values(operand);
+                self.builder.negate_all(kind.element(), &values)
             }
             ExprKind::Bits(op, operand) => {
-                self.values(operand).iter().map(|&a| self.builder.unary(op, a)).collect()
+                let values = self.values(operand);
+                self.builder.apply_to_bits(op, kind.element(), &values)
             }
             ExprKind::Binary(op, left, right) if op.is_logical() && !self.is_cheap(right) => {
                 self.either(left, kind, |this, holds| {
@@ -101,10 +111,7 @@ impl Emitter<'_, '_> {
                 let (number, left, right) =
                     (self.unit.kind(left).element(), self.values(left), self.values(right));
                 self.at(pos);
-                left.iter()
-                    .zip(right)
-                    .map(|(&a, b)| self.builder.operate(op, number, a, b, kind.is_vector()))
-                    .collect()
+                self.builder.operate_all(op, number, &left, &right)
             }
             ExprKind::Fusable(op, left, right) => {
                 let (is_left, left, right) =
@@ -169,18 +176,18 @@ impl Emitter<'_, '_> {
         if to == Kind::BOOL {
             return smallvec![self.truth(operand)];
         }
-        let convert = |value: Value, builder: &mut gantry_ir::Builder| {
-            let number =
-                if from.is_pointer() { builder.cast(CastOp::Bitcast, value, Scalar::I64) } else { value };
-            let converted = builder.convert(number, from.element(), to.element());
-            builder.cast(CastOp::Bitcast, converted, to.scalar())
-        };
-        let values = self.values(operand);
+        let mut values = self.values(operand);
         if from.is_pointer() && to.is_pointer() {
             return values;
         }
-        let converted: Values = values.iter().map(|&value| convert(value, &mut self.builder)).collect();
-        converted.iter().copied().cycle().take(to.width()).collect()
+        if from.is_pointer() {
+            values[0] = self.builder.cast(CastOp::Bitcast, values[0], Scalar::I64);
+        }
+        let mut converted = self.builder.convert_all(&values, from.element(), to.element());
+        if to.is_pointer() {
+            converted[0] = self.builder.cast(CastOp::Bitcast, converted[0], Scalar::Ptr);
+        }
+        converted.iter().copied().cycle().take(to.parts()).collect()
     }
 
     /// Adds or subtracts, where one operand is a product that was just emitted and has no other use.

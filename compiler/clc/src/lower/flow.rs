@@ -1,7 +1,8 @@
 //! Statements, conditions and the operators that branch.
 
 use super::function::{Emitter, Values};
-use crate::arithmetic::Machine;
+use crate::builtins::Number;
+use crate::int128::Operators;
 use crate::syntax::BinaryOp;
 use crate::typed::{Case, ExprId, ExprKind, LabelId, Loop, Stmt, StmtId};
 use crate::types::Kind;
@@ -115,26 +116,25 @@ impl Emitter<'_, '_> {
     }
 
     fn dispatch(&mut self, selector: ExprId, cases: &[Case], default: LabelId) {
-        let (value, scalar) = (self.scalar(selector), self.unit.kind(selector).scalar());
+        let (values, kind) = (self.values(selector), self.unit.kind(selector));
         self.at(self.unit.exprs[selector].pos);
         let mut singles = Vec::with_capacity(cases.len());
         let mut default = self.label(default);
         if let Some(bits) = self.unit.as_const(selector) {
-            let distance = |from: u64, to: u64| scalar.truncate(to.wrapping_sub(from));
-            let taken =
-                cases.iter().find(|case| distance(case.first, bits) <= distance(case.first, case.last));
+            let known = crate::check::integer_of(kind.element(), bits) as u128;
+            let taken = cases
+                .iter()
+                .find(|case| known.wrapping_sub(case.first) <= case.last.wrapping_sub(case.first));
             default = taken.map_or(default, |case| self.label(case.label));
             return self.jump(default, &[]);
         }
         for case in cases {
             let target = self.label(case.label);
-            if case.first == case.last {
-                singles.push((case.first, target));
+            if case.first == case.last && !kind.is_wide() {
+                singles.push((kind.scalar().truncate(case.first as u64), target));
                 continue;
             }
-            let distance = self.builder.binary_imm(BinOp::Sub, value, case.first as i64);
-            let is_inside =
-                self.builder.compare_imm(Cond::ULe, distance, case.last.wrapping_sub(case.first) as i64);
+            let is_inside = self.is_in_range(&values, kind, case);
             let next = self.builder.add_block();
             self.fork(is_inside, target, next);
             self.enter(next);
@@ -146,8 +146,19 @@ impl Emitter<'_, '_> {
                 .map(|single| single.1)
                 .chain([default])
                 .for_each(|target| _ = self.entered.insert(target));
-            self.builder.switch(value, &singles, default);
+            self.builder.switch(values[0], &singles, default);
         }
+    }
+
+    fn is_in_range(&mut self, values: &[Value], kind: Kind, case: &Case) -> Value {
+        let [first, span] =
+            [case.first, case.last.wrapping_sub(case.first)].map(|bound| match kind.is_wide() {
+                true => self.halves(bound as u64, (bound >> 64) as u64),
+                false => self.constants(kind, kind.scalar().truncate(bound as u64)),
+            });
+        let unsigned = kind.element().as_integer(false);
+        let distance = self.builder.operate_all(BinaryOp::Sub, unsigned, values, &first);
+        self.builder.relate(BinaryOp::LessEqual, unsigned, &distance, &span)
     }
 
     /// Sees through a `bool` that went to `int` and back.
@@ -167,13 +178,13 @@ impl Emitter<'_, '_> {
         match expr.kind {
             ExprKind::Convert(inner) if self.unit.kind(inner) == Kind::BOOL => self.scalar(inner),
             ExprKind::Binary(op, left, right) if op.is_comparison() => {
-                let (a, b) = (self.scalar(left), self.scalar(right));
+                let (a, b) = (self.values(left), self.values(right));
                 self.at(expr.pos);
-                self.builder.relation(op, self.unit.kind(left).element(), a, b)
+                self.builder.relate(op, self.unit.kind(left).element(), &a, &b)
             }
             _ => {
-                let value = self.scalar(operand);
-                self.builder.convert(value, expr.ty.kind.element(), Kind::BOOL.element())
+                let values = self.values(operand);
+                self.builder.convert_all(&values, expr.ty.kind.element(), Number::Bool)[0]
             }
         }
     }
@@ -210,7 +221,7 @@ impl Emitter<'_, '_> {
         let Some(rest) = budget.checked_sub(1) else { return false };
         *budget = rest;
         match self.unit.exprs[id].kind {
-            ExprKind::Const(_) => true,
+            ExprKind::Const(_) | ExprKind::Wide(..) => true,
             ExprKind::Local(local) => self.is_in_variables(local),
             ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..) => false,
             ExprKind::Load(a) | ExprKind::Swizzle(a, _) | ExprKind::Convert(a) => self.fits(a, budget),

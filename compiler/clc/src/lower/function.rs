@@ -3,6 +3,7 @@
 use super::Lowering;
 use super::place::{Memory, Storage};
 use crate::arithmetic::Components;
+use crate::constant::high_half;
 use crate::limits;
 use crate::source::Pos;
 use crate::typed::{ExprId, FunctionId, LabelId, Unit};
@@ -56,7 +57,7 @@ impl Lowering<'_> {
             emitter.builder.function.params().to_vec().into_iter().skip(source.result.is_aggregate().into());
         for &param in &body.params {
             let kind = unit.locals[param].ty.kind;
-            let values: Values = incoming.by_ref().take(kind.width()).collect();
+            let values: Values = incoming.by_ref().take(kind.parts()).collect();
             if kind.is_aggregate() {
                 emitter.outer.storage[param] = Some(Storage::Passed(values[0]));
             } else {
@@ -115,6 +116,13 @@ impl Emitter<'_, '_> {
     }
 
     pub fn constants(&mut self, kind: Kind, bits: u64) -> Values {
+        if kind.is_wide() {
+            return self.halves(bits, high_half(kind.element(), bits));
+        }
         super::carriers(kind).map(|ty| self.builder.constant(ty, bits)).collect()
+    }
+
+    pub fn halves(&mut self, low: u64, high: u64) -> Values {
+        [low, high].into_iter().map(|half| self.builder.constant(gantry_ir::Type::I64, half)).collect()
     }
 }

@@ -7,15 +7,18 @@ mod aggregate;
 mod call;
 mod expression;
 mod flow;
+mod fold;
 mod function;
 mod place;
+
+pub use fold::evaluate_builtin;
 
 use crate::builtins::{Builtins, Imports, Language};
 use crate::report::{Reporter, Result};
 use crate::source::{Pos, SourceMap};
 use crate::symbol::Symbols;
 use crate::typed::{self, FunctionId, Image, Unit};
-use crate::types::Kind;
+use crate::types::{Kind, Types};
 use crate::{Preprocessed, Role};
 use gantry_ir::{self as ir, FuncId, Function, Linkage, Module, SecondaryMap, Space, Type};
 use rustc_hash::FxHashMap;
@@ -87,7 +90,7 @@ pub fn lower(
         lowering.define(function, id);
     }
     while let Some((holder, (offset, target, addend))) = lowering.pending_addresses.pop() {
-        let target = lowering.global(target, unit.globals[target].pos);
+        let target = lowering.global(target);
         lowering.output.module.globals[holder].relocations.push(ir::Relocation { offset, target, addend });
     }
     lowering.reject_recursion();
@@ -103,7 +106,7 @@ pub fn lower(
 
 /// The IR types that carry a value of a type.
 fn carriers(kind: Kind) -> impl Iterator<Item = Type> {
-    std::iter::repeat_n(kind.scalar().into(), kind.width())
+    std::iter::repeat_n(kind.scalar().into(), kind.parts())
 }
 
 impl Lowering<'_> {
@@ -125,7 +128,7 @@ impl Lowering<'_> {
         // The host can ask for the total size of the variables in global memory, whether they are used or not.
         for (id, global) in self.unit.globals.iter().filter(|(_, global)| global.linkage != Linkage::Import) {
             if global.ty.space() == Space::Global || is_linked_later && global.linkage != Linkage::Internal {
-                self.global(id, global.pos);
+                self.global(id);
             }
         }
     }
@@ -137,12 +140,17 @@ impl Lowering<'_> {
         }
         let function = &self.unit.functions[id];
         let mut name = self.symbols.text(function.name).to_owned();
-        if function.body.is_none() && (self.role == Role::Program || function.linkage == Linkage::Internal) {
+        // The linker decides whether other missing functions can run, but it would give this one another unit's body.
+        if function.body.is_none() && self.role != Role::Program && function.linkage == Linkage::Internal {
             self.reporter.error(pos, format!("the function '{name}' is declared but never defined"));
         }
         if function.is_overloadable && function.kernel.is_none() {
-            for &param in &function.params {
-                name = format!("{name}.{}", self.mangled(param));
+            let [canonical, exact] = [Types::canonical_name, Types::name].map(|spell| {
+                function.params.iter().map(|&param| self.mangled(param, spell)).collect::<String>()
+            });
+            name += &canonical;
+            if exact != canonical {
+                name = format!("{name}{}{}", crate::SPELLING_MARK, &exact[1..]);
             }
         }
         let returned = function.result.is_aggregate().then_some(function.result);
@@ -160,25 +168,25 @@ impl Lowering<'_> {
         declared
     }
 
-    fn mangled(&self, kind: Kind) -> String {
-        let name = self.unit.types.name(kind.into(), self.symbols).replace('*', "ptr");
+    fn mangled(&self, kind: Kind, spell: fn(&Types, crate::types::Type, &Symbols) -> String) -> String {
+        let name = spell(&self.unit.types, kind.into(), self.symbols).replace('*', "ptr");
         let is_generic =
             self.unit.types.pointee(kind).is_some_and(|pointee| pointee.space() == Space::Generic);
-        name.replace(|c: char| !c.is_alphanumeric(), "_") + if is_generic { "_generic" } else { "" }
+        let name = name.replace(|c: char| !c.is_alphanumeric(), "_");
+        format!(".{name}{}", if is_generic { "_generic" } else { "" })
     }
 
-    /// The variable's id in the module. `pos` is where it is needed.
-    fn global(&mut self, id: typed::GlobalId, pos: Pos) -> ir::GlobalId {
+    /// The variable's id in the module.
+    fn global(&mut self, id: typed::GlobalId) -> ir::GlobalId {
         if let Some(declared) = self.globals[id] {
             return declared;
         }
         let global = &self.unit.globals[id];
         let name = self.symbols.text(global.name);
-        if global.linkage == Linkage::Import && self.role == Role::Program {
-            self.reporter.error(pos, format!("the variable '{name}' is declared but never defined"));
-        }
+
         let declared =
             self.add_global(name, global.linkage, global.ty, global.image.clone().unwrap_or_default());
+        self.output.module.globals[declared].size = global.size(&self.unit.types);
         *self.globals[id].insert(declared)
     }
 

@@ -50,8 +50,9 @@ impl Memory {
         } else {
             self.access
         };
-        let cell = |index| Cell::Memory(Self { access, ..self }, index * u64::from(kind.element().bytes()));
-        Cells { scalar: kind.scalar(), cells: (0..kind.width() as u64).map(cell).collect(), index: None }
+        let cell =
+            |index| Cell::Memory(Self { access, ..self }, index * u64::from(kind.element().bytes().min(8)));
+        Cells { scalar: kind.scalar(), cells: (0..kind.parts() as u64).map(cell).collect(), index: None }
     }
 
     fn qualified(mut self, ty: Type) -> Self {
@@ -102,7 +103,7 @@ impl Emitter<'_, '_> {
         let kind = self.unit.locals[id].ty.kind;
         let Storage::Variables(first) = self.storage(id) else { return self.memory_of_local(id).cells(kind) };
         let cells =
-            (0..kind.width()).map(|index| Cell::Variable(Variable::new(first.index() + index))).collect();
+            (0..kind.parts()).map(|index| Cell::Variable(Variable::new(first.index() + index))).collect();
         Cells { scalar: kind.scalar(), cells, index: None }
     }
 
@@ -144,7 +145,7 @@ impl Emitter<'_, '_> {
                 self.memory_of_local(local)
             }
             ExprKind::Global(global) => {
-                let global = self.outer.global(global, expr.pos);
+                let global = self.outer.global(global);
                 let address = self.builder.push(Op::GlobalAddress(global), ir::Type::PTR);
                 self.memory_at(address, expr.ty)
             }

@@ -18,13 +18,19 @@ impl Parser<'_> {
         while more {
             let mut declarator = self.named_declarator()?;
             self.declare(&specifiers, &declarator);
-            if let Some(Derivation::Function { params, .. }) = declarator.derivations.last()
+            if let Some(function) = declarator.derivations.last_mut()
                 && declarators.is_empty()
-                && self.peek().is(Punct::LeftBrace)
+                && (matches!(function, Derivation::OldStyle { .. })
+                    || matches!(function, Derivation::Function { .. }) && self.peek().is(Punct::LeftBrace))
             {
-                declarator.body = Some(self.function_body(params)?);
+                declarator.body = Some(self.function_body(function)?);
                 more = false;
             } else {
+                if self.peek().kind == Kind::Keyword(Keyword::Asm) {
+                    return Err(self
+                        .reporter
+                        .error(self.peek().pos, "Gantry does not support assembler names"));
+                }
                 declarator.initialiser = self.eat(Punct::Assign).then(|| self.initialiser()).transpose()?;
                 more = self.eat(Punct::Comma);
                 if !more {
@@ -107,11 +113,17 @@ impl Parser<'_> {
                 || attributes.any(|attribute| self.symbols.text(attribute.name).contains("vector_")))
     }
 
-    fn function_body(&mut self, params: &[DeclId]) -> Result<StmtId> {
-        self.scoped(|this| {
-            for name in params.iter().filter_map(|&param| this.tree.decls[param].declarators[0].name) {
-                this.names.bind(name, NameClass::Ordinary);
+    fn function_body(&mut self, function: &mut Derivation) -> Result<StmtId> {
+        let names: Vec<_> = match function {
+            Derivation::Function { params, .. } => {
+                params.iter().filter_map(|&param| self.tree.decls[param].declarators[0].name).collect()
             }
+            Derivation::OldStyle { names, .. } => names.iter().map(|&(name, _)| name).collect(),
+            _ => Vec::new(),
+        };
+        self.scoped(|this| {
+            names.into_iter().for_each(|name| this.names.bind(name, NameClass::Ordinary));
+            this.parameter_declarations(function)?;
             this.block()
         })
     }
@@ -151,14 +163,16 @@ impl Parser<'_> {
         let mut inner = Vec::new();
         if token.kind == Kind::Identifier {
             parsed.name = Some(self.advance().symbol);
-        } else if token.is(Punct::LeftParen) && !next.is(Punct::RightParen) && !self.starts_type(next) {
+        } else if token.is(Punct::LeftParen) && !next.is(Punct::RightParen) && !self.starts_type(1) {
             let nested = self.nested(|this| this.parenthesised(Self::declarator))?;
             parsed.attributes.extend(nested.attributes);
             (parsed.name, parsed.pos, inner) = (nested.name, nested.pos, nested.derivations);
         }
         let pointers = parsed.derivations.len();
         loop {
-            if self.eat(Punct::LeftBracket) {
+            if self.starts_bracketed_attributes(0) {
+                self.attributes(&mut parsed.attributes)?;
+            } else if self.eat(Punct::LeftBracket) {
                 self.eat_keyword(Keyword::Storage(Storage::Static));
                 let qualifiers = self.qualifiers(&mut parsed.attributes)?;
                 self.eat_keyword(Keyword::Storage(Storage::Static));
@@ -184,6 +198,9 @@ impl Parser<'_> {
     }
 
     fn parameters(&mut self) -> Result<Derivation> {
+        if let Some(old_style) = self.parameter_names() {
+            return Ok(old_style);
+        }
         let params = self.list(Punct::RightParen, |this| {
             if this.peek_at(1).is(Punct::RightParen) && this.eat(Punct::Ellipsis) {
                 return Ok(None);

@@ -88,7 +88,7 @@ impl Parser<'_> {
             Kind::Keyword(Keyword::Sizeof) => self.measure(Measure::Size)?,
             Kind::Keyword(Keyword::Alignof) => self.measure(Measure::Alignment)?,
             Kind::Keyword(Keyword::VecStep) => self.measure(Measure::VecStep)?,
-            Kind::Punct(Punct::LeftParen) if self.starts_type(self.peek_at(1)) => {
+            Kind::Punct(Punct::LeftParen) if self.starts_type(1) => {
                 let ty = self.parenthesised(Self::type_name)?;
                 return self.deeper(|this| this.cast(ty, token.pos));
             }
@@ -107,7 +107,7 @@ impl Parser<'_> {
     }
 
     fn measure(&mut self, measure: Measure) -> Result<ExprKind> {
-        if !self.peek_at(1).is(Punct::LeftParen) || !self.starts_type(self.peek_at(2)) {
+        if !self.peek_at(1).is(Punct::LeftParen) || !self.starts_type(2) {
             return Ok(ExprKind::Measure(measure, Operand::Expr(self.prefixed()?)));
         }
         let pos = self.advance().pos;
@@ -124,10 +124,7 @@ impl Parser<'_> {
     fn cast(&mut self, ty: DeclId, pos: Pos) -> Result<ExprId> {
         let kind = if self.peek().is(Punct::LeftBrace) {
             ExprKind::CompoundLiteral(ty, self.initialiser()?)
-        } else if self.peek().is(Punct::LeftParen)
-            && !self.starts_type(self.peek_at(1))
-            && self.names_vector(ty)
-        {
+        } else if self.peek().is(Punct::LeftParen) && !self.starts_type(1) && self.names_vector(ty) {
             ExprKind::Cast(ty, self.primary()?)
         } else {
             let operand = self.unary()?;
@@ -173,7 +170,7 @@ impl Parser<'_> {
     }
 
     fn primary(&mut self) -> Result<ExprId> {
-        use Keyword::{AsType, ConvertVector, Generic, Offsetof, TypesCompatible};
+        use Keyword::{AsType, BitCast, ConvertVector, Generic, Offsetof, TypesCompatible};
         let token = self.peek();
         let kind = match token.kind {
             Kind::Identifier => ExprKind::Name(self.advance().symbol),
@@ -186,7 +183,9 @@ impl Parser<'_> {
             Kind::Punct(Punct::LeftParen) => {
                 ExprKind::Paren(self.deeper(|this| this.parenthesised(Self::expression))?)
             }
-            Kind::Keyword(keyword @ (Generic | Offsetof | TypesCompatible | AsType | ConvertVector)) => {
+            Kind::Keyword(
+                keyword @ (Generic | Offsetof | TypesCompatible | AsType | BitCast | ConvertVector),
+            ) => {
                 self.at += 1;
                 self.deeper(|this| this.parenthesised(|this| this.special_form(keyword)))?
             }
@@ -202,9 +201,12 @@ impl Parser<'_> {
 
     /// The operands of a keyword that looks like a function but takes a type.
     fn special_form(&mut self, keyword: Keyword) -> Result<ExprKind> {
-        if matches!(keyword, Keyword::Offsetof | Keyword::TypesCompatible) {
+        if matches!(keyword, Keyword::Offsetof | Keyword::TypesCompatible | Keyword::BitCast) {
             let ty = self.type_name()?;
             self.expect(Punct::Comma)?;
+            if keyword == Keyword::BitCast {
+                return Ok(ExprKind::BitCast(ty, self.assignment()?));
+            }
             if keyword == Keyword::TypesCompatible {
                 return Ok(ExprKind::TypesCompatible(ty, self.type_name()?));
             }

@@ -2,8 +2,10 @@
 //!
 //! After an error it resumes at the next statement or declaration.
 
+mod attribute;
 mod declaration;
 mod expression;
+mod old_style;
 mod specifiers;
 mod statement;
 

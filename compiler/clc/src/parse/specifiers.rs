@@ -6,15 +6,17 @@ use crate::report::Result;
 use crate::source::Pos;
 use crate::symbol::Symbol;
 use crate::syntax::*;
-use crate::token::{Keyword, Kind, Punct, Token, TypeWord};
+use crate::token::{Keyword, Kind, Punct, TypeWord};
 use crate::types::{self, Qualifiers};
 
 /// Stands for `_Alignas` among attributes, which all have names.
 pub const ALIGNAS: Symbol = Symbol(0);
 
 impl Parser<'_> {
-    pub(super) fn starts_type(&mut self, token: Token) -> bool {
+    /// Whether a type starts so many tokens ahead.
+    pub(super) fn starts_type(&mut self, ahead: usize) -> bool {
         use Keyword::*;
+        let token = self.peek_at(ahead);
         match token.kind {
             Kind::Keyword(
                 Type(_) | Storage(_) | Space(_) | Access(_) | Const | Volatile | Restrict | Inline,
@@ -23,9 +25,17 @@ impl Parser<'_> {
                 Noreturn | Kernel | Struct | Union | Enum | Typeof | AutoType | Atomic | Alignas,
             ) => true,
             Kind::Keyword(Attribute) => true,
-            Kind::Identifier => self.class(token.symbol) != NameClass::Ordinary,
-            _ => false,
+            Kind::Identifier => self.class(token.symbol) != NameClass::Ordinary || self.is_typeof(ahead),
+            _ => self.starts_bracketed_attributes(ahead),
         }
+    }
+
+    /// C99 leaves the name `typeof` free, so it is an operator only where the source has not declared it.
+    fn is_typeof(&mut self, ahead: usize) -> bool {
+        let token = self.peek_at(ahead);
+        self.peek_at(ahead + 1).is(Punct::LeftParen)
+            && token.text(self.symbols) == "typeof"
+            && self.names.get(token.symbol).is_none()
     }
 
     pub(super) fn specifiers(&mut self) -> Result<Specifiers> {
@@ -40,19 +50,20 @@ impl Parser<'_> {
             if token.kind == Kind::Identifier
                 && !has_type
                 && self.peek_at(1).kind == Kind::Identifier
-                && !self.starts_type(token)
+                && !self.starts_type(0)
             {
                 return Err(self
                     .reporter
                     .error(token.pos, format!("unknown type name '{}'", token.text(self.symbols))));
             }
             if token.kind == Kind::Identifier && has_type
-                || !self.starts_type(token) && token.kind != Kind::Keyword(Keyword::Extension)
+                || !self.starts_type(0) && token.kind != Kind::Keyword(Keyword::Extension)
             {
                 break;
             }
+            let kind = if self.is_typeof(0) { Kind::Keyword(Keyword::Typeof) } else { token.kind };
             self.at += 1;
-            match token.kind {
+            match kind {
                 Kind::Keyword(Keyword::Type(word)) => words.push(word),
                 Kind::Keyword(keyword) => self.keyword_specifier(keyword, token.pos, &mut parsed)?,
                 _ => parsed.base = Some(BaseType::Named(token.symbol)),
@@ -82,7 +93,7 @@ impl Parser<'_> {
             Keyword::Kernel => parsed.is_kernel = true,
             Keyword::Alignas => {
                 let operands = vec![self.parenthesised(Self::operand)?];
-                parsed.attributes.push(Attribute { name: ALIGNAS, pos, operands });
+                parsed.attributes.push(Attribute { name: ALIGNAS, pos, operands, is_foreign: false });
             }
             Keyword::Atomic => {
                 parsed.is_atomic = true;
@@ -100,9 +111,7 @@ impl Parser<'_> {
             }
             Keyword::Enum => {
                 let mut tagged = self.tag(pos)?;
-                let is_typed = self.peek().is(Punct::Colon)
-                    && self.starts_type(self.peek_at(1))
-                    && self.eat(Punct::Colon);
+                let is_typed = self.peek().is(Punct::Colon) && self.starts_type(1) && self.eat(Punct::Colon);
                 let underlying = is_typed.then(|| self.type_name()).transpose()?;
                 self.tag_body(&mut tagged, |this| this.list(Punct::RightBrace, Self::enumerator))?;
                 base = Some(BaseType::Enum(tagged, underlying));
@@ -135,40 +144,15 @@ impl Parser<'_> {
                     return Err(self.reporter.error(token.pos, "a type takes only one address space"));
                 }
             }
-            Kind::Keyword(Keyword::Attribute) => return self.attributes(attributes).map(|()| true),
+            _ if self.starts_attributes(0) => return self.attributes(attributes).map(|()| true),
             _ => return Ok(false),
         }
         self.at += 1;
         Ok(true)
     }
 
-    /// attributes: ( `__attribute__` `((` [ name [ `(` operands `)` ] ] % `,` `))` )*
-    pub(super) fn attributes(&mut self, attributes: &mut Vec<Attribute>) -> Result<()> {
-        while self.eat_keyword(Keyword::Attribute) {
-            self.expect(Punct::LeftParen)?;
-            self.expect(Punct::LeftParen)?;
-            attributes.extend(self.list(Punct::RightParen, Self::attribute)?.into_iter().flatten());
-            self.expect(Punct::RightParen)?;
-        }
-        Ok(())
-    }
-
-    fn attribute(&mut self) -> Result<Option<Attribute>> {
-        if !matches!(self.peek().kind, Kind::Identifier | Kind::Keyword(_)) {
-            return Ok(None);
-        }
-        let name = self.advance();
-        let operand = |this: &mut Self| match this.starts_type(this.peek()) {
-            true => this.type_name().map(Operand::Type),
-            false => this.assignment().map(Operand::Expr),
-        };
-        let operands =
-            if self.eat(Punct::LeftParen) { self.list(Punct::RightParen, operand)? } else { Vec::new() };
-        Ok(Some(Attribute { name: name.symbol, pos: name.pos, operands }))
-    }
-
     pub(super) fn operand(&mut self) -> Result<Operand> {
-        if self.starts_type(self.peek()) {
+        if self.starts_type(0) {
             self.type_name().map(Operand::Type)
         } else {
             self.expression().map(Operand::Expr)
@@ -217,7 +201,6 @@ impl Parser<'_> {
     }
 }
 
-/// `long long` is taken as `long`.
 fn basic_type(words: &[TypeWord]) -> Option<types::Kind> {
     use TypeWord::*;
     let number = match words {
@@ -228,14 +211,16 @@ fn basic_type(words: &[TypeWord]) -> Option<types::Kind> {
         [Double] => Number::Double,
         _ => {
             let count = |word| words.iter().filter(|&&other| other == word).count();
-            let counts = [Char, Short, Int, Long, Signed, Unsigned].map(count);
+            let counts = [Char, Short, Int, Long, Int128, Signed, Unsigned].map(count);
             let size = match counts {
                 _ if counts.iter().sum::<usize>() < words.len() => return None,
                 [.., signed, unsigned] if signed > 0 && unsigned > 0 => return None,
-                [1, 0, 0, 0, ..] => Number::Char,
-                [0, 1, 0..=1, 0, ..] => Number::Short,
-                [0, 0, 0..=1, 0, ..] => Number::Int,
-                [0, 0, 0..=1, 1..=2, ..] => Number::Long,
+                [1, 0, 0, 0, 0, ..] => Number::Char,
+                [0, 1, 0..=1, 0, 0, ..] => Number::Short,
+                [0, 0, 0..=1, 0, 0, ..] => Number::Int,
+                [0, 0, 0..=1, 1, 0, ..] => Number::Long,
+                [0, 0, 0..=1, 2, 0, ..] => Number::LongLong,
+                [0, 0, 0, 0, 1, ..] => Number::Int128,
                 _ => return None,
             };
             size.as_integer(count(Unsigned) == 0)

@@ -3,6 +3,7 @@
 use super::Parser;
 use crate::report::Result;
 use crate::source::Pos;
+use crate::symbol::Symbol;
 use crate::syntax::*;
 use crate::token::{Keyword, Kind, Punct};
 use gantry_ir::Unroll;
@@ -53,6 +54,14 @@ impl Parser<'_> {
     }
 
     fn label(&mut self) -> Result<Option<(Label, Pos)>> {
+        if self.starts_bracketed_attributes(0) {
+            let length = self.length_of_attributes();
+            if self.peek_at(length + 1).is(Punct::Colon)
+                || self.peek_at(length).kind == Kind::Keyword(Keyword::Case)
+            {
+                self.attributes(&mut Vec::new())?;
+            }
+        }
         let token = self.peek();
         let label = if self.eat_keyword(Keyword::Case) {
             let (first, last) = self.range()?;
@@ -74,14 +83,14 @@ impl Parser<'_> {
     }
 
     fn unlabelled(&mut self) -> Result<StmtId> {
-        use Keyword::{Asm, Break, Continue, Do, For, Goto, If, Return, Switch, While};
+        use Keyword::{Asm, Break, Continue, Do, For, Goto, If, Label, Return, Switch, While};
         self.apply_pragmas();
         self.statement_attributes()?;
         let (token, unroll) = (self.peek(), std::mem::take(&mut self.unroll));
         let keyword = match token.kind {
             Kind::Punct(Punct::LeftBrace) => return self.block(),
             Kind::Keyword(
-                keyword @ (If | Switch | While | Do | For | Goto | Continue | Break | Return | Asm),
+                keyword @ (If | Switch | While | Do | For | Goto | Continue | Break | Return | Asm | Label),
             ) => keyword,
             _ => return self.simple_statement(),
         };
@@ -91,15 +100,24 @@ impl Parser<'_> {
             Switch => StmtKind::Switch(self.parenthesised(Self::expression)?, self.substatement()?),
             While | Do | For => StmtKind::Loop(self.scoped(|this| this.iteration(keyword, unroll))?),
             Goto => StmtKind::Goto(self.identifier()?),
+            Label => StmtKind::LocalLabels(self.label_names()?),
             Continue => StmtKind::Continue,
             Break => StmtKind::Break,
             Return => StmtKind::Return(self.expression_before(Punct::Semicolon)?),
             _ => self.empty_assembly(token.pos)?,
         };
-        if matches!(keyword, Do | Goto | Continue | Break | Return | Asm) {
+        if matches!(keyword, Do | Goto | Continue | Break | Return | Asm | Label) {
             self.expect(Punct::Semicolon)?;
         }
         Ok(self.stmt(kind, token.pos))
+    }
+
+    fn label_names(&mut self) -> Result<Vec<Symbol>> {
+        let mut names = vec![self.identifier()?];
+        while self.eat(Punct::Comma) {
+            names.push(self.identifier()?);
+        }
+        Ok(names)
     }
 
     /// Assembly without instructions, outputs or side effects only hinders an optimiser, so it is dropped.
@@ -124,17 +142,7 @@ impl Parser<'_> {
 
     /// Consumes attributes, unless they start a declaration.
     fn statement_attributes(&mut self) -> Result<()> {
-        if self.peek().kind != Kind::Keyword(Keyword::Attribute) {
-            return Ok(());
-        }
-        // Looking ahead by parsing would take exponential time on nested attributes.
-        let mut depth = 0;
-        let after = self.tokens[self.at..].iter().find(|token| {
-            let is_outside = depth == 0 && !token.is(Punct::LeftParen);
-            depth += i32::from(token.is(Punct::LeftParen)) - i32::from(token.is(Punct::RightParen));
-            is_outside && token.kind != Kind::Keyword(Keyword::Attribute)
-        });
-        if after.is_some_and(|&token| self.starts_type(token)) {
+        if !self.starts_attributes(0) || self.starts_type(self.length_of_attributes()) {
             return Ok(());
         }
         let mut attributes = Vec::new();
@@ -154,7 +162,7 @@ impl Parser<'_> {
         while self.eat_keyword(Keyword::Extension) {}
         let token = self.peek();
         let has_unknown_type = token.kind == Kind::Identifier && self.peek_at(1).kind == Kind::Identifier;
-        if has_unknown_type || self.starts_type(token) || token.kind == Kind::Keyword(Keyword::StaticAssert) {
+        if has_unknown_type || self.starts_type(0) || token.kind == Kind::Keyword(Keyword::StaticAssert) {
             return self.declaration_statement();
         }
         let kind = self.expression_before(Punct::Semicolon)?.map_or(StmtKind::Empty, StmtKind::Expr);

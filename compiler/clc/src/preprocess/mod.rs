@@ -5,6 +5,7 @@
 //!
 //! Cost: linear in the tokens read and produced, which a budget bounds.
 
+mod clang_macros;
 mod condition;
 mod directive;
 mod expand;

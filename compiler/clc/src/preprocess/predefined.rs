@@ -1,6 +1,6 @@
 //! Predefined macros. Each is looked up when a source first uses its name.
 
-use super::Preprocessor;
+use super::{Preprocessor, clang_macros};
 use crate::report::Result;
 use crate::token::{Keyword, Kind, Punct, Token};
 use crate::{check, literal};
@@ -15,6 +15,7 @@ pub enum Dynamic {
     HasInclude,
     HasBuiltin,
     HasAttribute,
+    HasBracketedAttribute,
     HasFeature,
     IsIdentifier,
     /// A question that Gantry answers with no, whatever its operand.
@@ -48,7 +49,8 @@ impl Preprocessor<'_> {
             "__has_attribute" => return dynamic(Dynamic::HasAttribute),
             "__has_feature" | "__has_extension" => return dynamic(Dynamic::HasFeature),
             "__is_identifier" => return dynamic(Dynamic::IsIdentifier),
-            "__has_c_attribute" | "__has_declspec_attribute" | "__has_warning" => {
+            "__has_c_attribute" => return dynamic(Dynamic::HasBracketedAttribute),
+            "__has_declspec_attribute" | "__has_warning" => {
                 return dynamic(Dynamic::Unsupported);
             }
             "__kernel_exec" | "kernel_exec" => {
@@ -69,7 +71,9 @@ impl Preprocessor<'_> {
             _ if name.starts_with("__opencl_c_") => flag(version >= 200 && target.features.contains(&name))?,
             _ => match name.strip_prefix("CLK_") {
                 Some(rest) => enumerant(rest)?.into(),
-                None => fixed(name).map(Cow::from).or_else(|| mathematical(name).map(Cow::from))?,
+                None => fixed(name)
+                    .map(Cow::from)
+                    .or_else(|| mathematical(name).or_else(|| clang_macros::find(name)).map(Cow::from))?,
             },
         };
         Some(Predefined::Text(text))
@@ -83,12 +87,12 @@ impl Preprocessor<'_> {
                 self.counter += 1;
                 (Kind::Number, (self.counter - 1).to_string())
             }
-            _ => (Kind::Number, u8::from(self.answer(dynamic, name)?).to_string()),
+            _ => (Kind::Number, self.answer(dynamic, name)?.to_string()),
         };
         Ok(Token { kind, symbol: self.symbols.intern(&text), ..name })
     }
 
-    fn answer(&mut self, question: Dynamic, name: Token) -> Result<bool> {
+    fn answer(&mut self, question: Dynamic, name: Token) -> Result<u32> {
         let mut operand = Vec::new();
         let mut depth = 0;
         while operand.is_empty() || depth > 0 {
@@ -103,7 +107,14 @@ impl Preprocessor<'_> {
         }
         let operand = &operand[1..operand.len() - 1];
         let text = self.spell(operand, false)?;
-        Ok(match question {
+        let holds = match question {
+            Dynamic::HasBracketedAttribute => match text.split_once("::") {
+                Some((prefix, name)) => {
+                    matches!(check::bare_attribute(prefix), "gnu" | "clang")
+                        && check::is_known_attribute(name)
+                }
+                None => return Ok(check::standard_attribute(&text).unwrap_or(0)),
+            },
             Dynamic::HasInclude => {
                 let is_literal = text.starts_with('<') && text.ends_with('>');
                 let header =
@@ -126,27 +137,19 @@ impl Preprocessor<'_> {
             ),
             Dynamic::IsIdentifier => Keyword::of(&text).is_none(),
             _ => false,
-        })
+        };
+        Ok(holds.into())
     }
 }
 
-fn fixed(name: &str) -> Option<&'static str> {
+pub(super) fn fixed(name: &str) -> Option<&'static str> {
     Some(match name {
         "__STDC__" | "__ENDIAN_LITTLE__" | "__LITTLE_ENDIAN__" | "__LP64__" | "__GANTRY__" => "1",
         "__STDC_VERSION__" => "199901L",
         "__STDC_HOSTED__" | "ATOMIC_FLAG_INIT" => "0",
         "__ORDER_LITTLE_ENDIAN__" | "__BYTE_ORDER__" => "1234",
         "__ORDER_BIG_ENDIAN__" => "4321",
-        "__SIZE_TYPE__" | "__UINTPTR_TYPE__" | "__UINT64_TYPE__" => "unsigned long",
-        "__PTRDIFF_TYPE__" | "__INTPTR_TYPE__" | "__INT64_TYPE__" => "long",
-        "__SIZEOF_POINTER__" | "__SIZEOF_SIZE_T__" | "__SIZEOF_LONG__" | "CHAR_BIT" | "__CHAR_BIT__" => "8",
-        "__SIZEOF_INT__" => "4",
-        "__INT8_TYPE__" => "signed char",
-        "__UINT8_TYPE__" => "unsigned char",
-        "__INT16_TYPE__" => "short",
-        "__UINT16_TYPE__" => "unsigned short",
-        "__INT32_TYPE__" => "int",
-        "__UINT32_TYPE__" => "unsigned int",
+        "CHAR_BIT" | "__CHAR_BIT__" => "8",
         "CL_VERSION_1_0" => "100",
         "CL_VERSION_1_1" => "110",
         "CL_VERSION_1_2" => "120",
@@ -160,10 +163,10 @@ fn fixed(name: &str) -> Option<&'static str> {
         "SHRT_MAX" => "32767",
         "SHRT_MIN" => "(-32768)",
         "USHRT_MAX" => "65535",
-        "INT_MAX" | "__INT_MAX__" | "FP_ILOGBNAN" => "2147483647",
+        "INT_MAX" | "FP_ILOGBNAN" => "2147483647",
         "INT_MIN" | "FP_ILOGB0" => "(-2147483647-1)",
         "UINT_MAX" => "0xffffffffU",
-        "LONG_MAX" | "__LONG_MAX__" => "0x7fffffffffffffffL",
+        "LONG_MAX" => "0x7fffffffffffffffL",
         "LONG_MIN" => "(-0x7fffffffffffffffL-1)",
         "ULONG_MAX" => "0xffffffffffffffffUL",
         "INFINITY" | "HUGE_VALF" => "(__builtin_inff())",
@@ -176,18 +179,18 @@ fn fixed(name: &str) -> Option<&'static str> {
         "FLT_MAX_EXP" => "128",
         "FLT_MIN_10_EXP" => "(-37)",
         "FLT_MIN_EXP" => "(-125)",
-        "FLT_MAX" | "__FLT_MAX__" | "MAXFLOAT" => "0x1.fffffep127f",
-        "FLT_MIN" | "__FLT_MIN__" => "0x1.0p-126f",
-        "FLT_EPSILON" | "__FLT_EPSILON__" => "0x1.0p-23f",
+        "FLT_MAX" | "MAXFLOAT" => "0x1.fffffep127f",
+        "FLT_MIN" => "0x1.0p-126f",
+        "FLT_EPSILON" => "0x1.0p-23f",
         "DBL_DIG" => "15",
         "DBL_MANT_DIG" => "53",
         "DBL_MAX_10_EXP" => "308",
         "DBL_MAX_EXP" => "1024",
         "DBL_MIN_10_EXP" => "(-307)",
         "DBL_MIN_EXP" => "(-1021)",
-        "DBL_MAX" | "__DBL_MAX__" => "0x1.fffffffffffffp1023L",
-        "DBL_MIN" | "__DBL_MIN__" => "0x1.0p-1022L",
-        "DBL_EPSILON" | "__DBL_EPSILON__" => "0x1.0p-52L",
+        "DBL_MAX" => "0x1.fffffffffffffp1023L",
+        "DBL_MIN" => "0x1.0p-1022L",
+        "DBL_EPSILON" => "0x1.0p-52L",
         "HALF_DIG" => "3",
         "HALF_MANT_DIG" => "11",
         "HALF_MAX_10_EXP" => "4",

@@ -64,6 +64,11 @@ fn faulty_statements_are_refused() {
         ("switch (*p) { case 1 ... 3: case 2:; }", "already has a case 2"),
         ("return 1;", "cannot return a value"),
         ("*p = 09;", "base 8"),
+        ("int \\u0041;", "stray"),
+        ("{ __label__ a; a:; } goto a;", "no label 'a'"),
+        ("printf(\"%d\", (__int128)1);", "cannot print '__int128'"),
+        ("which((__int128)1);", "128-bit"),
+        ("__sync_fetch_and_add(p);", "does not take"),
         ("*p = 1f;", "invalid suffix 'f'"),
         ("*p = 1 \u{2212} 2;", "U+2212"),
         ("_Static_assert(0, \"no\");", "failed: \"no\""),
@@ -82,7 +87,10 @@ fn faulty_units_are_refused() {
         ("kernel void k(bool b) {}", "'bool'"),
         ("void f() { local int a; }", "only a kernel"),
         ("void f(int); void f(float);", "declared before"),
-        ("void f(void); kernel void k() { f(); }", "never defined"),
+        ("int f(a) int b; { return 0; }", "'b' is not a parameter"),
+        ("int f(a);", "unknown type name 'a'"),
+        ("typedef int F(void); F *f;", "function pointers"),
+        ("int f(void) __asm__(\"g\");", "assembler names"),
         ("void g(void); void f() { g(); } void g() { f(); } kernel void k() { f(); }", "recursive"),
         ("kernel void k() {", "expected '}' before the end"),
         ("#include \"absent.h\"", "cannot find the header \"absent.h\""),
@@ -119,6 +127,11 @@ fn what_clang_tolerates_earns_a_warning() {
         ("printf(\"%%%5.2f %v2hld %lu %d\", 1.f, (int2)1, 1L, 1L);", "'%d' does not print 'long'"),
         ("printf(\"%s %c\", \"a\");", "more conversions"),
         ("int a __attribute__((odd));", "'odd'"),
+        ("[[packed]] int a;", "'packed'"),
+        ("int a __attribute__((cleanup(f)));", "'cleanup', so results may differ"),
+        ("float a __attribute__((mode(SI)));", "'mode'"),
+        ("int a __attribute__((mode(XF)));", "'mode'"),
+        ("struct { int n, a[]; } s = {1, {2}};", "too many values"),
         ("\n#define A 1\n#define A 2\n", "redefined"),
         ("\n#pragma OPENCL EXTENSION cl_other : enable\n", "'cl_other'"),
     ] {
@@ -152,4 +165,27 @@ fn a_long_log_keeps_its_error_and_counts_the_rest() {
         "{log}"
     );
     assert_eq!(render_log(&compiled.diagnostics, true).matches("a.cl:").count(), 501);
+}
+
+#[test]
+fn relying_on_128_bits_in_long_long_names_the_cure() {
+    for body in [
+        "unsigned long long x = *p; *p = x * x >> 64;",
+        "long long x = *p; const int half_way = 64; x <<= half_way;",
+        "*p = (1ULL << 100) % 7;",
+        "constant ulong x = 1LL << 64;",
+        "int a[1ULL << 64 >> 63];",
+        "ulong2 x = as_ulong2(1ULL);",
+        "_Static_assert(sizeof(long long) == 16, \"\");",
+    ] {
+        let log = log(&in_kernel(body), "-w");
+        assert!(log.matches("error:").count() == 1 && log.contains("use '__int128'"), "{body}\n{log}");
+    }
+}
+
+#[test]
+fn only_the_sub_group_size_that_holds_passes_in_silence() {
+    let source = |size| format!("kernel __attribute__((intel_reqd_sub_group_size({size}))) void k() {{}}");
+    says_only(&source("2 * 4"), "warning", "sub-groups always have 16");
+    assert_eq!(log(&source("16"), ""), "");
 }

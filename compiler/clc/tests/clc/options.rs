@@ -33,3 +33,19 @@ fn link_options_need_a_library() {
             .create_library
     );
 }
+
+#[test]
+fn an_apostrophe_is_part_of_a_path() {
+    for (text, folders) in [
+        ("-I /a/o'clock", &["/a/o'clock"][..]),
+        ("-I /a/o'clock -I/b/d'or -DC='c' -I 'two words'", &["/a/o'clock", "/b/d'or", "two words"]),
+        ("-I a' -I b'c -w -I 'tis", &["a'", "b'c", "'tis"]),
+        ("-I /a/'b -c'/d -I /a/my' - files' -I \"o'clock\"", &["/a/b -c/d", "/a/my - files", "o'clock"]),
+    ] {
+        assert_eq!(
+            Options::parse(text).unwrap().include_folders,
+            folders.iter().map(std::path::Path::new).collect::<Vec<_>>(),
+            "{text}"
+        );
+    }
+}
