@@ -14,13 +14,16 @@ ifeq ($(shell id -u)$(if $(filter-out root,$(SUDO_USER)),+sudo),0+sudo)
 AS_BUILDER := sudo -u $(SUDO_USER) -H env PATH="$(shell getent passwd $(SUDO_USER) | cut -d: -f6)/.cargo/bin:$$PATH"
 endif
 
-.PHONY: build demo demo-mpi test test-tiers lint lint-scripts bench install uninstall deb wheel loader
+.PHONY: build demo demo-mpi test test-tiers soak lint lint-scripts bench install uninstall deb wheel loader spirv-producer
 
 build:
 	$(AS_BUILDER) $(CARGO) build --locked --workspace --profile $(PROFILE) --target-dir $(TARGET)
 
 loader:
 	@packaging/need ocl-icd-opencl-dev gcc libc6-dev
+
+spirv-producer:
+	@packaging/need clang-15 llvm-spirv-15 spirv-tools
 
 demo: loader build
 	$(CC) -O2 -Wall -o $(BUILT)/demo examples/demo.c -lOpenCL
@@ -33,13 +36,21 @@ demo-mpi: loader build
 
 # Every command selects the whole workspace, so that dependencies are built with one set of features, once.
 TEST := GANTRY_TEST_DRIVER=$(TARGET)/debug/$(LIBRARY) $(CARGO) test --locked --workspace --no-fail-fast
-test: loader
+test: loader spirv-producer
 	$(CARGO) build --locked --workspace
 	$(TEST) --tests
 
 test-tiers: test
 	GANTRY_TIER=cranelift $(TEST) --test driver
 	GANTRY_TIER=wide $(TEST) --test driver
+
+# DRIVER names a library in place of this tree's, SEED the first seed, and SOAK more options for the tool.
+MINUTES ?= 10
+JOBS ?= $(shell nproc)
+soak: loader spirv-producer $(if $(DRIVER),,build)
+	$(CARGO) build --locked --workspace --bin gantry-random
+	$(TARGET)/debug/gantry-random --driver "$(or $(DRIVER),$(BUILT)/$(LIBRARY))" --folder $(TARGET)/soak \
+	    --minutes $(MINUTES) --jobs $(JOBS) $(if $(SEED),--seeds $(SEED)..) $(SOAK)
 
 lint: lint-scripts
 	$(CARGO) fmt --all --check

@@ -5,4 +5,3 @@ mod cache;
 mod execute;
 mod kernel_files;
 mod linking;
-mod random;

@@ -1,6 +1,5 @@
-//! The scalar passes: the shapes that they must produce, and agreement with the interpreter on random IR.
+//! The scalar passes: the shapes that they must produce, and their agreement with the interpreter.
 
-mod generator;
+mod division;
 mod packing;
-mod random;
 mod shapes;
