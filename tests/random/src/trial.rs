@@ -60,15 +60,13 @@ impl Driver {
     ) -> io::Result<Option<Failure>> {
         let source = prelude::complete(&case.source, setting);
         let program = match setting.route {
-            Route::Source => Some(source.into_bytes()),
-            _ if expectation.is_misaligned => None,
+            Route::Source => Ok(source.into_bytes()),
+            _ if expectation.is_misaligned => Err("clang does not define misaligned words".into()),
             route => spirv::compile(&source, case.modern, route == Route::OptimisedSpirv)?,
         };
-        let Some(program) = program else {
-            return Ok(Some(Failure {
-                fault: Fault::Untestable,
-                detail: "there is no valid SPIR-V for it".into(),
-            }));
+        let program = match program {
+            Ok(program) => program,
+            Err(detail) => return Ok(Some(Failure { fault: Fault::Untestable, detail })),
         };
         let job =
             Job { case: case.clone(), setting: setting.clone(), expectation: expectation.clone(), program };
