@@ -5,7 +5,8 @@
 //!
 //! Cost: linear for each level of nested loops.
 
-use crate::nest::{Nest, edges_between};
+use crate::dataflow::{Fact, solve};
+use crate::nest::Nest;
 use gantry_ir::cfg::Cfg;
 use gantry_ir::loops::Loop;
 use gantry_ir::{
@@ -40,6 +41,7 @@ pub struct Origin(Classes);
 impl Origin {
     pub const UNKNOWN: Self = Self(EVERYTHING);
     pub const OVERLAPPING_BUFFER: Self = Self(OVERLAPPING);
+    pub const ANY_GLOBAL: Self = Self(GLOBAL);
 
     /// An object that overlaps no other. Objects of one space share a class when the numbers run out.
     pub fn distinct(space: Space, number: usize) -> Self {
@@ -59,6 +61,12 @@ impl Origin {
     /// Forgets the object and keeps the space.
     pub fn blurred(self) -> Self {
         self.space().map_or(Self::UNKNOWN, |space| Self(classes_of(space)))
+    }
+}
+
+impl Fact for Origin {
+    fn join(self, other: Self) -> Self {
+        Self(self.0 | other.0)
     }
 }
 
@@ -115,66 +123,32 @@ pub struct Aliases<'a> {
 
 impl<'a> Aliases<'a> {
     pub fn new(function: &Function, cfg: &Cfg, surroundings: Surroundings<'a>) -> Self {
-        let mut origins = SecondaryMap::<Value, Origin>::with_capacity(function.values.len());
-        for (index, &param) in function.params().iter().enumerate() {
-            origins[param] = surroundings.params.get(index).copied().unwrap_or(Origin::UNKNOWN);
-        }
-        let mut aliases = Self { origins, surroundings: Some(surroundings) };
-        while aliases.propagate(function, cfg, surroundings) {}
-        aliases
+        let Surroundings { params, globals, .. } = surroundings;
+        let of_param = |index: usize| params.get(index).copied().unwrap_or(Origin::UNKNOWN);
+        let origins = solve(
+            function,
+            cfg,
+            |ty| ty == Type::PTR,
+            of_param,
+            |value, known| match *function.op(value) {
+                Op::Const(0) | Op::Undef => Origin::default(),
+                Op::SlotAddress(slot) => Origin::distinct(Space::Private, params.len() + slot.index()),
+                Op::GlobalAddress(id) => Origin::distinct(globals[id].space, params.len() + id.index()),
+                // An offset from null is an integer made into an address.
+                Op::Binary(BinOp::PtrAdd, base, _) if function.as_const(base).is_none() => known[base],
+                Op::Select(_, a, b) => known[a].join(known[b]),
+                _ => Origin::UNKNOWN,
+            },
+        );
+        Self { origins, surroundings: Some(surroundings) }
     }
 
-    /// Says whether a parameter's origin grew, so that another round is needed.
-    fn propagate(&mut self, function: &Function, cfg: &Cfg, surroundings: Surroundings) -> bool {
-        let mut grew = false;
-        for &block in &cfg.order {
-            let data = &function.blocks[block];
-            for (index, &param) in
-                data.params.iter().enumerate().filter(|(_, param)| function.ty(**param) == Type::PTR)
-            {
-                let edges =
-                    cfg.predecessors[block].iter().flat_map(|&source| edges_between(function, source, block));
-                let before = self.origins[param];
-                let after =
-                    edges.fold(before.0, |all, edge| all | self.origin(function, edge.arguments[index]).0);
-                self.origins[param] = Origin(after);
-                grew |= after != before.0;
-            }
-            for &inst in data.insts.iter().filter(|&&inst| function.ty(inst) == Type::PTR) {
-                self.origins[inst] = match *function.op(inst) {
-                    Op::SlotAddress(slot) => {
-                        Origin::distinct(Space::Private, surroundings.params.len() + slot.index())
-                    }
-                    Op::GlobalAddress(id) => Origin::distinct(
-                        surroundings.globals[id].space,
-                        surroundings.params.len() + id.index(),
-                    ),
-                    // An offset from null is an integer made into an address.
-                    Op::Binary(BinOp::PtrAdd, base, _) if function.as_const(base).is_none() => {
-                        self.origins[base]
-                    }
-                    Op::Select(_, a, b) => Origin(self.origin(function, a).0 | self.origin(function, b).0),
-                    _ => Origin::UNKNOWN,
-                };
-            }
-        }
-        grew
-    }
-
-    pub fn is_for_groups(&self) -> bool {
-        self.surroundings.is_none()
-    }
-
-    pub fn origin(&self, function: &Function, address: Value) -> Origin {
-        if function.as_const(address).is_some_and(|bits| bits != 0) {
-            Origin::UNKNOWN
-        } else {
-            self.origins[address]
-        }
+    pub fn origin(&self, address: Value) -> Origin {
+        self.origins[address]
     }
 
     fn place(&self, function: &Function, address: Value, space: Space, ty: Type) -> Place {
-        let known = classes_of(space) & self.origin(function, address).0;
+        let known = classes_of(space) & self.origin(address).0;
         let (base, offset) = split_offset(function, address);
         Place {
             classes: if known == 0 { classes_of(space) } else { known },

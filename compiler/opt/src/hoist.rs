@@ -10,7 +10,7 @@ use crate::alias::{Aliases, Classes, split_offset};
 use crate::cost::{EXPENSIVE, cost};
 use crate::nest::Nest;
 use gantry_ir::loops::Loop;
-use gantry_ir::{AccessKind, Block, Function, LaunchHeader, Op, SecondaryMap, Space, Type, Value};
+use gantry_ir::{AccessKind, Block, Function, LaunchHeader, Op, SecondaryMap, Value};
 use std::mem::offset_of;
 
 /// How many instructions may leave the conditional parts of one loop.
@@ -32,19 +32,21 @@ struct LoopState {
 struct Hoister<'a> {
     nest: &'a Nest,
     aliases: &'a Aliases<'a>,
+    argument_bytes: Option<u32>,
     homes: SecondaryMap<Value, Option<Block>>,
     states: SecondaryMap<Loop, LoopState>,
     written: SecondaryMap<Loop, Classes>,
 }
 
-/// Says whether anything moved.
-pub fn hoist(function: &mut Function, nest: &Nest, aliases: &Aliases) -> bool {
+/// Says whether anything moved. `argument_bytes` is the size of the argument block, for the entry of work-group IR.
+pub fn hoist(function: &mut Function, nest: &Nest, aliases: &Aliases, argument_bytes: Option<u32>) -> bool {
     if nest.loops.loops.is_empty() {
         return false;
     }
     let mut hoister = Hoister {
         nest,
         aliases,
+        argument_bytes,
         homes: function.defining_blocks(),
         states: survey(function, nest),
         written: aliases.written_in_loops(function, nest),
@@ -79,19 +81,17 @@ fn survey(function: &Function, nest: &Nest) -> SecondaryMap<Loop, LoopState> {
     states
 }
 
-/// Whether an address lies in the launch header or the argument block of a work-group function.
-fn is_launch_data(function: &Function, address: Value) -> bool {
-    let types = function.params().iter().map(|&param| function.ty(param));
-    if !types.eq([Type::PTR, Type::PTR, Type::I64, Type::I64, Type::I64]) {
-        return false;
-    }
-    let (launch, base) = (function.params()[0], split_offset(function, address).0);
-    match *function.op(base) {
-        Op::Load { address, .. } => {
-            split_offset(function, address) == (launch, offset_of!(LaunchHeader, arguments) as i64)
-        }
-        _ => base == launch,
-    }
+/// Whether a load stays within the launch header or the argument block. One that never runs may be anywhere.
+fn reads_launch_data(entry: &Function, inst: Value, argument_bytes: u32) -> bool {
+    let Op::Load { address, .. } = *entry.op(inst) else { return false };
+    let (launch, (base, offset)) = (entry.params()[0], split_offset(entry, address));
+    let arguments = (launch, offset_of!(LaunchHeader, arguments) as i64);
+    let size = match *entry.op(base) {
+        Op::Load { address, .. } if split_offset(entry, address) == arguments => argument_bytes.into(),
+        _ if base == launch => size_of::<LaunchHeader>() as i64,
+        _ => 0,
+    };
+    (0..=size - i64::from(entry.ty(inst).bytes())).contains(&offset)
 }
 
 impl Hoister<'_> {
@@ -147,8 +147,8 @@ impl Hoister<'_> {
         if let Op::Load { access, .. } | Op::Gather { access, .. } | Op::GatherRows { access, .. } = *op {
             let unchanged =
                 self.aliases.reads(function, inst).is_some_and(|place| place.classes & self.written[id] == 0);
-            let cannot_fault = matches!(*op, Op::Load { address, .. }
-                if access.space == Space::Constant && self.aliases.is_for_groups() && is_launch_data(function, address));
+            let cannot_fault =
+                self.argument_bytes.is_some_and(|size| reads_launch_data(function, inst, size));
             let is_safe = cannot_fault || self.dominates(block, state.before_ends);
             return access.kind == AccessKind::Plain && unchanged && is_safe && !state.has_barrier;
         }

@@ -9,7 +9,9 @@ use crate::hoist::hoist;
 use crate::inline::Inliner;
 use crate::nest::Nest;
 use crate::promote::promote;
+use crate::provenance::{Argument, Provenances};
 use crate::queries::{pass_answers, receive_answers};
+use crate::rebase::rebase_addresses;
 use crate::regroup::regroup;
 use crate::rewrite::{rewrite, simplify};
 use crate::schedule::Schedule;
@@ -35,6 +37,8 @@ struct Optimiser<'a> {
     module: &'a Module,
     specialisation: &'a Specialisation,
     inliner: Inliner<'a>,
+    /// Those of the kernel's function.
+    arguments: Vec<Argument>,
     /// The functions of the result, in order.
     instances: Vec<Instance>,
     ids: FxHashMap<Instance, FuncId>,
@@ -49,6 +53,7 @@ pub fn optimise(module: &Module, kernel: &Kernel, specialisation: &Specialisatio
         module,
         specialisation,
         inliner: Inliner::new(module, &[kernel.function], specialisation.effort),
+        arguments: Argument::of_kernel(kernel, specialisation.small_buffers),
         instances: vec![(kernel.function, argument_origins(kernel, specialisation))],
         ids: FxHashMap::default(),
     };
@@ -71,6 +76,7 @@ fn argument_origins(kernel: &Kernel, specialisation: &Specialisation) -> Vec<Ori
             {
                 (1, Origin::distinct(space, origins.len()))
             }
+            ParamKind::Pointer(_) if specialisation.unknown_buffers => (1, Origin::ANY_GLOBAL),
             ParamKind::Pointer(_) => (1, Origin::OVERLAPPING_BUFFER),
             ParamKind::Image(..) | ParamKind::Sampler => (1, Origin::UNKNOWN),
         };
@@ -81,15 +87,11 @@ fn argument_origins(kernel: &Kernel, specialisation: &Specialisation) -> Vec<Ori
 
 impl Optimiser<'_> {
     fn optimise_function(&mut self, (id, params): &Instance, is_kernel: bool) -> Function {
-        let Specialisation { queries, has_fma, near, effort, .. } = self.specialisation;
+        let Specialisation { queries, has_fma, effort, .. } = self.specialisation;
         let globals = &self.module.globals;
-        let context = Context {
-            globals: Some(globals),
-            queries,
-            has_fma: *has_fma,
-            near: *near,
-            expand_division: false,
-        };
+        let arguments: &[Argument] = if is_kernel { &self.arguments } else { &[] };
+        let context =
+            Context { globals: Some(globals), queries, has_fma: *has_fma, arguments, expand_division: false };
         let known: &[Known] = if is_kernel { &self.specialisation.params } else { &[] };
         let inliner = &self.inliner;
         let writes_shared = |callee| inliner.summary(callee).writes_shared;
@@ -117,18 +119,22 @@ impl Optimiser<'_> {
         }
 
         let nest = Nest::with_preheaders(&mut function);
+        time("rebase addresses", || {
+            let provenances = Provenances::new(&function, &nest.cfg, globals, arguments);
+            rebase_addresses(&mut function, &nest, &provenances);
+        });
         let aliases = Aliases::new(&function, &nest.cfg, surroundings);
         if is_kernel {
             mark_read_only(&mut function, &nest.cfg, &aliases);
         }
         time("forward", || forward(&mut function, &nest, &aliases));
-        time("hoist", || hoist(&mut function, &nest, &aliases));
+        time("hoist", || hoist(&mut function, &nest, &aliases, None));
         time("regroup", || regroup(&mut function, &nest));
         if time("carry memory", || carry_memory(&mut function, &nest, &aliases)) {
             time("simplify", || simplify(&mut function, context, known));
             let nest = Nest::with_preheaders(&mut function);
             let aliases = Aliases::new(&function, &nest.cfg, surroundings);
-            time("hoist", || hoist(&mut function, &nest, &aliases));
+            time("hoist", || hoist(&mut function, &nest, &aliases, None));
         }
         time("simplify", || simplify(&mut function, Context { expand_division: true, ..context }, known));
         time("clean", || clean(&mut function));
@@ -160,7 +166,7 @@ impl Optimiser<'_> {
                 let aliases =
                     aliases.get_or_insert_with(|| Aliases::new(function, &Cfg::new(function), surroundings));
                 origins.extend(arguments.iter().map(|&argument| match function.ty(argument) {
-                    Type::PTR => aliases.origin(function, argument).blurred(),
+                    Type::PTR => aliases.origin(argument).blurred(),
                     _ => Origin::UNKNOWN,
                 }));
             }
@@ -172,12 +178,23 @@ impl Optimiser<'_> {
 
 /// Improves a function of work-group IR, which need not be reducible.
 pub fn tidy(function: &mut Function) {
+    tidy_with(function, None);
+}
+
+/// Tidies each function of a kernel's work-group module.
+pub fn tidy_module(module: &mut Module, kernel: &Kernel) {
+    for (id, function) in &mut module.functions {
+        tidy_with(function, (id.index() == 0).then(|| kernel.argument_layout().1));
+    }
+}
+
+fn tidy_with(function: &mut Function, argument_bytes: Option<u32>) {
     let context = Context { expand_division: true, ..Context::default() };
     time("clean", || clean(function));
     time("simplify", || simplify(function, context, &[]));
     let mut changed = time("clean", || clean_and_report(function));
     let (nest, aliases) = (Nest::with_preheaders(function), Aliases::default());
-    changed |= time("hoist", || hoist(function, &nest, &aliases));
+    changed |= time("hoist", || hoist(function, &nest, &aliases, argument_bytes));
     changed |= time("forward", || forward(function, &nest, &aliases));
     if changed {
         time("simplify", || simplify(function, context, &[]));

@@ -26,7 +26,7 @@ pub fn infer_spaces(function: &mut Function, cfg: &Cfg, aliases: &Aliases) -> bo
         else {
             continue;
         };
-        let Some(inferred) = aliases.origin(function, address).space() else { continue };
+        let Some(inferred) = aliases.origin(address).space() else { continue };
         let space = match &mut function.values[inst].op {
             Op::Load { access, .. } | Op::Store { access, .. } => &mut access.space,
             Op::Atomic { space, .. } | Op::CompareExchange { space, .. } => space,

@@ -27,8 +27,10 @@ pub struct Specialisation {
     pub queries: Vec<(Query, u64)>,
     /// Whether no two pointer arguments overlap.
     pub disjoint_buffers: bool,
-    /// Whether every object is so small that no index into it comes near the limits of an `int`.
-    pub near: bool,
+    /// Whether every pointer argument lies in an object of at most [`SMALL_OBJECT_BYTES`](crate::SMALL_OBJECT_BYTES).
+    pub small_buffers: bool,
+    /// Whether a pointer argument may lead anywhere, even to a variable of the program, as an SVM pointer can.
+    pub unknown_buffers: bool,
     /// Whether `MulAdd` becomes `Fma`, and not a product and a sum.
     pub has_fma: bool,
     pub effort: Effort,

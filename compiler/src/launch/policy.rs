@@ -10,8 +10,8 @@ use super::site::Site;
 use super::{BufferExtent, KernelCode, NdRange, Overrides, Request, Tier};
 use gantry_codegen::Cpu;
 use gantry_ir::{ParamKind, Query, Scalar};
-use gantry_opt::group::{NEAR_BYTES, Plan};
-use gantry_opt::{Effort, Known, Specialisation};
+use gantry_opt::group::Plan;
+use gantry_opt::{Effort, Known, SMALL_OBJECT_BYTES, Specialisation};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -36,7 +36,8 @@ pub struct Circumstances {
     pub range: NdRange,
     pub threads: usize,
     pub streaming: Streaming,
-    near: bool,
+    small_buffers: bool,
+    unknown_memory: bool,
     disjoint: bool,
     overrides: Overrides,
 }
@@ -59,7 +60,9 @@ impl Circumstances {
             range: request.range,
             threads: request.threads,
             streaming,
-            near: !request.unknown_memory && buffers.iter().all(|buffer| buffer.size <= NEAR_BYTES),
+            small_buffers: !request.unknown_memory
+                && buffers.iter().all(|buffer| buffer.size <= SMALL_OBJECT_BYTES),
+            unknown_memory: request.unknown_memory,
             disjoint: !request.unknown_memory
                 && buffers.len() <= 32
                 && buffers.iter().enumerate().all(is_apart),
@@ -190,13 +193,14 @@ impl Key {
             merged: geometry.merged,
             extents: single_rows.map(|single| single.then_some(1)),
             whole_bundles: false,
-            near: circumstances.near && kernel.program.globals.layout.size <= NEAR_BYTES,
+            small_buffers: circumstances.small_buffers,
             streaming: false,
             thorough: best,
         };
         let specialisation = Specialisation {
             disjoint_buffers: best && circumstances.disjoint,
-            near: plan.near,
+            small_buffers: plan.small_buffers,
+            unknown_buffers: circumstances.unknown_memory,
             has_fma: cpu.has_fma(),
             effort: if best { Effort::Full } else { Effort::Quick },
             ..Specialisation::default()

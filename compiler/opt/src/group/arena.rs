@@ -30,6 +30,19 @@ impl GlobalLayout {
         }
         layout
     }
+
+    /// Gives the variables their initial values, in a zeroed block that lies at `address`.
+    pub fn initialise(&self, module: &Module, block: &mut [u8], address: u64) {
+        for (id, global) in module.globals.iter().filter(|(_, global)| global.space != Space::Local) {
+            let own = &mut block[self.offsets[id] as usize..][..global.size as usize];
+            own[..global.initial.len()].copy_from_slice(&global.initial);
+            for relocation in &global.relocations {
+                let target = address + self.offsets[relocation.target];
+                own[relocation.offset as usize..][..8]
+                    .copy_from_slice(&target.wrapping_add_signed(relocation.addend).to_ne_bytes());
+            }
+        }
+    }
 }
 
 /// The bytes at the end of an arena that hold nothing, and that vector loads may read.

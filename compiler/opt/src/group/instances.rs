@@ -52,9 +52,7 @@ pub fn analyse(module: &Module, plan: &Plan, private: &PrivateLayout) -> Vec<Ins
                     let known =
                         wanted.entry((*callee, callee_lanes)).or_insert_with(|| shapes.clone().collect());
                     for (known, shape) in known.iter_mut().zip(shapes) {
-                        *known = Some(known.join(shape))
-                            .filter(|shape| !shape.has_vector())
-                            .unwrap_or(Shape::Varying);
+                        *known = known.join(shape);
                     }
                 }
             }
@@ -113,6 +111,6 @@ fn transfer(
         }),
         Op::SlotAddress(_) | Op::Result(..) => Shape::Varying,
         ref op if op.has_effect() => Shape::Varying,
-        _ => shape::of_arithmetic(function, value, plan.near, shape),
+        _ => shape::of_arithmetic(function, value, shape),
     }
 }

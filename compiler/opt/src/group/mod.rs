@@ -3,6 +3,7 @@
 //! A *bundle* is the work-items that share the lanes of a vector. [`widen`] makes the code for one bundle,
 //! and [`regions`] wraps it in loops over the bundles of a group, cut at its barriers.
 
+mod alignment;
 mod arena;
 mod axis;
 mod divergence;
@@ -50,16 +51,13 @@ pub struct Plan {
     pub extents: [Option<u32>; 3],
     /// Whether every bundle has a work-item in each lane.
     pub whole_bundles: bool,
-    /// Whether every object is at most [`NEAR_BYTES`] long, so that offsets within it fit in 32 bits.
-    pub near: bool,
+    /// As in [`Specialisation`](crate::Specialisation).
+    pub small_buffers: bool,
     /// Whether stores to buffers that the kernel never reads bypass the cache.
     pub streaming: bool,
     /// Whether faster code is worth a longer compilation.
     pub thorough: bool,
 }
-
-/// The largest object under [`Plan::near`]. Two offsets and a bundle's span then still fit in an `i32`.
-pub const NEAR_BYTES: u64 = 1 << 30;
 
 impl Plan {
     /// Whether a tile is a single bundle, which needs no barriers.
@@ -95,7 +93,7 @@ impl Prepared {
         parameters::bind_aggregates(&mut module, kernel);
         module.functions.values_mut().for_each(schedule::canonicalise);
         let outlined = retries::outlined(&module);
-        let unrolled = (plan.near && plan.thorough && plan.lanes > 1)
+        let unrolled = (plan.small_buffers && plan.thorough && plan.lanes > 1)
             .then(|| row_loops::unrolled(outlined.as_ref().unwrap_or(&module), plan))
             .flatten();
         Self { module, for_vectors: unrolled.or(outlined), kernel: kernel.clone() }
@@ -110,7 +108,7 @@ impl Prepared {
         pressure::profile(self.for_vectors.as_ref().unwrap_or(&self.module), plan)
     }
 
-    /// The result needs [`crate::tidy`].
+    /// The result needs [`crate::tidy_module`].
     pub fn lower(&self, plan: &Plan, globals: &GlobalLayout) -> Lowered {
         let mut notes = Vec::new();
         let source = self.for_vectors.as_ref().filter(|_| plan.lanes > 1).unwrap_or(&self.module);

@@ -73,21 +73,24 @@ fn copy_to_slot(function: &mut Function, index: usize, param: &Param) {
     builder.function.blocks[Block::ENTRY].params = std::mem::take(&mut entry.params);
     builder.function.blocks[body] = entry;
 
-    // The argument block is padded to 8 bytes, so whole words can be copied.
-    let size = u64::from(param.size).next_multiple_of(4);
+    let size = u64::from(param.size);
+    let unit = if size.is_multiple_of(4) { Type::I32 } else { Type::I8 };
     let copy = builder.slot(size, param.align, &param.name);
     builder.function.map_operands(|value| if value == source { copy } else { value });
     let step = builder.add_block();
     let offset = builder.function.add_param(step, Type::I64);
     let zero = builder.int(Type::I64, 0);
-    builder.jump(step, &[zero]);
+    match size {
+        0 => builder.jump(body, &[]),
+        _ => builder.jump(step, &[zero]),
+    }
 
     builder.block = step;
     let from = builder.binary(BinOp::PtrAdd, source, offset);
-    let word = builder.load(Type::I32, from, Access::plain(Space::Constant, 1));
+    let word = builder.load(unit, from, Access::plain(Space::Constant, 1));
     let to = builder.binary(BinOp::PtrAdd, copy, offset);
-    builder.store(to, word, Access::plain(Space::Private, 4));
-    let next = builder.binary_imm(BinOp::Add, offset, 4);
+    builder.store(to, word, Access::plain(Space::Private, unit.bytes()));
+    let next = builder.binary_imm(BinOp::Add, offset, unit.bytes().into());
     let more = builder.compare_imm(Cond::ULt, next, size as i64);
     builder.branch(more, gantry_ir::Edge { target: step, arguments: vec![next] }, body);
     *function = builder.finish();

@@ -9,8 +9,8 @@ pub enum Shape {
     Uniform,
     /// Lane `n` is lane 0 plus `n` times the stride, wrapping at the type's width.
     Strided(i64),
-    /// An `I64` whose low 32 bits are strided: an extended `int`, which may have wrapped between lanes.
-    /// As an offset into a near object it is as good as strided, since only those bits can matter.
+    /// An `I64` or a `Ptr` whose low 32 bits are strided: made from an extended `int`, which may have wrapped between
+    /// lanes. As the address of an access to a small object it is as good as strided, since only those bits can matter.
     LowStrided(i64),
     Varying,
 }
@@ -107,7 +107,7 @@ pub fn linear_stride(
 }
 
 /// The shape of a pure operation.
-pub fn of_arithmetic(function: &Function, value: Value, near: bool, shape: impl Fn(Value) -> Shape) -> Shape {
+pub fn of_arithmetic(function: &Function, value: Value, shape: impl Fn(Value) -> Shape) -> Shape {
     let (mut uniform, mut low_only) = (true, false);
     function.op(value).for_each_operand(|operand| {
         let shape = shape(operand);
@@ -120,16 +120,14 @@ pub fn of_arithmetic(function: &Function, value: Value, near: bool, shape: impl 
     let scalar = function.ty(value).scalar;
     let stride = |operand: Value| shape(operand).stride();
     match *function.op(value) {
-        Op::Cast(CastOp::SExt | CastOp::ZExt, a) if near && scalar == Scalar::I64 => {
-            Shape::linear(stride(a), true)
-        }
+        Op::Cast(CastOp::SExt | CastOp::ZExt, a) if scalar == Scalar::I64 => Shape::linear(stride(a), true),
         Op::Binary(BinOp::And, a, b)
-            if near && scalar == Scalar::I64 && function.as_const(b) == Some(0xffff_ffff) =>
+            if scalar == Scalar::I64 && function.as_const(b) == Some(0xffff_ffff) =>
         {
             Shape::linear(stride(a), true)
         }
         Op::Select(condition, a, b) if shape(condition) == Shape::Uniform => shape(a).join(shape(b)),
         Op::Cast(CastOp::Bitcast, _) if low_only => Shape::Varying,
-        _ => Shape::linear(linear_stride(function, value, stride), low_only && scalar == Scalar::I64),
+        _ => Shape::linear(linear_stride(function, value, stride), low_only && scalar.bits() == 64),
     }
 }

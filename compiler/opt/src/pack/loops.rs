@@ -182,7 +182,7 @@ impl<'a> Vectoriser<'a> {
             let first = self.b.function.add_param(self.head, self.b.ty(entering[entering.len() - 1]));
             carried.push(first);
             let lanes = match recurrence {
-                Recurrence::Induction(stride) if stride.unsigned_abs() > MAX_STRIDE => return None,
+                Recurrence::Induction(stride) if !self.wraps_at_most_once(stride, ty.scalar) => return None,
                 Recurrence::Induction(stride) => {
                     Lanes::Affine { stride, first, last: self.advance(first, self.span(stride)) }
                 }
@@ -227,6 +227,11 @@ impl<'a> Vectoriser<'a> {
             self.b.jump(to, &arguments);
         }
         Some(())
+    }
+
+    /// Whether a counter moves by less than half its range in a round, so that its ends show whether it wrapped.
+    fn wraps_at_most_once(&self, stride: i64, scalar: Scalar) -> bool {
+        stride.unsigned_abs() <= MAX_STRIDE && self.span(stride).unsigned_abs() < 1 << (scalar.bits() - 1)
     }
 
     /// The distance from a round's first iteration to its last.

@@ -2,12 +2,14 @@
 
 use super::{Facts, Simplifier};
 use crate::alias::split_offset;
+use crate::provenance::{Argument, is_small_variable};
 use gantry_ir::{AccessKind, BinOp, CastOp, Cond, Linkage, Op, Scalar, Space, Type, Value, eval};
 
 /// How many operations deep an offset is searched for a constant term.
 const SEARCH_DEPTH: u32 = 6;
-/// The largest constant that is taken out of an index into a near object.
-const MAX_STEP: u64 = 1 << 16;
+/// An index into a small object stays far from the limits of an `int` while the constants beside it, and its
+/// scale, are no larger than these.
+const MAX_STEP: u64 = 1 << 24;
 const MAX_SCALE: u64 = 1 << 10;
 
 impl Simplifier<'_> {
@@ -25,8 +27,7 @@ impl Simplifier<'_> {
                 inner.map(|(x, first)| self.offset_by(x, first.wrapping_add(bytes)))
             };
         }
-        let is_near = self.context.near && self.bits(base).is_none();
-        let term = self.constant_term(offset, SEARCH_DEPTH, is_near);
+        let term = self.constant_term(offset, SEARCH_DEPTH, None);
         if inner.is_none() && term.is_none() {
             return None;
         }
@@ -35,16 +36,34 @@ impl Simplifier<'_> {
         Some(self.offset_by(variable, first.wrapping_add(second)))
     }
 
-    /// Takes a constant out of an offset or an index. `is_whole` says that the value, perhaps scaled, is all of an
-    /// offset into a near object, so that neither it nor what lies a small step away can have wrapped.
-    fn constant_term(&mut self, value: Value, depth: u32, is_whole: bool) -> Option<(Value, u64)> {
+    /// Takes the constant out of `a[i + 1]`, where `a` is an anchor. Only the access shows that the sum does not
+    /// wrap, so the address keeps its form for any other use.
+    pub(super) fn accessed_address(&mut self, address: Value) -> Option<Value> {
+        let (variable, beside) = split_offset(&self.function, address);
+        let (base, offset) = self.operands(variable, BinOp::PtrAdd)?;
+        let mut params = self.function.params().iter().zip(self.context.arguments);
+        let is_anchor = is_small_variable(&self.function, self.context.globals?, base)
+            || params.any(|param| param == (&base, &Argument::Anchor));
+        if !is_anchor || beside.unsigned_abs() > MAX_STEP {
+            return None;
+        }
+        let (offset, term) = self.constant_term(offset, SEARCH_DEPTH, Some(1))?;
+        let variable = self.binary(BinOp::PtrAdd, base, offset);
+        Some(self.offset_by(variable, term.wrapping_add(beside as u64)))
+    }
+
+    /// Takes a constant out of an offset or an index. With a `scale`, the value times that is the whole way from an
+    /// anchor to an access, so that neither it nor what lies a small step away can have wrapped.
+    fn constant_term(&mut self, value: Value, depth: u32, scale: Option<u64>) -> Option<(Value, u64)> {
         let depth = depth.checked_sub(1)?;
         let ty = self.ty(value).scalar;
         match *self.op(value) {
             Op::Binary(op @ (BinOp::Shl | BinOp::Mul), x, y) => {
                 let by = self.bits(y)?;
-                let is_small = ty.signed(eval::binary(op, ty, 1, by)).unsigned_abs() <= MAX_SCALE;
-                let (rest, term) = self.constant_term(x, depth, is_whole && is_small)?;
+                let factor = ty.signed(eval::binary(op, ty, 1, by)).unsigned_abs();
+                let scale = scale.map(|scale| scale.saturating_mul(factor));
+                let (rest, term) =
+                    self.constant_term(x, depth, scale.filter(|scale| (1..=MAX_SCALE).contains(scale)))?;
                 Some((self.binary(op, rest, y), eval::binary(op, ty, term, by)))
             }
             Op::Binary(BinOp::Or, x, y) => {
@@ -53,7 +72,7 @@ impl Simplifier<'_> {
             Op::Binary(op @ (BinOp::Add | BinOp::Sub), x, y) => {
                 let parts = [x, y].map(|part| match self.bits(part) {
                     Some(bits) => Some((self.constant_like(part, 0), bits)),
-                    None => self.constant_term(part, depth.min(3), false),
+                    None => self.constant_term(part, depth.min(3), None),
                 });
                 let [(x, left), (y, right)] = [parts[0].unwrap_or((x, 0)), parts[1].unwrap_or((y, 0))];
                 (parts != [None; 2]).then(|| (self.binary(op, x, y), eval::binary(op, ty, left, right)))
@@ -61,13 +80,13 @@ impl Simplifier<'_> {
             Op::Cast(op @ (CastOp::SExt | CastOp::ZExt), index)
                 if ty == Scalar::I64 && self.ty(index).scalar.is_int() =>
             {
-                let (x, term) = self.constant_term(index, depth, false)?;
+                let (x, term) = self.constant_term(index, depth, None)?;
                 let (ty, facts) = (self.ty(x).scalar, self.facts(x));
                 let (step, limits) = (ty.signed(term), Facts::unknown(ty));
                 let never_carries = facts.possible & term == 0 && step >= 0;
                 let never_wraps =
                     op == CastOp::SExt && facts.min + step >= limits.min && facts.max + step <= limits.max;
-                let op = match is_whole && ty == Scalar::I32 && step.unsigned_abs() <= MAX_STEP {
+                let op = match scale.is_some() && ty == Scalar::I32 && step.unsigned_abs() <= MAX_STEP {
                     true => CastOp::SExt,
                     false => (never_carries || never_wraps).then_some(op)?,
                 };

@@ -19,6 +19,7 @@ mod vector;
 
 pub use facts::Facts;
 
+use crate::provenance::Argument;
 use dominance::GrowingTree;
 use gantry_ir::{
     BinOp, Block, CastOp, Cond, EntityRef, Function, Global, GlobalId, Loc, Op, PrimaryMap, Query, Scalar,
@@ -38,7 +39,8 @@ pub struct Context<'a> {
     pub globals: Option<&'a PrimaryMap<GlobalId, Global>>,
     pub queries: &'a [(Query, u64)],
     pub has_fma: bool,
-    pub near: bool,
+    /// By parameter of the function. Those beyond the end are unknown.
+    pub arguments: &'a [Argument],
     /// Division by a constant is expanded last, since the expansion hides the result's range.
     pub expand_division: bool,
 }
@@ -184,6 +186,9 @@ impl<'a> Simplifier<'a> {
     }
 
     fn emit_impure(&mut self, mut op: Op, ty: Type) -> Value {
+        if let Op::Load { address, .. } | Op::Store { address, .. } = &mut op {
+            *address = self.accessed_address(*address).unwrap_or(*address);
+        }
         if let Some(value) = self.resolve_mask(&mut op, ty).or_else(|| self.read_constant(&op, ty)) {
             return value;
         }

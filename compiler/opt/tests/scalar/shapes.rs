@@ -226,7 +226,7 @@ fn a_constant_offset_moves_outermost() {
 }
 
 #[test]
-fn neighbours_in_a_near_buffer_share_a_base() {
+fn neighbours_in_a_small_buffer_share_a_base() {
     let body = "entry:
         above: i32 = add n, -1:i32
         index: i32 = mul above, 3:i32
@@ -234,7 +234,7 @@ fn neighbours_in_a_near_buffer_share_a_base() {
         at: ptr = ptradd a, wide
         store.global.align1 at, 0:i8
         return";
-    let text = optimised_with(body, "", &Specialisation { near: true, ..Specialisation::default() });
+    let text = optimised_with(body, "", &Specialisation { small_buffers: true, ..Specialisation::default() });
     assert_order(&text, &["mul", "sext", "ptradd", "ptradd", "-3:i64"]);
     assert_order(&optimised(body), &["add", "mul", "zext", "ptradd"]);
 }

@@ -1,17 +1,20 @@
 //! Groups the loads and stores of a block that lie at constant distances from each other.
 //!
 //! Such a *batch*, the components of a `float4` for one, is rewritten as a whole: loads at the first of them, and
-//! stores at the last. No access moves past another that might touch the same bytes of the same work-item.
+//! stores at the last. No access moves past another that might touch the same bytes of the same work-item, wherever
+//! that other one is moving itself.
 
 use super::Widener;
+use super::address::FARTHEST;
 use crate::group::shape::Shape;
-use gantry_ir::{Access, AccessKind, BinOp, CastOp, Op, Scalar, Space, Value};
+use crate::linear::{LinearAddress, Terms};
+use gantry_ir::{Access, AccessKind, Op, Scalar, Space, Value};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 #[derive(Clone, Copy)]
 pub(super) struct Member {
     pub inst: Value,
+    /// From the root, and less than [`FARTHEST`].
     pub offset: i64,
     pub scalar: Scalar,
     pub access: Access,
@@ -21,11 +24,7 @@ pub(super) struct Member {
 
 impl Member {
     pub fn end(&self) -> i64 {
-        self.offset.wrapping_add(self.scalar.bytes().into())
-    }
-
-    fn overlaps(&self, other: &Self) -> bool {
-        self.offset < other.end() && other.offset < self.end()
+        self.offset + i64::from(self.scalar.bytes())
     }
 }
 
@@ -34,24 +33,124 @@ pub(super) struct Batch {
     pub members: Vec<Member>,
 }
 
-/// An address as a sum of values times factors, without its constant part.
-type Anchor = SmallVec<[(Value, i64); 4]>;
+/// Accesses of one family are at known distances. Any others may overlap.
+type Family = (Terms, Space);
+
+/// The bytes of an access: the constant of its linear address, and its size.
+#[derive(Clone, Copy)]
+struct Extent {
+    start: i64,
+    size: i64,
+}
 
 /// A batch that may still grow.
 struct Open {
-    /// The instruction at which it is emitted.
-    key: Value,
-    /// The root's distance from the anchor.
-    bias: i64,
-    /// The stores at the same anchor since a batch of loads began.
-    passed: Vec<Member>,
+    batch: Batch,
+    /// The constant of the root's linear address.
+    origin: i64,
+    /// What a new member must not overlap: the members, and for loads every store that is emitted after the batch.
+    taken: Vec<Extent>,
 }
 
 /// Keeps the search for overlaps cheap, and the values of a batch in registers.
 const LARGEST_BATCH: usize = 32;
-const ANCHOR_DEPTH: u32 = 8;
-/// Further apart, the low 32 bits of two offsets no longer settle their distance.
-const FARTHEST: u64 = 1 << 20;
+const MOST_PASSED_STORES: usize = 4 * LARGEST_BATCH;
+
+impl Open {
+    fn is_clear_of(&self, terms: &Terms, extent: Extent) -> bool {
+        let overlaps = |other: &Extent| {
+            (1 - extent.size..other.size).contains(&terms.distance(other.start, extent.start))
+        };
+        !self.taken.iter().any(overlaps)
+    }
+
+    fn accepts(&self, terms: &Terms, extent: Extent) -> bool {
+        self.batch.members.len() < LARGEST_BATCH
+            && terms.distance(self.origin, extent.start).unsigned_abs() < FARTHEST
+            && self.is_clear_of(terms, extent)
+    }
+
+    fn add(&mut self, terms: &Terms, member: Member, extent: Extent) {
+        self.batch.members.push(Member { offset: terms.distance(self.origin, extent.start), ..member });
+        self.taken.push(extent);
+    }
+}
+
+#[derive(Default)]
+struct Batcher {
+    /// Each under the instruction at which it is emitted.
+    closed: FxHashMap<Value, Batch>,
+    loads: FxHashMap<Family, Open>,
+    stores: Option<(Family, Open)>,
+}
+
+impl Batcher {
+    fn close(&mut self, batch: Batch) {
+        let (first, last) = (batch.members[0], batch.members[batch.members.len() - 1]);
+        self.closed.insert(if first.stored.is_some() { last.inst } else { first.inst }, batch);
+    }
+
+    fn close_loads(&mut self) {
+        std::mem::take(&mut self.loads).into_values().for_each(|open| self.close(open.batch));
+    }
+
+    fn close_stores(&mut self) {
+        self.stores.take().into_iter().for_each(|(_, open)| self.close(open.batch));
+    }
+
+    /// Adds an access to `open` if it may join, and otherwise starts a batch at `root`.
+    fn join(
+        &mut self,
+        open: Option<Open>,
+        terms: &Terms,
+        root: Value,
+        member: Member,
+        extent: Extent,
+    ) -> Open {
+        let mut open = match open {
+            Some(open) if open.accepts(terms, extent) => open,
+            refusing => {
+                refusing.into_iter().for_each(|open| self.close(open.batch));
+                let origin = extent.start.wrapping_sub(member.offset);
+                Open { batch: Batch { root, members: Vec::new() }, origin, taken: Vec::new() }
+            }
+        };
+        open.add(terms, member, extent);
+        open
+    }
+
+    fn add_load(&mut self, family: Family, root: Value, member: Member, extent: Extent) {
+        let may_be_passed =
+            |(other, open): &(Family, Open)| *other == family && open.is_clear_of(&family.0, extent);
+        if member.access.space != Space::Constant && !self.stores.as_ref().is_some_and(may_be_passed) {
+            self.close_stores();
+        }
+        let open = self.loads.remove(&family);
+        let open = self.join(open, &family.0, root, member, extent);
+        self.loads.insert(family, open);
+    }
+
+    fn add_store(&mut self, family: Family, root: Value, member: Member, extent: Extent) {
+        let open = self.stores.take_if(|(other, _)| *other == family).map(|(_, open)| open);
+        self.close_stores();
+        let stores = self.join(open, &family.0, root, member, extent);
+        let loads = self.loads.remove(&family);
+        self.close_loads();
+        if let Some(mut loads) = loads {
+            // The whole batch of stores now stands here, also its members from before the first of the loads.
+            let is_new = |store: &&Extent| {
+                !loads.taken.iter().any(|known| (known.start, known.size) == (store.start, store.size))
+            };
+            let passed: Vec<Extent> = stores.taken.iter().filter(is_new).copied().collect();
+            loads.taken.extend(passed);
+            match loads.taken.len() < MOST_PASSED_STORES {
+                true => drop(self.loads.insert(family.clone(), loads)),
+                false => self.close(loads.batch),
+            }
+        }
+        self.stores = Some((family, stores));
+    }
+}
 
 impl Widener<'_> {
     /// A load or store that is not atomic, and the root of its address.
@@ -67,37 +166,9 @@ impl Widener<'_> {
         (!is_atomic).then_some((root, Member { inst, offset, scalar, access, stored }))
     }
 
-    /// Adds `value * factor` to a sum, and gives its constant part.
-    fn expand(&self, value: Value, factor: i64, depth: u32, anchor: &mut Anchor) -> i64 {
-        let constant =
-            |value: Value| self.source.as_const(value).map(|bits| self.source.ty(value).scalar.signed(bits));
-        let mut expand =
-            |part: Value, times: i64| self.expand(part, factor.wrapping_mul(times), depth - 1, anchor);
-        let (index, scale) = self.without_scale(value);
-        match (constant(value), self.definition(value)) {
-            (Some(number), _) => return number.wrapping_mul(factor),
-            _ if depth == 0 => {}
-            _ if index != value => return expand(index, scale),
-            (_, &Op::Binary(BinOp::Add | BinOp::PtrAdd, a, b)) => {
-                return expand(a, 1).wrapping_add(expand(b, 1));
-            }
-            (_, &Op::Binary(BinOp::Sub, a, b)) => return expand(a, 1).wrapping_add(expand(b, -1)),
-            (_, &Op::Cast(CastOp::SExt | CastOp::ZExt, a))
-                if self.shared.plan.near && self.source.ty(a).scalar == Scalar::I32 =>
-            {
-                return expand(a, 1);
-            }
-            _ => {}
-        }
-        anchor.push((value, factor));
-        0
-    }
-
     /// The batches of a block, each under the instruction at which it is emitted.
     pub(super) fn batches(&self, insts: &[Value]) -> FxHashMap<Value, Batch> {
-        let mut batches = FxHashMap::<Value, Batch>::default();
-        let mut loads = FxHashMap::<(Anchor, Space), Open>::default();
-        let mut stores: Option<((Anchor, Space), Open)> = None;
+        let mut batcher = Batcher::default();
         for &inst in insts.iter().filter(|&&inst| !self.source.op(inst).is_pure()) {
             let access = self.as_member(inst);
             let may_join = |&(root, member): &(Value, Member)| {
@@ -106,61 +177,29 @@ impl Widener<'_> {
                     && !self.is_interleaved(member.access)
             };
             let Some((root, member)) = access.filter(may_join) else {
-                batches.extend(access.map(|(root, member)| (inst, Batch { root, members: vec![member] })));
-                let is_unchanging = access.is_some_and(|(_, member)| member.access.space == Space::Constant);
-                stores = stores.filter(|_| is_unchanging);
-                if self.source.op(inst).has_effect() && !loads.is_empty() {
-                    loads = FxHashMap::default();
+                access
+                    .into_iter()
+                    .for_each(|(root, member)| batcher.close(Batch { root, members: vec![member] }));
+                if !access.is_some_and(|(_, member)| member.access.space == Space::Constant) {
+                    batcher.close_stores();
+                }
+                if self.source.op(inst).has_effect() {
+                    batcher.close_loads();
                 }
                 continue;
             };
-            let mut anchor = Anchor::new();
-            let bias = self.expand(root, 1, ANCHOR_DEPTH, &mut anchor);
-            anchor.sort_unstable();
-            let place = (anchor, member.access.space);
-            let seen_from = |open: &Open| Member {
-                offset: member.offset.wrapping_add(bias.wrapping_sub(open.bias)),
-                ..member
-            };
-            let is_clear = |open: &Open, members: &[Member]| {
-                bias.abs_diff(open.bias) < FARTHEST
-                    && !members.iter().any(|other| other.overlaps(&seen_from(open)))
-            };
-            let stays_open = |(at, open): &((Anchor, Space), Open)| {
-                member.access.space == Space::Constant
-                    || *at == place && is_clear(open, &batches[&open.key].members)
-            };
-            stores = stores.filter(stays_open);
-            let open = if member.stored.is_some() {
-                let kept = loads
-                    .remove(&place)
-                    .filter(|open| is_clear(open, &[]) && open.passed.len() < LARGEST_BATCH);
-                loads = FxHashMap::from_iter(kept.map(|mut open| {
-                    open.passed.push(seen_from(&open));
-                    (place.clone(), open)
-                }));
-                stores.take().map(|(_, open)| open)
-            } else {
-                loads.remove(&place).filter(|open| {
-                    is_clear(open, &open.passed) && is_clear(open, &batches[&open.key].members)
-                })
-            };
-            let (mut open, mut batch) = match open
-                .filter(|open| batches[&open.key].members.len() < LARGEST_BATCH)
-            {
-                Some(open) => {
-                    (batches.remove(&open.key).map(|batch| (open, batch))).expect("an open batch is recorded")
-                }
-                None => (Open { key: inst, bias, passed: Vec::new() }, Batch { root, members: Vec::new() }),
-            };
-            batch.members.push(seen_from(&open));
-            open.key = if member.stored.is_some() { inst } else { open.key };
-            batches.insert(open.key, batch);
+            let space = member.access.space;
+            let LinearAddress { terms, constant } =
+                LinearAddress::new(self.source, root, self.provenances.is_small(root, space));
+            let extent =
+                Extent { start: constant.wrapping_add(member.offset), size: member.scalar.bytes().into() };
             match member.stored {
-                Some(_) => stores = Some((place, open)),
-                None => drop(loads.insert(place, open)),
+                Some(_) => batcher.add_store((terms, space), root, member, extent),
+                None => batcher.add_load((terms, space), root, member, extent),
             }
         }
-        batches
+        batcher.close_loads();
+        batcher.close_stores();
+        batcher.closed
     }
 }

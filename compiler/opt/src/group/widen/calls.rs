@@ -18,21 +18,25 @@ pub(super) const INPUTS: [Input; 3] = [Input::Launch, Input::Arena, Input::Frame
 /// Offsets in the arena.
 pub(super) struct Mailbox {
     mask: u64,
-    arguments: Vec<u64>,
+    arguments: Vec<Form<u64>>,
     results: Vec<u64>,
 }
 
 impl Mailbox {
     pub fn new(module: &Module, callee: &Instance, arena_end: &mut u64) -> Self {
         let function = &module.functions[callee.function];
-        let mut place = |ty: Type| {
-            let size = u64::from(stored_as(ty.scalar).bytes()) * u64::from(callee.lanes);
+        let mut place = |ty: Type, lanes: u8| {
+            let size = u64::from(stored_as(ty.scalar).bytes()) * u64::from(lanes);
             reserve(arena_end, size, size.min(64))
         };
+        let argument = |(&param, shape): (&Value, &Shape)| Form {
+            scalar: shape.has_scalar().then(|| place(function.ty(param), 1)),
+            vector: shape.has_vector().then(|| place(function.ty(param), callee.lanes)),
+        };
         Self {
-            mask: place(Type::I64),
-            arguments: function.params().iter().map(|&param| place(function.ty(param))).collect(),
-            results: function.results.iter().map(|&ty| place(ty)).collect(),
+            arguments: function.params().iter().zip(&callee.params).map(argument).collect(),
+            mask: place(Type::I64, 1),
+            results: function.results.iter().map(|&ty| place(ty, callee.lanes)).collect(),
         }
     }
 }
@@ -63,11 +67,15 @@ impl<'a> Widener<'a> {
         if instance.lanes == self.lanes {
             let bits = self.active_bits();
             self.post(mailbox.mask, bits);
-            for ((&argument, shape), &offset) in
-                arguments.iter().zip(&instance.params).zip(&mailbox.arguments)
-            {
-                let value = if shape.has_scalar() { self.scalar(argument) } else { self.vector(argument) };
-                self.post(offset, value);
+            for (&argument, offsets) in arguments.iter().zip(&mailbox.arguments) {
+                if let Some(offset) = offsets.scalar {
+                    let scalar = self.scalar(argument);
+                    self.post(offset, scalar);
+                }
+                if let Some(offset) = offsets.vector {
+                    let vector = self.vector(argument);
+                    self.post(offset, vector);
+                }
             }
             self.out.call(id, &inputs, &[]);
             let results: Vec<Value> = mailbox.results.iter().map(|&offset| self.in_arena(offset)).collect();
@@ -78,9 +86,9 @@ impl<'a> Widener<'a> {
         let arguments: Vec<Spilled> =
             arguments.iter().zip(types.len()..).map(|(&value, cell)| self.spill(value, cell)).collect();
         self.for_each_lane(|this, lane| {
-            for (&argument, &offset) in arguments.iter().zip(&mailbox.arguments) {
+            for (&argument, offsets) in arguments.iter().zip(&mailbox.arguments) {
                 let value = this.lane_of(argument, lane);
-                this.post(offset, value);
+                this.post(offsets.scalar.expect("scalar code takes scalars"), value);
             }
             this.out.call(id, &inputs, &[]);
             for ((&cell, &offset), &ty) in results.iter().zip(&mailbox.results).zip(types) {
@@ -99,16 +107,16 @@ impl<'a> Widener<'a> {
         self.results.insert(call, results);
     }
 
-    pub(super) fn enter_callee(&mut self, shapes: &[Shape], mailbox: &Mailbox) {
+    pub(super) fn enter_callee(&mut self, mailbox: &Mailbox) {
         if self.lanes > 1 {
             let bits = self.collect(mailbox.mask, Type::I64);
             self.mask = Some(self.out.push(Op::MaskFromBits(bits), self.vector_type(Scalar::Bool)));
         }
-        for ((&param, shape), &offset) in self.source.params().iter().zip(shapes).zip(&mailbox.arguments) {
+        for (&param, offsets) in self.source.params().iter().zip(&mailbox.arguments) {
             let ty = self.source.ty(param);
-            self.forms[param] = match shape.has_scalar() {
-                true => Form { scalar: Some(self.collect(offset, ty)), vector: None },
-                false => Form { scalar: None, vector: Some(self.collect(offset, ty.with_lanes(self.lanes))) },
+            self.forms[param] = Form {
+                scalar: offsets.scalar.map(|offset| self.collect(offset, ty)),
+                vector: offsets.vector.map(|offset| self.collect(offset, ty.with_lanes(self.lanes))),
             };
         }
     }

@@ -7,6 +7,7 @@ use super::Widener;
 use super::batches::Member;
 use super::transpose::MOST_PERMUTED_LANES;
 use gantry_ir::{BinOp, CastOp, Cond, Scalar, Value};
+use std::ops::Range;
 
 /// Beyond this many words an element, gathering is as quick.
 const MOST_WORDS: i64 = 16;
@@ -28,13 +29,11 @@ fn origin(word: i64, members: &[Member]) -> i64 {
 impl Widener<'_> {
     pub(super) fn is_transposable(&self, stride: i64, members: &[Member]) -> bool {
         let word = word_size(stride, members);
-        let is_sane = |member: &Member| member.offset.unsigned_abs() < 1 << 40;
         if stride < word
             || stride % word != 0
             || (stride.count_ones() != 1
                 && (self.lanes > MOST_PERMUTED_LANES || stride >> stride.trailing_zeros() > 7))
             || stride > word * MOST_WORDS
-            || !members.iter().all(is_sane)
         {
             return false;
         }
@@ -92,7 +91,7 @@ impl Widener<'_> {
                 }
                 let unused = self.out.function.undef(self.vector_type(word_type));
                 let parts = self.zip(&words.iter().map(|word| word.unwrap_or(unused)).collect::<Vec<_>>());
-                let masks = self.part_masks(count, word_type, used, 0);
+                let masks = self.part_masks(count, word_type, used, 0..0);
                 for ((address, part), mask) in addresses.into_iter().zip(parts).zip(masks) {
                     self.store_vector(
                         address,
@@ -107,15 +106,15 @@ impl Widener<'_> {
             // Words between those that are used lie inside the object, and so does all of an aligned element.
             let aligned = inside()
                 .any(|(_, member)| member.offset == start && i64::from(member.access.align) >= stride);
-            let exposed_from = if aligned {
-                count
-            } else if self.mask.is_none() && used & 1 == 1 {
-                count - 1
-            } else {
-                0
+            let lanes = usize::from(self.lanes);
+            let after_last_used = (lanes - 1) * count + used.ilog2() as usize + 1;
+            let whole_parts = match self.mask {
+                _ if aligned => 0..count,
+                None => (used.trailing_zeros() as usize).div_ceil(lanes)..after_last_used / lanes,
+                Some(_) => 0..0,
             };
             let between = (u32::MAX >> used.leading_zeros()) & (u32::MAX << used.trailing_zeros());
-            let masks = self.part_masks(count, word_type, between, exposed_from);
+            let masks = self.part_masks(count, word_type, between, whole_parts);
             let parts: Vec<Value> = addresses
                 .into_iter()
                 .zip(masks)
@@ -130,13 +129,13 @@ impl Widener<'_> {
         loaded.into_iter().flatten().collect()
     }
 
-    /// The mask of each contiguous part. From part `exposed_from` on, it keeps to the `wanted` words.
+    /// The mask of each contiguous part. All but the `whole_parts` keep to the `wanted` words.
     fn part_masks(
         &mut self,
         count: usize,
         word: Scalar,
         wanted: u32,
-        exposed_from: usize,
+        whole_parts: Range<usize>,
     ) -> Vec<Option<Value>> {
         let mut masks = vec![self.mask; count];
         if let Some(mask) = self.mask.filter(|_| count > 1) {
@@ -144,8 +143,9 @@ impl Widener<'_> {
             let parts = self.zip(&vec![lanes; count]);
             masks = parts.into_iter().map(|part| Some(self.out.compare_imm(Cond::SLt, part, 0))).collect();
         }
+        let has_gaps = wanted.count_ones() < count as u32;
         for (part, mask) in
-            masks.iter_mut().enumerate().skip(exposed_from).filter(|_| wanted.count_ones() < count as u32)
+            masks.iter_mut().enumerate().filter(|(part, _)| has_gaps && !whole_parts.contains(part))
         {
             let lanes = usize::from(self.lanes);
             let pattern = self.lanes_where(|lane| wanted >> ((part * lanes + lane) % count) & 1 == 1);

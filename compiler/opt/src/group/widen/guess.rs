@@ -5,7 +5,7 @@
 
 use super::Widener;
 use crate::group::shape::{MAX_STRIDE, Shape, linear_stride};
-use gantry_ir::{BinOp, CastOp, Cond, Op, Scalar, Type, UnOp, Value};
+use gantry_ir::{BinOp, CastOp, Cond, Op, Type, UnOp, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -63,7 +63,10 @@ impl Widener<'_> {
                 return Some(self.test_uniform(value, search));
             }
             Op::Unary(..) | Op::Binary(..) | Op::Cast(..) => {}
-            _ => return None,
+            _ => {
+                let guess = Guess { stride: self.shape(value).stride()?, first: self.scalar(value) };
+                return Some(self.test_all_lanes(value, guess, search));
+            }
         }
         let mut sources = SmallVec::<[Value; 2]>::new();
         op.for_each_operand(|operand| sources.push(operand));
@@ -217,9 +220,13 @@ impl Widener<'_> {
     fn test_uniform(&mut self, value: Value, search: &mut Search) -> Guess {
         let vector = self.vector(value);
         let first = self.out.push(Op::ExtractLane(vector, 0), self.source.ty(value));
-        let all = self.splat(first);
-        let equal = self.out.push(Op::Compare(Cond::Eq, vector, all), self.vector_type(Scalar::Bool));
+        self.test_all_lanes(value, Guess { first, stride: 0 }, search)
+    }
+
+    fn test_all_lanes(&mut self, value: Value, guess: Guess, search: &mut Search) -> Guess {
+        let (vector, guessed) = (self.vector(value), self.strided(guess.first, guess.stride));
+        let equal = self.out.compare(Cond::Eq, vector, guessed);
         search.tests.push(self.out.push(Op::All(equal), Type::BOOL));
-        Guess { first, stride: 0 }
+        guess
     }
 }

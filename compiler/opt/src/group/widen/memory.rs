@@ -3,11 +3,22 @@
 use super::Widener;
 use super::address::Indexed;
 use super::batches::{Batch, Member};
-use crate::group::arena::root_of;
+use crate::group::arena::{operations, root_of};
 use crate::group::notes::Finding;
-use gantry_ir::{Access, AccessKind, BinOp, CastOp, Cond, Op, Scalar, Space, Type, Value};
+use gantry_ir::{Access, AccessKind, BinOp, CastOp, Cond, Module, Op, Scalar, Space, Type, Value};
 
 const CACHE_LINE: u32 = 64;
+
+/// Whether the kernel may tell another thread, before it ends, that its stores are done. Stores that bypass the
+/// cache could be overtaken by that news.
+pub(super) fn may_publish(module: &Module) -> bool {
+    let is_shared = |space: Space| matches!(space, Space::Global | Space::Generic);
+    module.functions.values().flat_map(operations).any(|op| match *op {
+        Op::Store { access, .. } => access.kind != AccessKind::Plain && is_shared(access.space),
+        Op::Atomic { space, .. } | Op::CompareExchange { space, .. } => is_shared(space),
+        _ => *op == Op::Fence,
+    })
+}
 
 impl Widener<'_> {
     pub(super) fn body(&mut self, insts: &[Value]) {
@@ -31,8 +42,7 @@ impl Widener<'_> {
     fn batch(&mut self, &Batch { root, ref members }: &Batch) {
         let space = members[0].access.space;
         let streams = self.streams.contains(root_of(self.source, root));
-        let results = if let Some(stride) = self.shape(root).stride() {
-            let base = self.scalar(root);
+        let results = if let Some((base, stride)) = self.evenly_spaced(root, space) {
             self.strided_batch(base, stride, members, streams)
         } else if let Some((guess, test)) =
             self.guess(root).filter(|(guess, _)| self.is_dense(guess.stride, members))

@@ -18,6 +18,7 @@ mod fields;
 mod guess;
 mod lanes;
 mod memory;
+mod pointers;
 mod private;
 mod queries;
 mod rows;
@@ -27,6 +28,7 @@ mod transpose;
 mod values;
 mod window;
 
+use super::alignment::Alignment;
 use super::arena::{ArenaLayout, GlobalLayout, LocalLayout, PrivateLayout, operations, reserve};
 use super::divergence::Divergence;
 use super::inputs::{Bundle, Input};
@@ -34,6 +36,7 @@ use super::instances::{self, Instance};
 use super::notes::{Finding, Note};
 use super::shape::Shape;
 use super::{Plan, parameters};
+use crate::provenance::Provenances;
 use gantry_ir::{
     Block, Builder, EntitySet, FuncId, Function, Kernel, Linkage, Module, Op, ParamKind, Scalar,
     SecondaryMap, Space, Type, Value, Variable,
@@ -62,14 +65,16 @@ pub fn module(
     let mut arena_end = locals.end;
     let mailboxes =
         instances.iter().skip(1).map(|callee| calls::Mailbox::new(module, callee, &mut arena_end)).collect();
-    let shared = Shared { module, plan, globals, locals, private, instances: &instances, mailboxes };
+    let pointers = pointers::analyse(module, kernel, plan, &private, &instances);
+    let shared =
+        Shared { module, plan, globals, locals, private, instances: &instances, mailboxes, pointers };
 
     let mut widener = Widener::new(&shared, &instances[0], &[], &mut arena_end, notes);
     widener.enter_kernel(kernel);
     let bundle = widener.run(None);
     let callees = instances.iter().skip(1).zip(&shared.mailboxes).map(|(callee, mailbox)| {
         let mut widener = Widener::new(&shared, callee, &calls::INPUTS, &mut arena_end, notes);
-        widener.enter_callee(&callee.params, mailbox);
+        widener.enter_callee(mailbox);
         widener.run(Some(mailbox)).function
     });
     let callees = callees.collect();
@@ -93,6 +98,7 @@ struct Shared<'a> {
     instances: &'a [Instance],
     /// For each instance after the first.
     mailboxes: Vec<calls::Mailbox>,
+    pointers: FxHashMap<FuncId, pointers::Pointers>,
 }
 
 /// A value's lane 0 and its vector, as far as its shape calls for them.
@@ -122,6 +128,8 @@ struct Widener<'a> {
     id: FuncId,
     source: &'a Function,
     flow: &'a Divergence,
+    provenances: &'a Provenances,
+    alignments: &'a SecondaryMap<Value, Alignment>,
     lanes: u8,
     out: Builder,
     inputs: Vec<Input>,
@@ -161,6 +169,8 @@ impl<'a> Widener<'a> {
             id: instance.function,
             source,
             flow: &instance.flow,
+            provenances: &shared.pointers[&instance.function].provenances,
+            alignments: &shared.pointers[&instance.function].alignments,
             lanes: instance.lanes,
             out: Builder::new(function),
             inputs: inputs.to_vec(),
@@ -178,12 +188,13 @@ impl<'a> Widener<'a> {
     }
 
     fn enter_kernel(&mut self, kernel: &Kernel) {
+        let may_stream = self.shared.plan.streaming && !memory::may_publish(self.shared.module);
         for (index, (&value, (param, _))) in
             self.source.params().iter().zip(parameters::flattened(kernel)).enumerate()
         {
             self.forms[value].scalar =
                 Some(self.input_of_type(Input::Argument(index), self.source.ty(value)));
-            if self.shared.plan.streaming
+            if may_stream
                 && param.kind == ParamKind::Pointer(Space::Global)
                 && parameters::is_only_accessed(self.source, value, |op| matches!(op, Op::Store { .. }))
             {
@@ -222,7 +233,10 @@ impl<'a> Widener<'a> {
     fn instruction(&mut self, inst: Value) {
         match *self.source.op(inst) {
             Op::Query(query) => self.query(inst, query),
-            Op::GlobalAddress(id) => self.global_address(inst, id),
+            Op::GlobalAddress(id) => {
+                let address = self.global_address(id);
+                self.define_as(inst, address);
+            }
             Op::SlotAddress(slot) => self.slot_address(inst, slot),
             Op::SpaceOf(address) => self.space_of(inst, address),
             Op::Load { address, .. } | Op::Store { address, .. } => self.atomic_access(inst, address),

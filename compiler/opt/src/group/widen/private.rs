@@ -1,16 +1,19 @@
 //! Private memory, interleaved by lane as [`crate::group::arena`] describes.
 //!
 //! Every access is made of whole granules. Each lane owns its granules, so a smaller store can read, change and
-//! write one back, and so can a store under a mask.
+//! write one back, and so can a store under a mask. A word at an odd place is moved in smaller pieces.
 
 use super::Widener;
+use super::address::FARTHEST;
 use super::batches::Member;
 use super::tables::{LARGEST_TABLE, Table};
+use crate::dataflow::Fact;
+use crate::group::alignment::Alignment;
 use crate::group::arena::root_of;
 use crate::group::inputs::Input;
 use crate::group::notes::Finding;
 use crate::group::shape::Shape;
-use gantry_ir::{Access, AccessKind, BinOp, CastOp, Op, Scalar, Slot, Space, Type, Value};
+use gantry_ir::{Access, AccessKind, BinOp, CastOp, Cond, Edge, Op, Scalar, Slot, Space, Type, Value};
 
 /// Where private pointers start, so that none is null.
 const FIRST_ADDRESS: i64 = 1 << 16;
@@ -79,6 +82,13 @@ impl Widener<'_> {
             offset.variable =
                 Some(offset.variable.map_or(term, |sum| self.out.binary(BinOp::Add, sum, term)));
         }
+        // A vector is multiplied by the lanes in 32 bits, which hold little more than the whole offset.
+        if let Some(vector) =
+            offset.variable.filter(|_| !uniform && !(0..FARTHEST as i64).contains(&offset.constant))
+        {
+            let whole = self.out.binary_imm(BinOp::Add, vector, offset.constant);
+            return Offset { variable: Some(whole), constant: 0, ..offset };
+        }
         offset
     }
 
@@ -94,10 +104,48 @@ impl Widener<'_> {
             Some(_) => Finding::Scatter,
             None => Finding::Gather,
         });
-        let size = member.scalar.bytes();
-        let piece_size = size.min(granule).min(member.access.align.into());
-        let piece = if piece_size == size { member.scalar } else { Scalar::int_of_bytes(piece_size) };
+        let claimed = member.scalar.bytes().min(granule).min(member.access.align.into());
+        let proven = self.alignments[root].join(Alignment::of_number(member.offset)).bytes();
         let stored = member.stored.map(|value| self.vector(value));
+        let loaded = match offset.variable.filter(|_| self.alignments[root].bytes() < claimed) {
+            Some(variable) => {
+                let is_aligned = self.test_alignment(variable, offset.constant, claimed);
+                let results = self.either(is_aligned, |this, is_aligned| {
+                    Vec::from_iter(match is_aligned {
+                        true => this.in_pieces(offset, member.scalar, stored, claimed, granule),
+                        false => this.byte_by_byte(offset, member.scalar, stored, granule),
+                    })
+                });
+                results.first().copied()
+            }
+            None => self.in_pieces(offset, member.scalar, stored, claimed.min(proven), granule),
+        };
+        loaded.into_iter().for_each(|value| self.define_as(member.inst, value));
+    }
+
+    /// Whether the offset of every active lane is a multiple of `size`.
+    fn test_alignment(&mut self, variable: Value, constant: i64, size: u32) -> Value {
+        let whole = self.out.binary_imm(BinOp::Add, variable, constant);
+        let excess = self.out.binary_imm(BinOp::And, whole, i64::from(size) - 1);
+        let mut is_odd = self.out.compare_imm(Cond::Ne, excess, 0);
+        if self.out.ty(is_odd).is_vector() {
+            let odd_lanes = self.and_mask(self.mask, is_odd);
+            is_odd = self.out.push(Op::Any(odd_lanes), Type::BOOL);
+        }
+        self.not(is_odd)
+    }
+
+    /// Stores a vector or loads one, at an offset that is a multiple of `piece_size`.
+    fn in_pieces(
+        &mut self,
+        offset: Offset,
+        scalar: Scalar,
+        stored: Option<Value>,
+        piece_size: u32,
+        granule: u32,
+    ) -> Option<Value> {
+        let size = scalar.bytes();
+        let piece = if piece_size == size { scalar } else { Scalar::int_of_bytes(piece_size) };
         let mut loaded: Option<Value> = None;
         for start in (0..i64::from(size)).step_by(piece_size as usize) {
             let at = Offset { constant: offset.constant.wrapping_add(start), ..offset };
@@ -116,10 +164,47 @@ impl Widener<'_> {
             }
             loaded = Some(part);
         }
-        if let Some(bits) = loaded {
-            let value = self.out.cast(CastOp::Bitcast, bits, member.scalar);
-            self.define_as(member.inst, value);
+        loaded.map(|bits| self.out.cast(CastOp::Bitcast, bits, scalar))
+    }
+
+    /// The same at any offset that has a variable. It is a loop, since it stands beside many accesses that never
+    /// need it. Each turn shifts one byte out of the value at the bottom, and one into it at the top.
+    fn byte_by_byte(
+        &mut self,
+        offset: Offset,
+        scalar: Scalar,
+        stored: Option<Value>,
+        granule: u32,
+    ) -> Option<Value> {
+        let (first, size) = (offset.variable?, i64::from(scalar.bytes()));
+        let word = self.vector_type(Scalar::int_of_bytes(scalar.bytes()));
+        let initial = match stored {
+            Some(value) => self.as_bits(value),
+            None => self.out.int(word, 0),
+        };
+        let (turn, done, count) =
+            (self.add_similar_block(), self.add_similar_block(), self.out.int(Type::I64, size));
+        self.out.jump(turn, &[first, initial, count]);
+        self.out.block = turn;
+        let [variable, bits, left] =
+            [self.out.ty(first), word, Type::I64].map(|ty| self.out.function.add_param(turn, ty));
+        let at = Offset { variable: Some(variable), ..offset };
+        let mut next_bits = self.out.binary_imm(BinOp::LShr, bits, 8);
+        if stored.is_some() {
+            let byte = self.out.resize(bits, Scalar::I8, false);
+            self.store_piece(at, byte, granule);
+        } else {
+            let byte = self.load_piece(at, Scalar::I8, granule);
+            let byte = self.out.resize(byte, word.scalar, false);
+            let top = self.out.binary_imm(BinOp::Shl, byte, 8 * (size - 1));
+            next_bits = self.out.binary(BinOp::Or, next_bits, top);
         }
+        let (next, left) =
+            (self.out.binary_imm(BinOp::Add, variable, 1), self.out.binary_imm(BinOp::Sub, left, 1));
+        let more = self.out.compare_imm(Cond::Ne, left, 0);
+        self.out.branch(more, Edge { target: turn, arguments: vec![next, next_bits, left] }, done);
+        self.out.block = done;
+        stored.is_none().then(|| self.out.cast(CastOp::Bitcast, next_bits, scalar))
     }
 
     /// The granule at an offset that is a multiple of its size.

@@ -1,6 +1,6 @@
 //! Ids, sizes and the addresses of variables, in terms of a bundle's inputs.
 
-use super::{Form, Widener};
+use super::Widener;
 use crate::group::Layout;
 use crate::group::inputs::{Input, header_word};
 use crate::group::shape::Shape;
@@ -140,15 +140,14 @@ impl Widener<'_> {
         self.out.offset(arena, offset as i64)
     }
 
-    pub(super) fn global_address(&mut self, inst: Value, id: GlobalId) {
-        let address = match self.shared.locals.offsets.get(&id) {
+    pub(super) fn global_address(&mut self, id: GlobalId) -> Value {
+        match self.shared.locals.offsets.get(&id) {
             Some(&offset) => self.in_arena(offset),
             None => {
                 let block = self.header(offset_of!(LaunchHeader, globals), Type::PTR);
                 self.out.offset(block, self.shared.globals.offsets[id] as i64)
             }
-        };
-        self.define(inst, Form { scalar: Some(address), vector: None });
+        }
     }
 
     pub(super) fn space_of(&mut self, inst: Value, address: Value) {

@@ -50,9 +50,7 @@ impl Widener<'_> {
 
     /// The longest row from `first` that is safe to read and mostly wanted.
     fn row_from(&self, first: &Member, members: &[Member]) -> Option<Row> {
-        if members.len() < 2
-            || members.iter().any(|member| member.stored.is_some() || member.offset.unsigned_abs() > 1 << 40)
-        {
+        if members.len() < 2 || first.stored.is_some() {
             return None;
         }
         let reach = members.iter().map(Member::end).max()? - first.offset;

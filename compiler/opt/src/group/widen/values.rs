@@ -2,7 +2,7 @@
 
 use super::{Form, Widener};
 use crate::group::shape::Shape;
-use gantry_ir::{BinOp, CastOp, Op, Scalar, Type, UnOp, Value, Variable};
+use gantry_ir::{BinOp, Op, Scalar, Type, UnOp, Value, Variable};
 
 impl<'a> Widener<'a> {
     /// The form of a value here, after any loops that were left on the way from its definition.
@@ -129,13 +129,7 @@ impl<'a> Widener<'a> {
 
     pub(super) fn arithmetic(&mut self, inst: Value) {
         let (shape, ty) = (self.flow.shape(inst), self.source.ty(inst));
-        let scalar = shape.has_scalar().then(|| match *self.source.op(inst) {
-            Op::Binary(BinOp::PtrAdd, base, offset) if matches!(self.shape(offset), Shape::LowStrided(_)) => {
-                let (base, offset) = (self.scalar(base), self.near_offset(offset));
-                self.out.binary(BinOp::PtrAdd, base, offset)
-            }
-            _ => self.rebuild(inst, ty, Self::scalar),
-        });
+        let scalar = shape.has_scalar().then(|| self.rebuild(inst, ty, Self::scalar));
         let vector = shape.has_vector().then(|| match *self.source.op(inst) {
             Op::Select(condition, a, b) if self.shape(condition) == Shape::Uniform => {
                 let (condition, a, b) = (self.scalar(condition), self.vector(a), self.vector(b));
@@ -156,29 +150,6 @@ impl<'a> Widener<'a> {
         let mut op = self.source.op(inst).clone();
         op.map_operands(|value| operand(self, value));
         self.out.push(op, ty)
-    }
-
-    /// Lane 0 of an offset into a near object. If that lane is inactive, its index may have wrapped below zero,
-    /// so the offset is read as a signed 32-bit number.
-    fn near_offset(&mut self, offset: Value) -> Value {
-        let (index, scale) = self.without_scale(offset);
-        let low = match *self.definition(index) {
-            Op::Cast(CastOp::SExt | CastOp::ZExt, narrow) => self.scalar(narrow),
-            _ => self.scalar(index),
-        };
-        let low = self.out.resize(low, Scalar::I32, true);
-        let wide = self.out.resize(low, Scalar::I64, true);
-        self.times(wide, scale)
-    }
-
-    /// Splits a product with a positive constant.
-    pub(super) fn without_scale(&self, offset: Value) -> (Value, i64) {
-        let Op::Binary(op, index, amount) = *self.definition(offset) else { return (offset, 1) };
-        match (op, self.source.as_const(amount)) {
-            (BinOp::Shl, Some(count @ 0..30)) => (index, 1 << count),
-            (BinOp::Mul, Some(factor @ 1..0x4000_0000)) => (index, factor as i64),
-            _ => (offset, 1),
-        }
     }
 
     /// The lanes of `mask` in which `condition` holds.
