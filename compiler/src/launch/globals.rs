@@ -1,7 +1,7 @@
 //! The memory of a program's global and constant variables.
 
 use super::LaunchError;
-use gantry_ir::{Module, Space};
+use gantry_ir::Module;
 use gantry_opt::group::GlobalLayout;
 use std::alloc::Layout;
 use std::ptr::NonNull;
@@ -31,15 +31,7 @@ impl Globals {
         let globals = Self { layout, block, allocation };
         // SAFETY: the block was just allocated with this size and zeroed, and nothing else refers to it.
         let bytes = unsafe { std::slice::from_raw_parts_mut(block.as_ptr(), allocation.size()) };
-        for (id, global) in module.globals.iter().filter(|(_, global)| global.space != Space::Local) {
-            let own = &mut bytes[globals.layout.offsets[id] as usize..][..global.size as usize];
-            own[..global.initial.len()].copy_from_slice(&global.initial);
-            for relocation in &global.relocations {
-                let target = globals.address() + globals.layout.offsets[relocation.target];
-                own[relocation.offset as usize..][..8]
-                    .copy_from_slice(&target.wrapping_add_signed(relocation.addend).to_ne_bytes());
-            }
-        }
+        globals.layout.initialise(module, bytes, globals.address());
         Ok(globals)
     }
 

@@ -6,6 +6,7 @@
 mod geometry;
 mod globals;
 mod lanes;
+mod placement;
 mod policy;
 mod request;
 mod run;
@@ -185,6 +186,6 @@ impl KernelCode {
         let circumstances = Circumstances::of(request);
         let geometry = Geometry::new(self.info(), self.traits(), &circumstances);
         let key = history.key(self, &[], &circumstances, &geometry, request.arguments);
-        variant::stages(self, &key, circumstances.streaming)
+        variant::stages(self, &key, circumstances.streaming, &geometry, request)
     }
 }

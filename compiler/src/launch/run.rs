@@ -1,21 +1,16 @@
 //! One launch: its arguments, its arena, and the calls of its native code.
 
 use super::geometry::product;
+use super::placement::Placement;
 use super::variant::Variant;
 use super::{Globals, KernelCode, LaunchError, Route};
 use crate::sanitize::Watch;
-use gantry_ir::{LaunchHeader, ParamKind, Service, Space};
-use gantry_opt::group::ARENA_SLACK;
+use gantry_ir::{LaunchHeader, Service};
 use parking_lot::Mutex;
-use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// The most memory that one thread may need for a group.
-const LARGEST_ARENA: u64 = 2 << 30;
-/// Suits the widest type.
-const LOCAL_ARGUMENT_ALIGN: u64 = 128;
 /// Code with a larger frame makes sure of its stack.
 const SMALL_FRAME: usize = 16 << 10;
 /// Room for a signal handler or for `printf` beneath the kernel.
@@ -28,11 +23,9 @@ pub struct Launch {
     kernel: Arc<KernelCode>,
     route: Arc<Route>,
     variant: Arc<Variant>,
-    arguments: SmallVec<[u8; 96]>,
+    placement: Placement,
     /// In place of the program's own.
     variables: Option<Arc<Globals>>,
-    local_arguments: u64,
-    arena_size: u64,
     printed: Mutex<Vec<u8>>,
     watch: Option<Box<Watch>>,
 }
@@ -45,38 +38,9 @@ impl Launch {
         arguments: &[u8],
         variables: Option<Arc<Globals>>,
     ) -> Result<Self, LaunchError> {
-        let (arena, mut arguments) = (variant.arena, SmallVec::from_slice(arguments));
-        let frames = if arena.frame_per_bundle { route.geometry.bundles(variant.tuning.lanes) } else { 1 };
-        let local_arguments =
-            arena.frames.saturating_add(arena.frame_size.saturating_mul(frames)).min(LARGEST_ARENA);
-        let mut end = local_arguments;
-        if kernel.traits().cooperates {
-            let params = kernel.info().params.iter().zip(kernel.argument_offsets());
-            for (_, &offset) in params.filter(|(param, _)| param.kind == ParamKind::Pointer(Space::Local)) {
-                let word: &mut [u8; 8] =
-                    arguments[offset as usize..].first_chunk_mut().expect("the block holds every argument");
-                let start = end.next_multiple_of(LOCAL_ARGUMENT_ALIGN);
-                end = start
-                    + u64::from_ne_bytes(std::mem::replace(word, start.to_ne_bytes())).min(LARGEST_ARENA);
-            }
-        }
-        if end >= LARGEST_ARENA {
-            let (name, limit) = (&kernel.info().name, LARGEST_ARENA >> 20);
-            return Err(LaunchError(format!(
-                "a group of kernel '{name}' needs over {limit} MiB of private and local memory"
-            )));
-        }
-        Ok(Self {
-            kernel,
-            route,
-            variant,
-            arguments,
-            variables,
-            local_arguments,
-            arena_size: end + ARENA_SLACK,
-            printed: Mutex::default(),
-            watch: None,
-        })
+        let placement =
+            Placement::new(&kernel, &route.geometry, variant.tuning.lanes, variant.arena, arguments)?;
+        Ok(Self { kernel, route, variant, placement, variables, printed: Mutex::default(), watch: None })
     }
 
     pub(super) fn watched_by(self, watch: Watch) -> Self {
@@ -104,24 +68,16 @@ impl Launch {
     }
 
     pub fn arena_size(&self) -> usize {
-        self.arena_size as usize
+        self.placement.arena_size as usize
     }
 
     fn header(&self) -> LaunchHeader {
-        let (range, geometry) = (&self.route.circumstances.range, &self.route.geometry);
         LaunchHeader {
-            work_dim: range.dimensions.into(),
-            global_offset: range.offset,
-            global_size: range.global,
-            enqueued_local_size: geometry.local,
-            num_groups: geometry.groups,
-            tile_size: geometry.tile,
-            arguments: self.arguments.as_ptr() as u64,
+            arguments: self.placement.arguments.as_ptr() as u64,
             globals: self.variables.as_ref().unwrap_or(&self.kernel.program.globals).address(),
-            local_arguments: self.local_arguments,
-            arena_size: self.arena_size,
             host_function: serve as *const () as u64,
             host_context: std::ptr::from_ref(self) as u64,
+            ..self.placement.header(&self.route.circumstances.range, &self.route.geometry)
         }
     }
 

@@ -1,14 +1,16 @@
 //! The second half of the pipeline: from a program's IR to one kernel's native code.
 
+use super::geometry::Geometry;
 use super::lanes::LaneChoice;
+use super::placement::Placement;
 use super::policy::{Key, Streaming};
 use super::settings::Settings;
-use super::{KernelCode, LaunchError, Tier};
+use super::{KernelCode, LaunchError, Request, Tier};
 use crate::cache;
 use crate::stack::with_room;
 use crate::timing::time;
 use gantry_codegen::{Executable, Object};
-use gantry_ir::Module;
+use gantry_ir::{LaunchHeader, Module};
 use gantry_opt::group::{ArenaLayout, Lowered, Note, Plan, Prepared, Profile};
 use std::time::{Duration, Instant};
 
@@ -41,6 +43,9 @@ pub struct Stages {
     /// The tier that made `object`, which is Cranelift if the wide tier declined.
     pub tier: Tier,
     pub object: Object,
+    /// What `group` is run with, apart from the addresses in the header.
+    pub header: LaunchHeader,
+    pub arguments: Vec<u8>,
 }
 
 /// A kernel optimised under a site's assumptions, from which code for any tuning can be made.
@@ -77,7 +82,7 @@ impl Optimised {
             let plan = plan_for(key, tuning);
             let mut lowered =
                 time("vectorise", || self.prepared.lower(&plan, &kernel.program.globals.layout));
-            time("tidy", || lowered.module.functions.values_mut().for_each(gantry_opt::tidy));
+            time("tidy", || gantry_opt::tidy_module(&mut lowered.module, kernel.info()));
             if plan.lanes == 1 && key.specialisation.effort == gantry_opt::Effort::Full {
                 let register_bytes = key.cpu.wide_register_bytes().filter(|_| key.tier == Tier::Wide);
                 let pack = |function| gantry_opt::pack(function, register_bytes.unwrap_or(16));
@@ -178,10 +183,17 @@ fn cache_key(kernel: &KernelCode, key: &Key, streaming: Streaming) -> cache::Key
     cache::Key::new(&[fingerprint.as_bytes(), assumptions.as_bytes()])
 }
 
-pub fn stages(kernel: &KernelCode, key: &Key, streaming: Streaming) -> Result<Stages, LaunchError> {
+pub fn stages(
+    kernel: &KernelCode,
+    key: &Key,
+    streaming: Streaming,
+    geometry: &Geometry,
+    request: &Request,
+) -> Result<Stages, LaunchError> {
     let optimised = Optimised::new(kernel, key);
     let tuning = optimised.first_tuning(streaming);
-    let (Lowered { module: group, notes, .. }, tier, object) = optimised.emit(kernel, key, tuning)?;
+    let (Lowered { module: group, notes, arena }, tier, object) = optimised.emit(kernel, key, tuning)?;
+    let placement = Placement::new(kernel, geometry, tuning.lanes, arena, request.arguments)?;
     let Optimised { prepared, profile, .. } = optimised;
     Ok(Stages {
         optimised: prepared.module().clone(),
@@ -191,5 +203,7 @@ pub fn stages(kernel: &KernelCode, key: &Key, streaming: Streaming) -> Result<St
         notes,
         tier,
         object,
+        header: placement.header(&request.range, geometry),
+        arguments: placement.arguments.to_vec(),
     })
 }

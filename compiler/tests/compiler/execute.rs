@@ -4,8 +4,9 @@ use gantry_compiler::launch::{
     ARENA_ALIGN, BufferExtent, KernelCode, LaunchError, NdRange, Overrides, Request,
 };
 use gantry_compiler::{Outcome, Param, ParamKind, Program, Space};
-use gantry_ir::interpret::Interpreter;
-use gantry_ir::{Kernel, LaunchHeader, Module, Scalar, parse};
+use gantry_ir::interpret::{Interpreter, Memory};
+use gantry_ir::{Kernel, LaunchHeader, Module, Scalar, parse, verify};
+use gantry_opt::group::GlobalLayout;
 use std::sync::Arc;
 
 /// What surrounds each buffer of a native run, to catch stray stores.
@@ -73,6 +74,8 @@ fn is_buffer(param: &Param) -> bool {
 pub struct Run {
     code: Arc<KernelCode>,
     range: NdRange,
+    /// Whether the buffers count as shared virtual memory, of which the compiler knows nothing.
+    pub is_shared: bool,
     /// For each parameter, its bytes or those of its buffer.
     values: Vec<Vec<u8>>,
 }
@@ -100,7 +103,12 @@ impl Run {
                 if param.kind == ParamKind::Pointer(Space::Local) { Scalar::I64 } else { element(param) };
             encode(scalar, find(&param.name).unwrap_or_else(|| panic!("no value for {}", param.name)))
         };
-        Self { code: code.clone(), range, values: code.info().params.iter().map(value).collect() }
+        Self {
+            code: code.clone(),
+            range,
+            is_shared: false,
+            values: code.info().params.iter().map(value).collect(),
+        }
     }
 
     /// Gives the argument block, and what `place` made of each buffer.
@@ -133,6 +141,22 @@ impl Run {
             .collect()
     }
 
+    fn request<'a>(
+        &self,
+        arguments: &'a [u8],
+        buffers: &'a [BufferExtent],
+        overrides: Overrides,
+    ) -> Request<'a> {
+        Request {
+            range: self.range,
+            arguments,
+            buffers,
+            unknown_memory: self.is_shared,
+            threads: 2,
+            overrides,
+        }
+    }
+
     pub fn with_request<T>(&self, overrides: Overrides, action: impl FnOnce(&Request) -> T) -> (T, Buffers) {
         let mut storage = Vec::new();
         let (arguments, buffers) = self.arguments(|value| {
@@ -143,15 +167,7 @@ impl Run {
             storage.push((bytes, start..start + value.len()));
             address
         });
-        let (range, threads) = (self.range, 2);
-        let result = action(&Request {
-            range,
-            arguments: &arguments,
-            buffers: &buffers,
-            unknown_memory: false,
-            threads,
-            overrides,
-        });
+        let result = action(&self.request(&arguments, &buffers, overrides));
         for (bytes, used) in &storage {
             assert!(
                 bytes[..used.start].iter().chain(&bytes[used.end..]).all(|&byte| byte == GUARD),
@@ -187,9 +203,27 @@ impl Run {
         let NdRange { dimensions, offset, global, local } = self.range;
         let range = LaunchHeader::for_range(&global[..dimensions as usize], &local.unwrap());
         interpreter.run_kernel(kernel, &LaunchHeader { global_offset: offset, ..range }, &block).unwrap();
-        self.describe(
-            extents.iter().map(|at| interpreter.memory.bytes(at.address, at.size as usize).unwrap()),
-        )
+        self.describe_extents(&interpreter.memory, &extents)
+    }
+
+    /// Runs the kernel's work-group IR in the interpreter, where each buffer ends with its last byte.
+    pub fn interpreted_in_groups(&self, overrides: Overrides) -> Result<Buffers, String> {
+        let mut memory = Memory::default();
+        let (arguments, buffers) = self.arguments(|value| memory.allocate(Space::Global, value.to_vec()));
+        let stages = self.code.stages(&self.request(&arguments, &buffers, overrides)).unwrap();
+        verify::module_at(&stages.group, verify::Stage::WorkGroup)?;
+        let layout = GlobalLayout::new(self.code.module());
+        let globals = memory.allocate(Space::Global, vec![0; layout.size as usize]);
+        layout.initialise(self.code.module(), memory.bytes_mut(globals, layout.size as usize)?, globals);
+        let arguments = memory.allocate(Space::Constant, stages.arguments);
+        let mut interpreter = Interpreter::new(&stages.group);
+        interpreter.memory = memory;
+        interpreter.run_work_groups(&LaunchHeader { arguments, globals, ..stages.header })?;
+        Ok(self.describe_extents(&interpreter.memory, &buffers))
+    }
+
+    fn describe_extents(&self, memory: &Memory, extents: &[BufferExtent]) -> Buffers {
+        self.describe(extents.iter().map(|at| memory.bytes(at.address, at.size as usize).unwrap()))
     }
 }
 

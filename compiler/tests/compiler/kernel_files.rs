@@ -98,7 +98,7 @@ fn list_stage(code: &KernelCode, run: &Run, directive: &str) -> String {
 
 fn check_run(code: &Arc<KernelCode>, directive: &str) {
     let (launch, expected) = directive.split_once("=>").unwrap_or((directive, ""));
-    let run = Run::new(code, launch);
+    let mut run = Run::new(code, launch);
     let reference = run.interpreted(code.module(), code.info());
     check_buffers(code, &reference, expected);
     for (lanes, tier, specialise) in VARIANTS {
@@ -107,7 +107,6 @@ fn check_run(code: &Arc<KernelCode>, directive: &str) {
         if lanes.is_none() {
             let stages = run.with_request(overrides, |request| code.stages(request).unwrap()).0;
             verify::module_at(&stages.optimised, Stage::WorkItem).unwrap();
-            verify::module_at(&stages.group, Stage::WorkGroup).unwrap();
             let kernel = Kernel { function: FuncId::new(0), ..code.info().clone() };
             assert_eq!(
                 run.interpreted(&stages.optimised, &kernel),
@@ -115,10 +114,22 @@ fn check_run(code: &Arc<KernelCode>, directive: &str) {
                 "optimised under {overrides:?}"
             );
         }
+        assert_eq!(
+            run.interpreted_in_groups(overrides).as_ref(),
+            Ok(&reference),
+            "vectorised under {overrides:?}"
+        );
         assert_eq!(run.natively(overrides), reference, "native under {overrides:?}, after {launch}");
     }
     let sanitized = Overrides { sanitize: Some(true), lanes: Some(8), ..Overrides::default() };
     assert_eq!(run.natively(sanitized), reference, "under the sanitizer, after {launch}");
+    run.is_shared = true;
+    let overrides = Overrides { lanes: Some(8), specialise: Some(true), ..Overrides::default() };
+    assert_eq!(
+        run.interpreted_in_groups(overrides),
+        Ok(reference),
+        "in shared virtual memory, after {launch}"
+    );
 }
 
 fn check_faults(code: &Arc<KernelCode>, directive: &str, faults: &[&str]) {

@@ -1,5 +1,6 @@
 //! Tests of the whole pipeline, below the OpenCL API.
 
+mod accesses;
 mod binaries;
 mod cache;
 mod execute;

@@ -1,6 +1,7 @@
 //! The reference interpreter: the plainest statement of what IR of either stage means.
 //!
-//! It is slow, and it checks each access against its object's bounds and address space.
+//! It is slow, and it checks each access against its object's bounds and address space. In work-group IR
+//! that is each active lane of each vector, so reading past a buffer is an error even where a CPU would allow it.
 //! Requires: the module is verified, and whatever it calls is defined.
 
 mod group;
@@ -88,7 +89,7 @@ impl<'a> Interpreter<'a> {
         Ok(results)
     }
 
-    /// Runs work-group IR for each group. The header's addresses are those of `self.memory`, and the arena
+    /// Runs work-group IR for each tile. The header's addresses are those of `self.memory`, and the arena
     /// is made here.
     pub fn run_work_groups(&mut self, header: &LaunchHeader) -> Result<(), String> {
         let sizes = [
@@ -109,7 +110,8 @@ impl<'a> Interpreter<'a> {
         let words = [header.work_dim].into_iter().chain(sizes.into_iter().flatten()).chain(rest);
         let launch = self.memory.allocate(Space::Generic, words.flat_map(u64::to_le_bytes).collect());
         let arena = self.memory.allocate(Space::Generic, vec![UNWRITTEN; header.arena_size as usize]);
-        for [x, y, z] in ids(header.num_groups) {
+        for [x, y, z] in ids([0, 1, 2].map(|axis| header.global_size[axis].div_ceil(header.tile_size[axis])))
+        {
             self.call(FuncId::new(0), &[launch, arena, x, y, z])?;
         }
         Ok(())

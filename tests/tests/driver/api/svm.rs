@@ -116,3 +116,37 @@ fn a_launch_admits_to_the_memory_that_the_application_has_declared() {
         assert_eq!(target.into_inner(), 3);
     });
 }
+
+#[test]
+fn a_stored_pointer_reaches_all_of_a_large_array() {
+    let (rig, far) = (Rig::new(), 5_usize << 29);
+    // Only the pages that the kernel writes are ever touched.
+    let mut array = vec![0_u8; far + 64];
+    let view = rig.buffer(&[array.as_mut_ptr() as u64]);
+    for store in
+        ["v->data[i ^ 1] = 1;", "if (i & 1) v->data[(uint)i] += 2;", "((global uchar *)v->word)[i ^ 2] += 4;"]
+    {
+        let kernel = rig.kernel(&format!(
+            "typedef union {{ global uchar *data; ulong word; }} View;
+             kernel void k(global const View *v) {{ size_t i = get_global_id(0); {store} }}"
+        ));
+        kernel.set_all(&[&view]);
+        assert_eq!(kernel.try_run(&[far], &[64], &[]), CL_COMPLETE);
+    }
+    assert_eq!(array[far..], [5, 7].repeat(32));
+}
+
+#[test]
+fn a_pointer_argument_may_lead_to_a_variable_of_the_program() {
+    let rig = Rig::new();
+    let source = "global int counter;
+        kernel void find(global ulong *out) { *out = (ulong)&counter; }
+        kernel void both(global int *p, global ulong *out) { counter = 1; *p = 2; *out = counter; }";
+    let (program, out) = (rig.program(source, "-cl-std=CL3.0"), rig.zeroed::<u64>(1));
+    program.kernel("find").run(&[1], &[&out]);
+    let both = program.kernel("both");
+    ok!(clSetKernelArgSVMPointer(both.handle.raw, 0, out.read()[0] as *const c_void));
+    assert_eq!(both.set(1, &out), CL_SUCCESS);
+    assert_eq!(both.try_run(&[], &[1], &[]), CL_COMPLETE);
+    assert_eq!(out.read(), [2]);
+}
