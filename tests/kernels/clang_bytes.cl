@@ -6,7 +6,9 @@ kernel void clang_bytes(global int *data, global int *out) {
     char text[8] = "abcdef";
     __builtin_memmove(text + i, text + 1 - i, 4);
     __builtin_bzero(text + 5, 1 + i);
-    out[i] = __builtin_strcmp(text, i ? "aabcd" : "bcdee") == 0 && __builtin_strlen(text + i) == 5 - i
+    char copy[8];
+    __builtin_strcpy(__builtin_mempcpy(copy, text, 2), text + 2);
+    out[i] = __builtin_strcmp(copy, i ? "aabcd" : "bcdee") == 0 && __builtin_strlen(text + i) == 5 - i
         && __builtin_memcmp("\xff", text, 1) > 0 && __builtin_strncmp(text, "aab!", 3 * i) == 0
         && __builtin_strchr(text, 'd') == text + 2 + 2 * i && !__builtin_strchr(text, 'z') && !__builtin_memchr(text, 'd', 2);
 }

@@ -1,5 +1,5 @@
 // clang's elementwise, reducing and classifying built-ins give its values, also in initialisers.
-// run: global=1 out=[0; 16] x=1 => out=[3, 10, 24, -4, 5, 127, 2, 1, 1, 3, -1, 3, 8, 17, 128, 7]
+// run: global=1 out=[0; 18] x=1 => out=[3, 10, 24, -4, 5, 127, 2, 1, 1, 3, -1, 3, 8, 17, 128, 7, 1, 4]
 constant float folded[] = {__builtin_fabsf(-1), __builtin_fmaxf(1, 4), __builtin_copysignf(3, 1), __builtin_sqrt(81)};
 constant int rotated = __builtin_rotateright8(1, 1), sized[__builtin_abs(-7)] = {0};
 
@@ -22,4 +22,8 @@ kernel void clang_maths(global int *out, int x) {
     out[13] = folded[x - 1] + folded[1] + folded[2] + folded[3];
     out[14] = rotated;
     out[15] = sizeof sized / sizeof *sized;
+    float sine, cosine;
+    __builtin_sincosf(__builtin_canonicalizef(zero), &sine, &cosine);
+    out[16] = 2 * sine + cosine;
+    out[17] = __builtin_shufflevector(v, 4 - v).x;
 }

@@ -78,6 +78,10 @@ impl<'a> Evaluator<'a> {
                 let values = self.numbers(vector)?;
                 (0..width).map(|index| values.get(lanes.get(index)).copied().unwrap_or((scalar, 0))).collect()
             }
+            ExprKind::Convert(operand) if kind == Kind::BOOL && self.unit.kind(operand).is_pointer() => {
+                let (base, offset) = self.address(operand)?;
+                smallvec![(scalar, u64::from(base.is_some() || offset != 0))]
+            }
             ExprKind::Convert(operand) => {
                 let (values, from) = (self.numbers(operand)?, self.unit.kind(operand).element());
                 Folder.convert_all(&values, from, number).iter().copied().cycle().take(width).collect()
@@ -175,6 +179,9 @@ impl<'a> Evaluator<'a> {
         self.deeper(|this| match this.unit.exprs[id].kind {
             ExprKind::Const(bits) => Some((None, bits as i64)),
             ExprKind::AddressOf(place) => this.location(place),
+            ExprKind::Conditional(condition, first, second) => {
+                this.address(if this.numbers(condition)?[0].1 != 0 { first } else { second })
+            }
             ExprKind::Convert(operand) if !this.unit.kind(operand).element().is_float() => {
                 this.address(operand).filter(|_| this.unit.types.size(this.unit.kind(operand)) == 8)
             }

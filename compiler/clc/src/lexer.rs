@@ -111,7 +111,7 @@ impl Lexer {
             [] | [b'\n', ..] => (Kind::End, 0),
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Kind::Number, number_length(rest.as_bytes())),
             [b'"' | b'\'', ..] => quoted(rest.as_bytes(), 0),
-            [b'L', b'\'', ..] => quoted(rest.as_bytes(), 1),
+            [b'L', b'\'' | b'"', ..] => quoted(rest.as_bytes(), 1),
             [b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'$' | b'\\' | 0x80..=0xFF, ..] => {
                 match identifier_length(rest) {
                     0 => (Kind::Stray, rest.ceil_char_boundary(1)),

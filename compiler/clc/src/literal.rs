@@ -123,30 +123,53 @@ fn round(significand: u64, power: i64, number: Number) -> u64 {
 
 /// The value of a character constant, which is an `int`.
 pub fn character(text: &str) -> Result<i32, String> {
-    let wide = text.strip_prefix('L');
-    let mut bytes = Vec::new();
-    append_string(wide.unwrap_or(text), &mut bytes)?;
-    match (wide, &bytes[..]) {
-        (_, []) => Err("a character constant cannot be empty".into()),
-        (Some(_), _) => Ok(std::str::from_utf8(&bytes)
-            .ok()
-            .and_then(|s| s.chars().next())
-            .map_or(bytes[0].into(), |c| c as i32)),
+    let (mut bytes, mut wide) = (Vec::new(), Vec::new());
+    if text.starts_with('L') {
+        append_wide_string(text, &mut wide)?
+    } else {
+        append_string(text, &mut bytes)?
+    }
+    match (wide.first(), &bytes[..]) {
+        (None, []) => Err("a character constant cannot be empty".into()),
+        (Some(&first), _) => Ok(first as i32),
         (None, &[byte]) => Ok((byte as i8).into()),
         (None, _) => Ok(bytes.iter().fold(0, |value, &byte| value << 8 | i32::from(byte))),
     }
 }
 
+/// What a literal is made of.
+enum Unit {
+    Character(char),
+    /// An octal or hexadecimal escape.
+    Number(u32),
+}
+
 /// Appends the bytes that a quoted token denotes.
 pub fn append_string(text: &str, bytes: &mut Vec<u8>) -> Result<(), String> {
-    let push = |bytes: &mut Vec<u8>, character: char| match raw_byte(character) {
-        Some(byte) => bytes.push(byte),
-        None => bytes.extend(character.encode_utf8(&mut [0; 4]).as_bytes()),
-    };
+    read_units(text, u8::MAX.into(), |unit| match unit {
+        Unit::Character(character) => match raw_byte(character) {
+            Some(byte) => bytes.push(byte),
+            None => bytes.extend(character.encode_utf8(&mut [0; 4]).as_bytes()),
+        },
+        Unit::Number(number) => bytes.push(number as u8),
+    })
+}
+
+pub fn append_wide_string(text: &str, codes: &mut Vec<u32>) -> Result<(), String> {
+    read_units(text, u32::MAX, |unit| {
+        codes.push(match unit {
+            Unit::Character(character) => raw_byte(character).map_or(character.into(), u32::from),
+            Unit::Number(number) => number,
+        })
+    })
+}
+
+fn read_units(text: &str, greatest: u32, mut push: impl FnMut(Unit)) -> Result<(), String> {
+    let text = text.strip_prefix('L').unwrap_or(text);
     let mut characters = text[1..text.len() - 1].chars();
     while let Some(character) = characters.next() {
         if character != '\\' {
-            push(bytes, character);
+            push(Unit::Character(character));
             continue;
         }
         let escape = characters.as_str();
@@ -158,7 +181,7 @@ pub fn append_string(text: &str, bytes: &mut Vec<u8>) -> Result<(), String> {
             letter => {
                 let control =
                     "abefnrtv".find(letter).map(|index| char::from(b"\x07\x08\x1b\x0c\n\r\t\x0b"[index]));
-                push(bytes, control.unwrap_or(letter));
+                push(Unit::Character(control.unwrap_or(letter)));
                 continue;
             }
         };
@@ -171,9 +194,9 @@ pub fn append_string(text: &str, bytes: &mut Vec<u8>) -> Result<(), String> {
             )
         };
         if escape.starts_with(['u', 'U']) {
-            push(bytes, value.and_then(char::from_u32).ok_or_else(invalid)?);
+            push(Unit::Character(value.and_then(char::from_u32).ok_or_else(invalid)?));
         } else {
-            bytes.push(value.and_then(|value| u8::try_from(value).ok()).ok_or_else(invalid)?);
+            push(Unit::Number(value.filter(|&value| value <= greatest).ok_or_else(invalid)?));
         }
         characters = digits[length..].chars();
     }

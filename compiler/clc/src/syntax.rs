@@ -129,6 +129,7 @@ pub enum Measure {
     Size,
     Alignment,
     VecStep,
+    Components,
 }
 
 /// A type name is a declaration with one declarator, which has no name.
@@ -150,6 +151,8 @@ pub enum ExprKind {
     Character(Symbol),
     /// Without the terminator.
     String(Box<[u8]>),
+    /// The code points, without the terminator.
+    WideString(Box<[u32]>),
     Paren(ExprId),
     Unary(UnaryOp, ExprId),
     /// `++` as `Add`, or `--` as `Sub`.
@@ -260,6 +263,7 @@ pub enum BaseType {
     Basic(types::Kind),
     Named(Symbol),
     Typeof(Operand),
+    TypeofUnqualified(Operand),
     /// `__auto_type`.
     Inferred,
     Record(Box<Tagged<RecordBody>>, RecordKind),

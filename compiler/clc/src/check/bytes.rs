@@ -13,18 +13,28 @@ use gantry_ir::Space;
 #[derive(Clone, Copy)]
 pub enum Bytes {
     Copy,
+    /// Gives the end of the copy.
+    CopyAndPass,
+    CopyString,
     Move,
     Fill,
     Zero,
     Length,
-    Compare { is_string: bool, has_count: bool },
-    Find { is_string: bool },
+    Compare {
+        is_string: bool,
+        has_count: bool,
+    },
+    Find {
+        is_string: bool,
+    },
 }
 
 /// `name` follows `__builtin_`.
 pub fn find(name: &str) -> Option<Bytes> {
     Some(match name {
         "memcpy" | "memcpy_inline" => Bytes::Copy,
+        "mempcpy" => Bytes::CopyAndPass,
+        "strcpy" => Bytes::CopyString,
         "memmove" => Bytes::Move,
         "memset" | "memset_inline" => Bytes::Fill,
         "bzero" => Bytes::Zero,
@@ -50,12 +60,14 @@ impl Checker<'_> {
         let (first, second, count) = match (function, arguments) {
             (Bytes::Zero, &[first, count]) => (first, zero, count),
             (Bytes::Length, &[first]) => (first, zero, endless),
-            (Bytes::Compare { has_count: false, .. } | Bytes::Find { is_string: true }, &[first, second]) => {
-                (first, second, endless)
-            }
+            (
+                Bytes::CopyString | Bytes::Compare { has_count: false, .. } | Bytes::Find { is_string: true },
+                &[first, second],
+            ) => (first, second, endless),
             (
                 Bytes::Zero
                 | Bytes::Length
+                | Bytes::CopyString
                 | Bytes::Compare { has_count: false, .. }
                 | Bytes::Find { is_string: true },
                 _,
@@ -63,7 +75,7 @@ impl Checker<'_> {
             (_, &[first, second, count]) => (first, second, count),
             _ => return None,
         };
-        let has_source = matches!(function, Bytes::Copy | Bytes::Move | Bytes::Compare { .. });
+        let has_source = !matches!(function, Bytes::Fill | Bytes::Zero | Bytes::Length | Bytes::Find { .. });
         let suits = if has_source { self.kind(second).is_pointer() } else { self.kind(second).is_integer() };
         if !suits || !self.kind(first).is_pointer() || !self.kind(count).is_integer() {
             return None;
@@ -72,6 +84,17 @@ impl Checker<'_> {
         let count = self.convert(count, Kind::ULONG);
         Some(match function {
             Bytes::Copy | Bytes::Fill | Bytes::Zero => self.copy_bytes([first, second, count], pos),
+            Bytes::CopyAndPass => self.with_temporary(count, |this, count| {
+                let start = this.copy_bytes([first, second, count], pos)?;
+                let start = this.retyped(start, Kind::Void);
+                this.offset(start, count, 1, pos)
+            }),
+            Bytes::CopyString => self.with_temporary(second, |this, source| {
+                let terminator = this.constant(BYTE, 0, pos);
+                let length = this.length(source, [terminator, endless], pos)?;
+                let count = this.operate_with(BinaryOp::Add, length, 1)?;
+                this.copy_bytes([first, source, count], pos)
+            }),
             Bytes::Move => self.with_temporary(first, |this, to| {
                 let bytes = this.retyped(to, BYTE);
                 let moved = this.call_internal("__move_bytes", &[bytes, second, count], pos)?;

@@ -37,6 +37,11 @@ impl Checker<'_> {
             Some(_) => return self.fail(pos, format!("'{}' is not a function", self.text(name))),
             None => None,
         };
+        if own.is_none()
+            && let Some(result) = self.intrinsic_on_places(name, written, pos)
+        {
+            return result;
+        }
         let arguments = self.values(written)?;
         match own.is_none().then(|| self.intrinsic(name, &arguments, pos)).flatten() {
             Some(result) => result,

@@ -190,6 +190,11 @@ impl Checker<'_> {
         let is_word = |kind: Kind| kind.is_integer() || kind.is_pointer();
         match (self.unit.types.pointee(from), self.unit.types.pointee(to)) {
             (Some(source), Some(target)) => {
+                if let ExprKind::AddressOf(place) = self.unit.exprs[id].kind
+                    && let ExprKind::Local(local) = self.unit.exprs[place].kind
+                {
+                    self.check_halves(self.unit.locals[local].ty.kind, target.kind, pos)?;
+                }
                 let (a, b) = (source.space(), target.space());
                 if !space_converts(a, b)
                     && !space_converts(b, a)

@@ -131,6 +131,7 @@ impl<'a> Checker<'a> {
                 }
                 ty
             }
+            Some(BaseType::TypeofUnqualified(operand)) => self.operand_type(*operand)?.kind.into(),
             Some(BaseType::Inferred) => match declaration.declarators[..] {
                 [Declarator { initialiser: Some(_), ref derivations, .. }] if derivations.is_empty() => {
                     Kind::Void.into()

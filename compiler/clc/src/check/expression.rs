@@ -36,6 +36,7 @@ impl Checker<'_> {
                 Err(message) => self.fail(pos, message),
             },
             Syntax::String(ref bytes) => Ok(self.string(bytes, pos)),
+            Syntax::WideString(ref codes) => Ok(self.wide_string(codes, pos)),
             Syntax::Paren(inner) => self.expr(inner),
             Syntax::Unary(op, operand) => self.unary(op, operand, pos),
             Syntax::Step { op, target, is_postfix } => self.step(op, target, is_postfix, pos),
@@ -139,6 +140,8 @@ impl Checker<'_> {
             (Measure::VecStep, _) if ty.kind.arithmetic().is_some() => {
                 Ok(ty.kind.width().next_power_of_two() as u64)
             }
+            (Measure::Components, _) if ty.kind.is_vector() => Ok(ty.kind.width() as u64),
+            (Measure::Components, _) => self.fail(pos, format!("{} is not a vector", self.show(ty.kind))),
             (Measure::VecStep, _) => {
                 self.fail(pos, format!("'vec_step' needs a scalar or vector, not {}", self.show(ty.kind)))
             }

@@ -68,8 +68,8 @@ impl<'a> Checker<'a> {
         progress: &mut Progress,
     ) -> Result<u64> {
         let pos = self.tree.exprs[id].pos;
-        if let Some(bytes) = self.string_for(kind, id) {
-            return Ok(self.initialise_string(kind, offset, bytes, pos, progress));
+        if let Some((number, codes)) = self.string_for(kind, id) {
+            return Ok(self.initialise_string(kind, offset, (number, &codes), pos, progress));
         }
         let value = match &self.tree.exprs[id].kind {
             syntax::ExprKind::List(items) => {
@@ -83,10 +83,15 @@ impl<'a> Checker<'a> {
         Ok(0)
     }
 
-    /// The bytes of a string literal that initialises an array of characters.
-    fn string_for(&self, kind: Kind, id: syntax::ExprId) -> Option<&'a [u8]> {
+    /// The type and codes of a string literal's characters, if it can initialise an array of this type.
+    fn string_for(&self, kind: Kind, id: syntax::ExprId) -> Option<(Number, Vec<u32>)> {
         match (self.unit.types.array(kind.into())?.0.kind, &self.tree.without_parens(id).kind) {
-            (Kind::Number(Number::Char | Number::UChar), syntax::ExprKind::String(bytes)) => Some(bytes),
+            (Kind::Number(Number::Char | Number::UChar), syntax::ExprKind::String(bytes)) => {
+                Some((Number::Char, bytes.iter().map(|&byte| byte.into()).collect()))
+            }
+            (Kind::Number(Number::Int | Number::UInt), syntax::ExprKind::WideString(codes)) => {
+                Some((Number::Int, codes.to_vec()))
+            }
             _ => None,
         }
     }
@@ -95,20 +100,21 @@ impl<'a> Checker<'a> {
         &mut self,
         kind: Kind,
         offset: u64,
-        bytes: &[u8],
+        (number, codes): (Number, &[u32]),
         pos: Pos,
         progress: &mut Progress,
     ) -> u64 {
         let room = self.unit.types.array(kind.into()).and_then(|(_, length)| length).unwrap_or(u64::MAX);
-        if bytes.len() as u64 > room {
+        if codes.len() as u64 > room {
             self.reporter.warn("excess-initializers", pos, "this string is longer than its array");
         }
-        for (&byte, index) in bytes.iter().chain(&[0]).zip(0..room) {
-            let value = self.constant(Kind::Number(Number::Char), byte.into(), pos);
-            progress.writes.push((offset + index, Write::Value(value)));
-            progress.extent = progress.extent.max(offset + index + 1);
+        let size = u64::from(number.bytes());
+        for (&code, index) in codes.iter().chain(&[0]).zip(0..room) {
+            let value = self.constant(Kind::Number(number), code.into(), pos);
+            progress.writes.push((offset + index * size, Write::Value(value)));
+            progress.extent = progress.extent.max(offset + (index + 1) * size);
         }
-        bytes.len() as u64 + 1
+        codes.len() as u64 + 1
     }
 
     fn initialise_from_list(

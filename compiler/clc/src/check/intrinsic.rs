@@ -7,7 +7,7 @@ use crate::builtins::Number;
 use crate::report::Result;
 use crate::source::Pos;
 use crate::symbol::Symbol;
-use crate::syntax::{BinaryOp, Operator};
+use crate::syntax::{self, BinaryOp, Operator, RecordKind};
 use crate::typed::{ExprId, ExprKind, Stmt};
 use crate::types::{self, Kind};
 use gantry_ir::Space;
@@ -32,6 +32,8 @@ enum Intrinsic {
     Store,
     IsConstant,
     Choose,
+    AddressOf,
+    ClassifyType,
     Shuffle,
     Line,
     File,
@@ -73,6 +75,8 @@ fn find_clang_builtin(name: &str) -> Option<Intrinsic> {
         "nontemporal_load" => Intrinsic::Load,
         "nontemporal_store" => Intrinsic::Store,
 
+        "addressof" => Intrinsic::AddressOf,
+        "classify_type" => Intrinsic::ClassifyType,
         "constant_p" => Intrinsic::IsConstant,
         "choose_expr" => Intrinsic::Choose,
         "shufflevector" => Intrinsic::Shuffle,
@@ -93,6 +97,41 @@ pub fn is_intrinsic(name: &str) -> bool {
 }
 
 impl Checker<'_> {
+    /// The intrinsics whose operands stay lvalues.
+    pub(super) fn intrinsic_on_places(
+        &mut self,
+        name: Symbol,
+        written: &[syntax::ExprId],
+        pos: Pos,
+    ) -> Option<Result<ExprId>> {
+        Some(match (self.text(name), written) {
+            ("__builtin_addressof", &[place]) => {
+                self.expr(place).and_then(|place| self.address_of(place, pos))
+            }
+            ("__builtin_choose_expr", &[condition, first, second]) => {
+                let condition = self.integer_constant(condition, "the condition of a choice");
+                condition.and_then(|condition| {
+                    Ok([self.expr(first)?, self.expr(second)?][usize::from(condition == 0)])
+                })
+            }
+            _ => return None,
+        })
+    }
+
+    /// GCC's number for a kind of type.
+    fn type_class(&self, kind: Kind) -> u64 {
+        match kind {
+            Kind::Void => 0,
+            Kind::BOOL => 4,
+            Kind::Number(number) if number.is_float() => 8,
+            Kind::Number(_) => 1,
+            Kind::Pointer(_) | Kind::Array(_) => 5,
+            Kind::Record(id) => 12 + u64::from(self.unit.types.records[id].kind == RecordKind::Union),
+            Kind::Vector(..) => 19,
+            _ => u64::MAX,
+        }
+    }
+
     /// `None` if the name is no intrinsic.
     pub(super) fn intrinsic(
         &mut self,
@@ -144,8 +183,20 @@ impl Checker<'_> {
             (Intrinsic::IsConstant, &[value]) => {
                 Ok(self.constant(Kind::INT, self.evaluate(value).is_some().into(), pos))
             }
-            (Intrinsic::Choose, &[condition, first, second]) if self.integer_value(condition).is_some() => {
-                Ok(if self.is_null(condition) { second } else { first })
+            (Intrinsic::ClassifyType, &[value]) => {
+                Ok(self.constant(Kind::INT, self.type_class(self.kind(value)), pos))
+            }
+            (Intrinsic::Shuffle, &[vector, mask])
+                if self.kind(vector).is_vector()
+                    && self.kind(mask).width() == self.kind(vector).width()
+                    && !self.kind(mask).element().is_float() =>
+            {
+                let indices = Kind::numbers(
+                    self.kind(vector).element().as_integer(false),
+                    self.kind(mask).width() as u8,
+                );
+                let mask = self.convert(mask, indices);
+                self.call_builtin("shuffle", &[vector, mask], pos)
             }
             (Intrinsic::Shuffle, &[a, b, ref lanes @ ..])
                 if self.kind(a).is_vector() && self.kind(a) == self.kind(b) =>

@@ -5,6 +5,7 @@ use crate::builtins::Number;
 use crate::report::{Reported, Reporter, Result};
 use crate::source::Pos;
 
+use crate::syntax::BinaryOp;
 use crate::typed::{ExprId, ExprKind};
 use crate::types::Kind;
 
@@ -22,12 +23,60 @@ impl Checker<'_> {
     /// What stands for such a shift. Lowering reports it, so that it may stay in code that cannot run.
     pub(super) fn overlong_shift(&mut self, left: ExprId, count: ExprId, pos: Pos) -> Option<ExprId> {
         let is_overlong =
-            is_long_long(self.kind(left)) && self.integer_value(count).is_some_and(|count| count >= 64);
+            is_long_long(self.kind(left)) && self.least_value(count).is_some_and(|least| least >= 64);
         if !is_overlong || self.dialect.is_stored {
             return None;
         }
         self.overlong_shift = Some(self.add(ExprKind::OverlongShift(left, count), self.kind(left), pos));
         self.overlong_shift
+    }
+
+    /// Of a constant, or of a constant plus something unsigned.
+    fn least_value(&self, id: ExprId) -> Option<i128> {
+        let is_unsigned = |id| match self.unit.exprs[id].kind {
+            ExprKind::Convert(narrow)
+                if self.kind(narrow).element().bytes() < self.kind(id).element().bytes() =>
+            {
+                self.kind(narrow).is_integer() && !self.kind(narrow).element().is_signed()
+            }
+            ExprKind::Convert(_) => false,
+            _ => !self.kind(id).element().is_signed(),
+        };
+        let id = if let ExprKind::Evaluated(operand) = self.unit.exprs[id].kind { operand } else { id };
+        match self.unit.exprs[id].kind {
+            // A greater constant may be a negative one that has wrapped.
+            ExprKind::Binary(BinaryOp::Add, a, b) => {
+                [(a, b), (b, a)].into_iter().find_map(|(constant, other)| {
+                    self.integer_value(constant).filter(|&value| value < 128 && is_unsigned(other))
+                })
+            }
+            _ => self.integer_value(id),
+        }
+    }
+
+    /// Whether a type is two 64-bit integers.
+    fn is_two_halves(&self, kind: Kind) -> bool {
+        let is_half = |kind: Kind| kind.is_integer() && kind.element().bytes() == 8;
+        match (kind, self.unit.types.array(kind.into())) {
+            (Kind::Vector(number, 2), _) => is_half(Kind::Number(number)),
+            (_, Some((element, Some(2)))) => is_half(element.kind),
+            (Kind::Record(id), _) => {
+                matches!(self.unit.types.records[id].members[..], [low, high] if is_half(low.ty.kind) && is_half(high.ty.kind) && high.offset == 8)
+            }
+            _ => false,
+        }
+    }
+
+    /// Refuses to see one `long long` as two halves, in a union of the two or through its address.
+    pub(super) fn check_halves(&mut self, whole: Kind, view: Kind, pos: Pos) -> Result<()> {
+        if is_long_long(whole) && self.is_two_halves(view) && !self.dialect.is_stored {
+            return self.fail_on_size(
+                true,
+                pos,
+                format!("this takes {} for two halves of 64 bits", self.show(whole)),
+            );
+        }
+        Ok(())
     }
 
     /// In `x << 0 | x >> 64`, a rotation by nothing, the overlong shift adds no bit at either width.

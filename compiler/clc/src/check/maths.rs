@@ -1,24 +1,24 @@
 //! clang's built-ins for C's maths functions and for whole vectors, made from those of OpenCL C.
 
 use super::Checker;
+use super::float_class::{self, FloatClass, SUFFIXES};
 use super::operator::common_number;
-use crate::arithmetic::{Folder, Machine};
 use crate::builtins::Number;
 use crate::report::Result;
 use crate::source::Pos;
 use crate::syntax::BinaryOp;
-use crate::typed::{ExprId, ExprKind};
+use crate::typed::ExprId;
 use crate::types::Kind;
-use gantry_ir::Scalar;
 
 #[derive(Clone, Copy)]
 pub enum Maths {
-    Special(Number, f64),
+    Class(FloatClass),
+    SineAndCosine(Number),
+    Canonical(Option<Number>),
     /// A function of OpenCL C, the type that its operands take, and the result's type.
     Typed(&'static str, Number, Number),
     Test(&'static str),
-    Classify,
-    SignOfInfinity,
+
     Elementwise(&'static str),
     /// Folds a vector with an operator.
     Reduce(BinaryOp),
@@ -39,8 +39,12 @@ fn among(names: &'static str, name: &str) -> Option<&'static str> {
 
 /// `name` follows `__builtin_`.
 pub fn find(name: &str) -> Option<Maths> {
+    if let Some(class) = float_class::find(name) {
+        return Some(Maths::Class(class));
+    }
     if let Some(name) = name.strip_prefix("elementwise_") {
         return Some(Maths::Elementwise(match name {
+            "canonicalize" => return Some(Maths::Canonical(None)),
             "roundeven" | "nearbyint" => "rint",
             "maxnum" => "fmax",
             "minnum" => "fmin",
@@ -59,19 +63,12 @@ pub fn find(name: &str) -> Option<Maths> {
         "abs" => Maths::Typed("abs", Number::Int, Number::Int),
         "labs" => Maths::Typed("abs", Number::Long, Number::Long),
         "llabs" => Maths::Typed("abs", Number::Long, Number::LongLong),
-        "fpclassify" => Maths::Classify,
-        "isinf_sign" => Maths::SignOfInfinity,
+
         _ => None
             .or_else(|| among("max min maximum minimum", name.strip_prefix("reduce_")?).map(Maths::ReduceBy))
             .or_else(|| among(TESTS, name).map(Maths::Test))
             .or_else(|| {
-                let suffixes = [
-                    ("", Number::Double),
-                    ("f", Number::Float),
-                    ("f16", Number::Half),
-                    ("l", Number::Double),
-                ];
-                suffixes
+                SUFFIXES
                     .into_iter()
                     .find_map(|(suffix, number)| find_typed(name.strip_suffix(suffix)?, number))
             })?,
@@ -80,8 +77,8 @@ pub fn find(name: &str) -> Option<Maths> {
 
 fn find_typed(stem: &str, number: Number) -> Option<Maths> {
     let (name, result) = match stem {
-        "inf" | "huge_val" => return Some(Maths::Special(number, f64::INFINITY)),
-        "nan" => return Some(Maths::Special(number, f64::NAN)),
+        "sincos" => return Some(Maths::SineAndCosine(number)),
+        "canonicalize" => return Some(Maths::Canonical(Some(number))),
         "nearbyint" | "roundeven" => ("rint", number),
         "scalbn" => ("ldexp", number),
         "powi" => ("pown", number),
@@ -104,11 +101,16 @@ impl Checker<'_> {
         arguments: &[ExprId],
         pos: Pos,
     ) -> Option<Result<ExprId>> {
-        let is_float = |id| matches!(self.kind(id), Kind::Number(number) if number.is_float());
         Some(match (function, arguments) {
-            (Maths::Special(number, value), [] | [_]) => {
-                let (_, bits) = Folder.convert((Scalar::F64, value.to_bits()), Number::Double, number);
-                Ok(self.constant(Kind::Number(number), bits, pos))
+            (Maths::Class(class), _) => self.float_class(class, arguments, pos)?,
+            (Maths::Canonical(number), &[value]) => self
+                .convert_implicitly(value, number.map_or(self.kind(value), Kind::Number))
+                .and_then(|value| self.operate_with(BinaryOp::Mul, value, 1)),
+            (Maths::SineAndCosine(number), &[angle, sine, cosine]) => {
+                self.typed("sincos", number, &[angle, cosine], pos).and_then(|value| {
+                    let place = self.dereference(sine, pos)?;
+                    self.assign(place, value, pos).map(|stored| self.convert(stored, Kind::Void))
+                })
             }
             (Maths::Typed(name, number, result), _) => self
                 .typed(name, number, arguments, pos)
@@ -116,25 +118,6 @@ impl Checker<'_> {
             (Maths::Test(name), _) => {
                 let operands = self.balanced(arguments);
                 self.call_builtin(name, &operands, pos)
-            }
-            (Maths::Classify, &[nan, infinite, normal, subnormal, zero, value]) if is_float(value) => self
-                .with_temporary(value, |this, value| {
-                    let mut class = this.choose(value, subnormal, zero, pos)?;
-                    for (test, answer) in [("isnormal", normal), ("isinf", infinite), ("isnan", nan)] {
-                        let holds = this.call_builtin(test, &[value], pos)?;
-                        class = this.choose(holds, answer, class, pos)?;
-                    }
-                    Ok(class)
-                }),
-            (Maths::SignOfInfinity, &[value]) if is_float(value) => {
-                self.with_temporary(value, |this, value| {
-                    let (is_infinite, is_negative) = (
-                        this.call_builtin("isinf", &[value], pos)?,
-                        this.operate_with(BinaryOp::Less, value, 0)?,
-                    );
-                    let negated = this.add_folded(ExprKind::Negate(is_infinite), Kind::INT, pos);
-                    this.choose(is_negative, negated, is_infinite, pos)
-                })
             }
             (Maths::Elementwise(name), [_, ..]) => self.elementwise(name, arguments, pos),
             (Maths::Reduce(op), &[vector]) if self.kind(vector).is_vector() => {
@@ -149,7 +132,7 @@ impl Checker<'_> {
 
     fn typed(&mut self, name: &str, number: Number, arguments: &[ExprId], pos: Pos) -> Result<ExprId> {
         let count = match name {
-            "ldexp" | "frexp" | "modf" | "pown" => 1,
+            "ldexp" | "frexp" | "modf" | "pown" | "sincos" => 1,
             "remquo" => 2,
             _ => 3,
         };

@@ -11,6 +11,7 @@ mod call;
 mod convert;
 mod declarator;
 mod expression;
+mod float_class;
 mod fold;
 mod function;
 mod function_type;

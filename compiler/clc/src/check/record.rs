@@ -100,6 +100,10 @@ impl<'a> Checker<'a> {
         pack: Option<u32>,
     ) -> Result<()> {
         let is_union = self.unit.types.records[id].kind == RecordKind::Union;
+        if is_union && let [a, b] = fields {
+            self.check_halves(a.ty.kind, b.ty.kind, a.pos)?;
+            self.check_halves(b.ty.kind, a.ty.kind, b.pos)?;
+        }
         let mut whole = Layout { size: 0, align: attributes.align.unwrap_or(1) };
         let (mut members, mut depth) = (Vec::with_capacity(fields.len()), 0);
         let mut indices = rustc_hash::FxHashMap::default();

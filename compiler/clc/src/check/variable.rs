@@ -250,13 +250,18 @@ impl Checker<'_> {
     }
 
     pub(super) fn string(&mut self, bytes: &[u8], pos: Pos) -> ExprId {
-        let element = Type::from(Kind::Number(Number::Char)).in_space(Space::Constant);
-        let ty = self.unit.types.array_of(element, Some(bytes.len() as u64 + 1));
-        let id = self.unnamed_global(
-            ty,
-            Some(Image { bytes: [bytes, &[0]].concat(), addresses: Vec::new() }),
-            pos,
-        );
+        self.terminated_array(Number::Char, bytes.to_vec(), pos)
+    }
+
+    pub(super) fn wide_string(&mut self, codes: &[u32], pos: Pos) -> ExprId {
+        self.terminated_array(Number::Int, codes.iter().flat_map(|code| code.to_le_bytes()).collect(), pos)
+    }
+
+    fn terminated_array(&mut self, number: Number, mut bytes: Vec<u8>, pos: Pos) -> ExprId {
+        bytes.resize(bytes.len() + number.bytes() as usize, 0);
+        let element = Type::from(Kind::Number(number)).in_space(Space::Constant);
+        let ty = self.unit.types.array_of(element, Some(bytes.len() as u64 / u64::from(number.bytes())));
+        let id = self.unnamed_global(ty, Some(Image { bytes, addresses: Vec::new() }), pos);
         self.add(ExprKind::Global(id), ty, pos)
     }
 

@@ -176,6 +176,9 @@ impl Parser<'_> {
                 self.eat_keyword(Keyword::Storage(Storage::Static));
                 let qualifiers = self.qualifiers(&mut parsed.attributes)?;
                 self.eat_keyword(Keyword::Storage(Storage::Static));
+                // A prototype may write `[*]` for a length that it leaves open.
+                self.at +=
+                    usize::from(self.peek().is(Punct::Star) && self.peek_at(1).is(Punct::RightBracket));
                 let length = (!self.peek().is(Punct::RightBracket)).then(|| self.assignment()).transpose()?;
                 self.expect(Punct::RightBracket)?;
                 parsed.derivations.push(Derivation::Array(length, qualifiers));
@@ -231,8 +234,11 @@ impl Parser<'_> {
         if first.kind == Kind::Identifier && self.peek_at(1).is(Punct::Colon) {
             self.at += 2;
             designators.push(Designator::Member(first.symbol, first.pos));
-        } else if self.designators(&mut designators)? {
-            self.expect(Punct::Assign)?;
+        } else if self.designators(&mut designators)?
+            && !self.eat(Punct::Assign)
+            && !matches!(designators[..], [Designator::Index(..)])
+        {
+            return Err(self.expected("'='"));
         }
         Ok(ListItem { designators: designators.into(), value: self.initialiser()? })
     }

@@ -87,6 +87,7 @@ impl Parser<'_> {
             Kind::Keyword(Keyword::Extension) => return self.prefixed(),
             Kind::Keyword(Keyword::Sizeof) => self.measure(Measure::Size)?,
             Kind::Keyword(Keyword::Alignof) => self.measure(Measure::Alignment)?,
+            Kind::Keyword(Keyword::VectorElements) => self.measure(Measure::Components)?,
             Kind::Keyword(Keyword::VecStep) => self.measure(Measure::VecStep)?,
             Kind::Punct(Punct::LeftParen) if self.starts_type(1) => {
                 let ty = self.parenthesised(Self::type_name)?;
@@ -176,6 +177,9 @@ impl Parser<'_> {
             Kind::Identifier => ExprKind::Name(self.advance().symbol),
             Kind::Number => ExprKind::Number(self.advance().symbol),
             Kind::Character => ExprKind::Character(self.advance().symbol),
+            Kind::String if self.is_wide_string() => {
+                ExprKind::WideString(self.joined(literal::append_wide_string)?)
+            }
             Kind::String => ExprKind::String(self.string()?),
             Kind::Punct(Punct::LeftParen) if self.peek_at(1).is(Punct::LeftBrace) => {
                 ExprKind::Statement(self.parenthesised(Self::block)?)
@@ -231,17 +235,32 @@ impl Parser<'_> {
         Ok(ExprKind::Generic(operand, associations.into()))
     }
 
-    /// The bytes of one or more adjacent string literals.
+    /// Whether any of the adjacent string literals that come next has the prefix `L`.
+    fn is_wide_string(&self) -> bool {
+        self.tokens[self.at..]
+            .iter()
+            .take_while(|token| token.kind == Kind::String)
+            .any(|token| token.text(self.symbols).starts_with('L'))
+    }
+
     pub(super) fn string(&mut self) -> Result<Box<[u8]>> {
+        self.joined(literal::append_string)
+    }
+
+    /// The contents of one or more adjacent string literals.
+    fn joined<T>(
+        &mut self,
+        append: fn(&str, &mut Vec<T>) -> std::result::Result<(), String>,
+    ) -> Result<Box<[T]>> {
         if self.peek().kind != Kind::String {
             return Err(self.expected("a string"));
         }
-        let mut bytes = Vec::new();
+        let mut units = Vec::new();
         while self.peek().kind == Kind::String {
             let token = self.advance();
-            literal::append_string(token.text(self.symbols), &mut bytes)
+            append(token.text(self.symbols), &mut units)
                 .map_err(|error| self.reporter.error(token.pos, error))?;
-            self.string_bytes += token.text(self.symbols).len() as u64;
+            self.string_bytes += (token.text(self.symbols).len() * size_of::<T>()) as u64;
             if self.string_bytes > crate::limits::INITIAL_BYTES {
                 self.is_stopped = true;
                 return Err(self
@@ -249,7 +268,7 @@ impl Parser<'_> {
                     .error(token.pos, "the strings exceed the limit on the size of initial values"));
             }
         }
-        Ok(bytes.into())
+        Ok(units.into())
     }
 }
 

@@ -66,7 +66,11 @@ pub fn parse(unit: &mut Preprocessed) -> Result<Tree> {
     parser.tree.exprs.reserve(unit.tokens.len() * 2 / 3);
     while parser.peek().kind != Kind::End {
         parser.apply_pragmas();
-        if !parser.eat(Punct::Semicolon) {
+        if parser.starts_bracketed_attributes(0)
+            && parser.peek_at(parser.length_of_attributes()).is(Punct::Semicolon)
+        {
+            parser.recovering(|this| this.attributes(&mut Vec::new()))?;
+        } else if !parser.eat(Punct::Semicolon) {
             let item = parser.recovering(Parser::declaration_statement)?;
             parser.tree.items.extend(item);
         }

@@ -22,7 +22,8 @@ impl Parser<'_> {
                 Type(_) | Storage(_) | Space(_) | Access(_) | Const | Volatile | Restrict | Inline,
             ) => true,
             Kind::Keyword(
-                Noreturn | Kernel | Struct | Union | Enum | Typeof | AutoType | Atomic | Alignas,
+                Noreturn | Kernel | Struct | Union | Enum | Typeof | TypeofUnqualified | AutoType | Atomic
+                | Alignas,
             ) => true,
             Kind::Keyword(Attribute) => true,
             Kind::Identifier => self.class(token.symbol) != NameClass::Ordinary || self.is_typeof(ahead),
@@ -102,6 +103,9 @@ impl Parser<'_> {
                 }
             }
             Keyword::Typeof => base = Some(BaseType::Typeof(self.parenthesised(Self::operand)?)),
+            Keyword::TypeofUnqualified => {
+                base = Some(BaseType::TypeofUnqualified(self.parenthesised(Self::operand)?))
+            }
             Keyword::AutoType => base = Some(BaseType::Inferred),
             Keyword::Struct | Keyword::Union => {
                 let kind = if keyword == Keyword::Struct { RecordKind::Struct } else { RecordKind::Union };

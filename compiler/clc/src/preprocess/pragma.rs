@@ -119,5 +119,5 @@ impl Preprocessor<'_> {
 }
 
 fn unquoted(text: &str) -> &str {
-    text.strip_prefix('"').and_then(|text| text.strip_suffix('"')).unwrap_or(text)
+    text.trim_start_matches('L').strip_prefix('"').and_then(|text| text.strip_suffix('"')).unwrap_or(text)
 }

@@ -176,6 +176,9 @@ fn relying_on_128_bits_in_long_long_names_the_cure() {
         "constant ulong x = 1LL << 64;",
         "int a[1ULL << 64 >> 63];",
         "ulong2 x = as_ulong2(1ULL);",
+        "uint extra = *p; *p = 1ULL * *p >> (64 + extra);",
+        "union { unsigned long long whole; struct { ulong low, high; }; } u;",
+        "long long x = *p; *p = ((long2 *)&x)->y;",
         "_Static_assert(sizeof(long long) == 16, \"\");",
     ] {
         let log = log(&in_kernel(body), "-w");

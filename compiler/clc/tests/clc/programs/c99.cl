@@ -8,7 +8,7 @@ typedef Operation Same;
 Operation add;
 static Same subtract;
 __typeof__(add) multiply;
-int later(), narrow(int);
+int later(), narrow(int), open_length(int n, int a[*]);
 
 float scaled(values, count, factor) const int values[], count; float factor; { return values[count - 1] * factor; }
 
@@ -22,6 +22,8 @@ int test(void) {
     CHECK(add(1, 2) == 3 && subtract(1, 2) == -1 && multiply(2, 3) == 6);
     CHECK(scaled(values, 2, 0.5f) == 2 && narrow(257) == 1 && later((char)1, 2.5f) == 3);
     typeof(asm);
+    int wide[] = L"aα" "\x1234";
+    CHECK(sizeof wide == 16 && wide[1] == 0x3b1 && wide[2] == 0x1234 && L"xy"[asm - 1] == 'y' && L'\x100' == 256);
     CHECK(operator() == 16 && local_name(3) == 9 && typeof(7) == 3);
     return 0;
 }

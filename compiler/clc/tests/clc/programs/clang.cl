@@ -15,6 +15,8 @@ constant int table[8] = {1};
 constant long distance = &table[6] - (table + 1), bytes = (ulong)&table[2] - (ulong)table, ordered = table < table + 1;
 constant int counts[] = {__builtin_ffs(8), __builtin_bswap16(1), __builtin_parity(7), __builtin_clrsb(-2), __builtin_strlen("abc"),
                          __builtin_strcmp("ab", "ac"), __builtin_reduce_add((int2)(1, 2)), __builtin_align_up(13, 8)};
+constant int *constant chosen = table ? table + 1 : 0, terse[] = {[1] 3};
+[[]];
 constant Bits unit = (Bits)1.0f;
 
 [[nodiscard, gnu::always_inline]] static int next([[maybe_unused]] int v) {
@@ -34,6 +36,13 @@ int test(void) {
     CHECK(__FLT_MAX__ == FLT_MAX && __DBL_MIN_EXP__ == -1021 && __FLT_DENORM_MIN__ == as_float(1) && __FLT16_MAX__ == 65504);
     CHECK(__INT_MAX__ == INT_MAX && __SIZE_MAX__ == ULONG_MAX && __UINT8_MAX__ == 255 && __LONG_LONG_MAX__ == LONG_MAX);
     CHECK((__SIZE_TYPE__)-1 > 0 && sizeof(__INT_LEAST16_TYPE__) == 2 && __SHRT_WIDTH__ == 16 && __ATOMIC_SEQ_CST == 5);
+
+    __typeof_unqual__(table[0]) copy = 1;
+    __builtin_choose_expr(0, one, *__builtin_addressof(copy)) += terse[1];
+    CHECK(copy == 4 && chosen == table + 1 && __builtin_vectorelements(int3) == 3 && __builtin_classify_type(1.f) == 8);
+    CHECK(as_uint(__builtin_nanf("0x12")) == 0x7fc00012 && as_ulong(__builtin_nan("")) == 0x7ff8UL << 48 && as_uint(INFINITY) == 0x7f800000);
+    CHECK(__builtin_issignaling(__builtin_nansf("")) && !__builtin_issignaling(NAN) && __builtin_iszero(-0.0 * one));
+    CHECK(__builtin_issubnormal(as_half((short)one)) && __builtin_isfpclass(-1.f * one, 8) && !__builtin_isfpclass(1.f * one, 0x2ff));
 
     uint carry, word;
     ulong long_carry;

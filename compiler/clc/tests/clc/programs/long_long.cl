@@ -32,6 +32,8 @@ int test(void) {
     CHECK(first(&b) == -1 && pointer == &a && only(a) == 1 && only(b) == 1 && table[1] == 2);
     long2 both = (pair)(1, 2) + b;
     CHECK(both.y == 1 && ROTATE(5ULL + a, 0) == 4 && ROTATE(5ULL, 0) == 5 && MASK(64) == ULONG_MAX);
+    union { long long whole; uint halves[2]; } parts = {1ULL << (64 + (int)a)};
+    CHECK(parts.halves[1] == 0x80000000);
     if (sizeof b > 8) return b >> 64;
     return 0;
 }
