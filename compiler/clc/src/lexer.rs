@@ -162,8 +162,11 @@ fn universal_character(digits: &str) -> Option<char> {
 
 /// Beside letters and digits, C allows the accents, signs and joiners of most scripts.
 fn is_name_character(character: char) -> bool {
+    let code = u32::from(character);
     character.is_alphanumeric()
-        || matches!(character as u32, 0x24 | 0x5F | 0xB7 | 0x100..=0x167F | 0x1681..=0x1FFF | 0x203F..=0x2040 | 0x2070..=0x218F | 0x3004..=0x3007 | 0x3021..=0xD7FF | 0x1_0000..=0xE_FFFD)
+        || matches!(character, '$' | '_' | '·')
+        || matches!(code, 0x100..=0x167F | 0x1681..=0x1FFF | 0x203F..=0x2040 | 0x2070..=0x218F)
+        || matches!(code, 0x3004..=0x3007 | 0x3021..=0xD7FF | 0x1_0000..=0xE_FFFD)
 }
 
 fn number_length(bytes: &[u8]) -> usize {

@@ -14,7 +14,7 @@ pub enum Bits {
     /// Without a type it takes any integer, and perhaps the result for zero.
     Count(UnOp, Option<Number>),
     Parity(Number),
-    SignBits(Number),
+    LeadingSigns(Number),
     FindFirstSet(Number),
     SwapBytes(Number),
     Reverse(Number),
@@ -48,7 +48,7 @@ pub fn find(name: &str) -> Option<Bits> {
             .into_iter()
             .find_map(count)
             .or_else(|| typed("parity").map(Bits::Parity))
-            .or_else(|| typed("clrsb").map(Bits::SignBits))
+            .or_else(|| typed("clrsb").map(Bits::LeadingSigns))
             .or_else(|| typed("ffs").map(Bits::FindFirstSet))
             .or_else(|| typed("bswap").filter(|number| number.bytes() > 1).map(Bits::SwapBytes))
             .or_else(|| typed("bitreverse").map(Bits::Reverse))
@@ -83,7 +83,7 @@ impl Checker<'_> {
                 let ones = self.count_bits(UnOp::Popcount, value, number);
                 self.operate_with(BinaryOp::And, ones, 1)
             }
-            (Bits::SignBits(number), &[value]) => self.count_sign_bits(value, number.as_integer(true)),
+            (Bits::LeadingSigns(number), &[value]) => self.count_sign_bits(value, number.as_integer(true)),
             (Bits::FindFirstSet(number), &[value]) => self.find_first_set(value, number, pos),
             (Bits::SwapBytes(number), &[value]) => self.swap_bytes(value, number, pos),
             (Bits::Rotate { number, is_left }, &[value, count]) => {

@@ -60,9 +60,10 @@ impl Checker<'_> {
         match (kind, self.unit.types.array(kind.into())) {
             (Kind::Vector(number, 2), _) => is_half(Kind::Number(number)),
             (_, Some((element, Some(2)))) => is_half(element.kind),
-            (Kind::Record(id), _) => {
-                matches!(self.unit.types.records[id].members[..], [low, high] if is_half(low.ty.kind) && is_half(high.ty.kind) && high.offset == 8)
-            }
+            (Kind::Record(id), _) => match self.unit.types.records[id].members[..] {
+                [low, high] => is_half(low.ty.kind) && is_half(high.ty.kind) && high.offset == 8,
+                _ => false,
+            },
             _ => false,
         }
     }

@@ -22,7 +22,8 @@ macro_rules! programs {
     )*};
 }
 
-programs!(aggregates arithmetic c99 clang control extensions initialisers int128 layout long_long overrides pointers vectors);
+programs!(aggregates arithmetic c99 clang control extensions initialisers int128 layout long_long);
+programs!(overrides pointers vectors);
 
 #[test]
 fn generic_space_and_global_variables() {
