@@ -57,7 +57,7 @@ fn group_scratch() -> Module {
         space: Space::Local,
         size: SCRATCH_BYTES.into(),
         align: 8,
-        initial: Vec::new(),
+        initial: [].into(),
         relocations: Vec::new(),
     });
     let mut builder = Builder::new(Function::new(SCRATCH_FUNCTION, Linkage::Export, &[], &[Type::PTR]));

@@ -72,8 +72,9 @@ pub struct Global {
     pub space: Space,
     pub size: u64,
     pub align: u32,
-    /// The leading bytes. The rest is zero, except in local memory, which starts undefined.
-    pub initial: Vec<u8>,
+    /// The leading bytes, which copies of a module share. The rest is zero, except in local memory, which
+    /// starts undefined.
+    pub initial: Arc<[u8]>,
     pub relocations: Vec<Relocation>,
 }
 

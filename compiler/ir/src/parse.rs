@@ -163,7 +163,7 @@ fn global(line: &mut Line<'_>, linkage: Linkage) -> Result<Global> {
         let (offset, target) = (line.number()?, line.take("a variable", |word| parse_entity(word, 'g'))?);
         relocations.push(Relocation { offset, target, addend: line.number()? });
     }
-    Ok(Global { name, linkage, space, size, align, initial, relocations })
+    Ok(Global { name, linkage, space, size, align, initial: initial.into(), relocations })
 }
 
 fn kernel(line: &mut Line<'_>) -> Result<Kernel> {

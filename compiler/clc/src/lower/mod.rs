@@ -203,7 +203,7 @@ impl Lowering<'_> {
             space: ty.space(),
             size: self.unit.types.size(ty.kind),
             align: self.unit.types.align(ty),
-            initial: image.bytes,
+            initial: image.bytes.into(),
             relocations: Vec::new(),
         });
         self.pending_addresses.extend(image.addresses.into_iter().rev().map(|address| (id, address)));

@@ -51,7 +51,7 @@ fn ids([width, height, depth]: [u64; 3]) -> impl Iterator<Item = [u64; 3]> {
 }
 
 fn initial_bytes(global: &Global) -> Vec<u8> {
-    let mut bytes = global.initial.clone();
+    let mut bytes = global.initial.to_vec();
     bytes.resize(global.size as usize, if global.space == Space::Local { UNWRITTEN } else { 0 });
     bytes
 }

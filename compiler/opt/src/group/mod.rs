@@ -103,6 +103,10 @@ impl Prepared {
         &self.module
     }
 
+    pub fn into_module(self) -> Module {
+        self.module
+    }
+
     /// What the choice of a lane count rests on. The plan's own lane count is ignored.
     pub fn profile(&self, plan: &Plan) -> Profile {
         pressure::profile(self.for_vectors.as_ref().unwrap_or(&self.module), plan)
