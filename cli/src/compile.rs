@@ -2,6 +2,7 @@
 
 use crate::{Error, Result, cannot};
 use gantry_compiler::{Failure, Header, Input, Outcome, Program};
+use gantry_jit::cache::Cache;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -61,9 +62,11 @@ pub fn translate(file: &Path, step: impl FnOnce(Input<'_>) -> Outcome) -> Result
 }
 
 pub fn compile(arguments: &Arguments, options: &str) -> Result {
+    let cache = Cache::of_user();
+    let cache = cache.as_ref().map(Cache::for_units);
     let program = translate(&arguments.file, |input| match arguments.object {
-        true => gantry_compiler::compile(input, options, &[]),
-        false => gantry_compiler::build(input, options),
+        true => gantry_compiler::compile_cached(input, options, &[], cache),
+        false => gantry_compiler::build_cached(input, options, cache),
     })?;
     let Some(output) = &arguments.output else { return Ok(()) };
     if output

@@ -3,7 +3,7 @@
 use crate::driver::{self, ICD_FILE, SYSTEM_VENDORS};
 use crate::{Error, Result, say};
 use gantry_codegen::Cpu;
-use gantry_compiler::cache::Cache;
+use gantry_jit::cache::Cache;
 use std::ffi::{CStr, CString, c_void};
 use std::path::{Path, PathBuf};
 use std::ptr::{NonNull, null_mut};

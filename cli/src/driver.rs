@@ -1,7 +1,7 @@
 //! The driver's names, and the copy of its library that belongs to this command.
 
 use crate::{Error, Result, cannot};
-use gantry_compiler::cache;
+use gantry_jit::cache;
 use std::borrow::Cow;
 use std::fs::{self, DirBuilder, Permissions};
 use std::io;

@@ -4,9 +4,10 @@ mod findings;
 mod machine_code;
 
 use crate::{Error, Result, compile, say};
-use gantry_compiler::launch::{BufferExtent, KernelCode, NdRange, Overrides, Request, Tier};
 use gantry_compiler::{ParamKind, Space};
 use gantry_ir::{Op, Query};
+use gantry_jit::cache::Cache;
+use gantry_jit::{BufferExtent, KernelCode, NdRange, Overrides, Request, Tier};
 use std::path::PathBuf;
 
 /// What each invented buffer and local argument holds, in bytes.
@@ -64,10 +65,14 @@ fn sizes(text: &str) -> std::result::Result<Sizes, &'static str> {
 }
 
 pub fn explain(arguments: &Arguments, options: &str) -> Result {
-    let program = compile::translate(&arguments.file, |input| gantry_compiler::build(input, options))?;
+    let cache = Cache::of_user();
+    let cache = cache.as_ref().map(Cache::for_units);
+    let program =
+        compile::translate(&arguments.file, |input| gantry_compiler::build_cached(input, options, cache))?;
+    let kernels = gantry_jit::load(&program).map_err(|error| Error::Trouble(error.to_string()))?;
     let is_wanted =
         |code: &&_| arguments.kernel.as_ref().is_none_or(|name| *name == KernelCode::info(code).name);
-    let wanted: Vec<&KernelCode> = program.kernels().iter().map(|code| &**code).filter(is_wanted).collect();
+    let wanted: Vec<&KernelCode> = kernels.iter().map(|code| &**code).filter(is_wanted).collect();
     if wanted.is_empty() {
         let name = arguments.kernel.as_ref().map(|name| format!(" '{name}'")).unwrap_or_default();
         return Err(Error::Trouble(format!("{} has no kernel{name}", arguments.file.display())));
@@ -85,7 +90,7 @@ fn explain_kernel(code: &KernelCode, arguments: &Arguments) -> Result {
     let overrides = Overrides { tier: Some(tier), ..Overrides::default() };
     let request =
         Request { range, arguments: &block, buffers: &buffers, unknown_memory: false, threads: 1, overrides };
-    let stages = code.stages_when_hot(&request).map_err(|error| Error::Trouble(error.0))?;
+    let stages = code.stages_when_hot(&request).map_err(|error| Error::Trouble(error.to_string()))?.compiled;
     say(findings::report(code, &range, &stages));
     if arguments.ir {
         say(format_args!(
@@ -100,7 +105,7 @@ fn explain_kernel(code: &KernelCode, arguments: &Arguments) -> Result {
         ));
     }
     if arguments.asm {
-        say(machine_code::list(&stages.object));
+        say(machine_code::list(&stages.code.object));
     }
     Ok(())
 }
@@ -109,7 +114,7 @@ fn range(code: &KernelCode, arguments: &Arguments) -> Result<NdRange> {
     let required = code.info().required_group_size.map(|size| size.map(u64::from));
     let local = arguments.local.map(|local| local.sizes).or(required);
     let items = local.map_or(1, |size| size.into_iter().fold(1, u64::saturating_mul));
-    if items > gantry_compiler::launch::MAX_GROUP_SIZE || required.is_some_and(|size| Some(size) != local) {
+    if items > gantry_jit::MAX_GROUP_SIZE || required.is_some_and(|size| Some(size) != local) {
         return Err(Error::Trouble(format!(
             "kernel '{}' cannot run in groups of that size",
             code.info().name

@@ -2,8 +2,8 @@
 
 use crate::log::Log;
 use crate::timing::time;
-use crate::unit::{UNNAMED, Unit};
-use crate::{Failure, Header, Input, Outcome, Program, ProgramKind, launch, linker, stack};
+use crate::unit::{UNNAMED, Unit, UnitCache};
+use crate::{Failure, Header, Input, Outcome, Program, ProgramKind, linker, stack};
 use gantry_clc::{Diagnostic, Options, Role};
 use gantry_ir::{Module, verify};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -13,8 +13,13 @@ type Units = Vec<Arc<Unit>>;
 
 /// Compiles and links one input into an executable.
 pub fn build(input: Input<'_>, options: &str) -> Outcome {
+    build_cached(input, options, None)
+}
+
+/// As [`build`], with a place to keep the IR of long sources.
+pub fn build_cached(input: Input<'_>, options: &str, cache: Option<&dyn UnitCache>) -> Outcome {
     run("build", |log| {
-        let (units, module) = translate(input, options, &[], Role::Program, log)?;
+        let (units, module) = translate(input, options, &[], Role::Program, cache, log)?;
         let program = make_executable(units, module, log)?;
         if let Input::Binary(original) = input {
             program.inherit_binary(original);
@@ -25,11 +30,21 @@ pub fn build(input: Input<'_>, options: &str) -> Outcome {
 
 /// Compiles one input into an object. Of two headers with one name, the first counts.
 pub fn compile(input: Input<'_>, options: &str, headers: &[Header<'_>]) -> Outcome {
+    compile_cached(input, options, headers, None)
+}
+
+/// As [`compile`], with a place to keep the IR of long sources.
+pub fn compile_cached(
+    input: Input<'_>,
+    options: &str,
+    headers: &[Header<'_>],
+    cache: Option<&dyn UnitCache>,
+) -> Outcome {
     run("compile an object", |log| {
         if let Input::Binary(program) = input {
             require_linkable(program, log)?;
         }
-        let (units, module) = translate(input, options, headers, Role::Object, log)?;
+        let (units, module) = translate(input, options, headers, Role::Object, cache, log)?;
         Ok(Program::unlinked(ProgramKind::Object, units, module))
     })
 }
@@ -49,18 +64,28 @@ pub fn link(programs: &[Program], options: &str) -> Outcome {
     })
 }
 
+/// Whether [`build`] and [`compile`] take these options.
+pub fn accepts_options(options: &str) -> bool {
+    Options::parse(options).is_ok()
+}
+
+pub fn accepts_link_options(options: &str) -> bool {
+    Options::parse_link(options).is_ok()
+}
+
 fn translate(
     input: Input<'_>,
     options: &str,
     headers: &[Header<'_>],
     role: Role,
+    cache: Option<&dyn UnitCache>,
     log: &mut Log,
 ) -> Result<(Units, Module), Failure> {
     let (unit, module) = match input {
         Input::Source(text) => {
-            Unit::from_source(Header { name: UNNAMED, text }, options, headers, role, log)?
+            Unit::from_source(Header { name: UNNAMED, text }, options, headers, role, cache, log)?
         }
-        Input::File(file) => Unit::from_source(file, options, headers, role, log)?,
+        Input::File(file) => Unit::from_source(file, options, headers, role, cache, log)?,
         Input::Spirv { module, constants } => Unit::from_spirv(module, constants, options, role, log)?,
         Input::Binary(program) => {
             log.options(Options::parse(options))?;
@@ -93,10 +118,7 @@ fn make_executable(units: Units, mut module: Module, log: &mut Log) -> Result<Pr
         let verdict = time("verify", || verify::module_at(&module, verify::Stage::WorkItem));
         verdict.map_err(|problem| log.reject([internal_error(&problem)]))?;
     }
-    let variables = Program::size_of_variables(&module);
-    let kernels = time("place the variables", || launch::kernels(module));
-    let kernels = kernels.map_err(|error| log.reject([Diagnostic::error(error.0)]))?;
-    Ok(Program::executable(units, kernels, variables))
+    Ok(Program::executable(units, module))
 }
 
 fn require_linkable(program: &Program, log: &mut Log) -> Result<(), Failure> {

@@ -1,9 +1,8 @@
 //! What goes into the compiler and what comes out.
 
-use crate::launch::KernelCode;
 use crate::unit::Unit;
 use crate::{binary, stack};
-use gantry_ir::{Module, Space};
+use gantry_ir::{Kernel, Module, Space};
 use std::sync::{Arc, OnceLock};
 
 #[derive(Clone, Copy)]
@@ -76,7 +75,7 @@ enum Code {
     },
     Unlinked(Box<Module>),
     Executable {
-        kernels: Vec<Arc<KernelCode>>,
+        module: Arc<Module>,
         variables_size: u64,
     },
 }
@@ -90,12 +89,9 @@ impl Program {
         Self::new(kind, units, Code::Unlinked(Box::new(module)))
     }
 
-    pub(crate) fn executable(
-        units: Vec<Arc<Unit>>,
-        kernels: Vec<Arc<KernelCode>>,
-        variables_size: u64,
-    ) -> Self {
-        Self::new(ProgramKind::Executable, units, Code::Executable { kernels, variables_size })
+    pub(crate) fn executable(units: Vec<Arc<Unit>>, module: Module) -> Self {
+        let (variables_size, module) = (Self::size_of_variables(&module), Arc::new(module));
+        Self::new(ProgramKind::Executable, units, Code::Executable { module, variables_size })
     }
 
     pub fn kind(&self) -> ProgramKind {
@@ -103,10 +99,15 @@ impl Program {
     }
 
     /// In the order of the source. Only a built executable has any.
-    pub fn kernels(&self) -> &[Arc<KernelCode>] {
+    pub fn kernels(&self) -> &[Kernel] {
+        self.linked_module().map_or(&[], |module| &module.kernels)
+    }
+
+    /// The IR of a built executable.
+    pub fn linked_module(&self) -> Option<&Arc<Module>> {
         match &self.0.code {
-            Code::Executable { kernels, .. } => kernels,
-            Code::Saved { .. } | Code::Unlinked(_) => &[],
+            Code::Executable { module, .. } => Some(module),
+            Code::Saved { .. } | Code::Unlinked(_) => None,
         }
     }
 
@@ -119,7 +120,7 @@ impl Program {
         }
     }
 
-    pub(crate) fn size_of_variables(module: &Module) -> u64 {
+    fn size_of_variables(module: &Module) -> u64 {
         let variables = module.globals.values().filter(|global| global.space == Space::Global);
         variables.fold(0, |total, global| total.saturating_add(global.size))
     }
@@ -131,7 +132,7 @@ impl Program {
     fn module(&self) -> Option<&Module> {
         match &self.0.code {
             Code::Unlinked(module) => Some(module),
-            _ => self.kernels().first().map(|kernel| kernel.module()),
+            _ => self.linked_module().map(|module| &**module),
         }
     }
 

@@ -1,20 +1,28 @@
 //! One translation unit, on its way through a front end.
 
-use crate::cache::{self, Key};
 use crate::log::Log;
 use crate::timing::time;
 use crate::{Failure, Header, SpecConstant, features};
 use gantry_clc::{self as clc, Diagnostic, Options, Role};
 use gantry_ir::Module;
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
 
 /// What diagnostics call a source that came from no file.
 pub const UNNAMED: &str = "<source>";
 
-/// A source that is shorter than this, or compiles faster, is not worth a visit to the disk.
-const CACHED_FROM_BYTES: usize = 32 << 10;
-const CACHED_FROM_TIME: Duration = Duration::from_millis(20);
+/// The warnings and the IR of a source that the front end accepted.
+pub type Translation = (String, Module);
+
+/// Keeps translations from one build to the next.
+pub trait UnitCache {
+    /// What was kept under `key`, or else the result of `translate`. `bytes` is the size of the preprocessed source.
+    fn get_or_translate(
+        &self,
+        key: &[&[u8]],
+        bytes: usize,
+        translate: Box<dyn FnOnce() -> Result<Translation, Failure> + '_>,
+    ) -> Result<Translation, Failure>;
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
@@ -53,6 +61,7 @@ impl Unit {
         options: &str,
         headers: &[Header<'_>],
         role: Role,
+        cache: Option<&dyn UnitCache>,
         log: &mut Log,
     ) -> Result<(Self, Module), Failure> {
         let parsed = log.options(Options::parse(options))?;
@@ -66,24 +75,15 @@ impl Unit {
         // The raw source is part of the key because the module's positions refer to it.
         let key_parts =
             [b"unit", &[role as u8][..], options.as_bytes(), file.name.as_bytes(), file.text, &code];
-        let key = (code.len() >= CACHED_FROM_BYTES).then(|| Key::new(&key_parts));
-        let cached =
-            key.and_then(|key| time("read the cache", || postcard::from_bytes(&cache::load(&key)?).ok()));
-        let (warnings, module): (String, Module) = match cached {
-            Some(found) => found,
-            None => {
-                let started = Instant::now();
-                let compiled =
-                    time("compile", || clc::compile(preprocessed, role, gantry_kernel_lib::builtins()));
-                let Some(module) = compiled.module else { return Err(log.reject(compiled.diagnostics)) };
-                let made = (clc::render_log(&compiled.diagnostics, parsed.full_log), module);
-                if let Some(key) = key.filter(|_| started.elapsed() >= CACHED_FROM_TIME) {
-                    time("write the cache", || {
-                        cache::store(&key, &postcard::to_stdvec(&made).unwrap_or_default())
-                    });
-                }
-                made
-            }
+        let translate = || {
+            let compiled =
+                time("compile", || clc::compile(preprocessed, role, gantry_kernel_lib::builtins()));
+            let Some(module) = compiled.module else { return Err(log.reject(compiled.diagnostics)) };
+            Ok((clc::render_log(&compiled.diagnostics, parsed.full_log), module))
+        };
+        let (warnings, module) = match cache {
+            Some(cache) => cache.get_or_translate(&key_parts, code.len(), Box::new(translate))?,
+            None => translate()?,
         };
         log.warnings = warnings;
         Ok((

@@ -2,7 +2,7 @@
 
 use crate::prelude::*;
 use gantry_runtime::Submission;
-use gantry_runtime::compiler::launch::NdRange;
+use gantry_runtime::jit::NdRange;
 use gantry_runtime::queue::Events;
 use gantry_runtime::work::Work;
 

@@ -4,7 +4,7 @@ use crate::memory::Storage;
 use crate::{Code, Result};
 use std::cell::Cell;
 
-const _: () = assert!(gantry_compiler::launch::ARENA_ALIGN <= 4096, "an arena is aligned to a page");
+const _: () = assert!(gantry_jit::ARENA_ALIGN <= 4096, "an arena is aligned to a page");
 const SMALLEST: usize = 64 << 10;
 /// A larger arena goes back to the system after each launch.
 const LARGEST_KEPT: usize = 16 << 20;

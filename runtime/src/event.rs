@@ -248,7 +248,11 @@ impl Event {
     /// Frees what the command owns, before anyone can see that it is done. Returns its last status.
     fn retire(&self, work: Box<dyn Work>, result: Result<()>) -> i32 {
         if let (Some(times), Some(command)) = (&self.times, self.command()) {
-            trace::command(&command.queue, work.name(), times[RUNNING as usize].load(Ordering::Relaxed));
+            trace::command(
+                command.queue.handle().address(),
+                work.name(),
+                times[RUNNING as usize].load(Ordering::Relaxed),
+            );
         }
         let status = status_after(self.context(), work.name(), &result);
         drop_in_command(work);

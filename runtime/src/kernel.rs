@@ -5,8 +5,9 @@ use crate::memory::Storage;
 use crate::program::DeviceKernel;
 use crate::sync::Lock;
 use crate::{Code, Context, Device, Memory, Program, Result, refuse, require};
-use gantry_compiler::launch::KernelCode;
 use gantry_compiler::{Param, ParamKind, Space};
+use gantry_jit::KernelCode;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
 
 /// The value for one parameter.
@@ -41,7 +42,6 @@ pub(crate) struct Arguments {
     pub has_indirect_host_pointers: bool,
     /// Whether the application has said that the kernel follows pointers to any of its memory.
     pub uses_system_memory: bool,
-    pub last_launch_was_slow: bool,
     /// The devices that have run the kernel, kept here so that a launch takes one lock.
     devices: Vec<(Weak<Device>, DeviceKernel)>,
 }
@@ -64,6 +64,7 @@ pub struct Kernel {
     /// As built for one of the devices. Its parameters are those of all.
     pub code: Arc<KernelCode>,
     pub(crate) arguments: Lock<Arguments>,
+    pub(crate) last_launch_was_slow: AtomicBool,
 }
 
 impl Kernel {
@@ -75,10 +76,15 @@ impl Kernel {
             indirect: Vec::new(),
             has_indirect_host_pointers: false,
             uses_system_memory: false,
-            last_launch_was_slow: false,
             devices: Vec::new(),
         });
-        Ok(Arc::new(Self { handle: Handle::default(), program, code, arguments }))
+        Ok(Arc::new(Self {
+            handle: Handle::default(),
+            program,
+            code,
+            arguments,
+            last_launch_was_slow: false.into(),
+        }))
     }
 
     pub fn duplicate(&self) -> Result<Arc<Self>> {

@@ -6,8 +6,8 @@ use crate::kernel::{Arguments, Binding};
 use crate::limits::{LOCAL_MEMORY_BYTES, MAX_GROUP_SIZE};
 use crate::program::DeviceKernel;
 use crate::work::{Claims, Hold, Plan, Work};
-use crate::{Code, Device, Error, Event, Kernel, Result, Submission, refuse, require, trace};
-use gantry_compiler::launch::{BufferExtent, KernelCode, Launch, LaunchError, NdRange, Overrides, Request};
+use crate::{Code, Device, Error, Event, Kernel, Result, Submission, refuse, require};
+use gantry_jit::{BufferExtent, KernelCode, Launch, LaunchError, NdRange, Overrides, Request};
 use smallvec::SmallVec;
 use std::cell::Cell;
 use std::sync::Arc;
@@ -18,8 +18,6 @@ use std::time::Duration;
 const ALWAYS_TIMED_NS: u64 = 2_000;
 /// Prime, so that each kernel of a repeating sequence gets its turn.
 const TIMED_ONE_IN: u32 = 17;
-/// A call to `prepare` that takes longer than this has compiled something.
-const COMPILING: Duration = Duration::from_micros(50);
 
 type Owners = SmallVec<[Arc<dyn Send + Sync>; 4]>;
 
@@ -128,14 +126,14 @@ impl Kernel {
             "the kernel needs {local_bytes} bytes of local memory, and the device has {LOCAL_MEMORY_BYTES}"
         );
         let mut call = Call { range, threads, footprint };
-        if arguments.last_launch_was_slow && submission.has_to_wait() {
-            let (kernel, block) = (kernel.clone(), SmallVec::from_slice(&arguments.block));
-            drop(arguments);
+        // Preparing may compile, and other launches of this kernel need the lock meanwhile.
+        let (kernel, block) = (kernel.clone(), SmallVec::from_slice(&arguments.block));
+        drop(arguments);
+        if self.last_launch_was_slow.load(Ordering::Relaxed) && submission.has_to_wait() {
             return submission.submit(LateWork { kernel, call, block, prepared: None });
         }
-        let work = call.prepare(kernel, &arguments.block)?;
-        arguments.last_launch_was_slow = !work.plan.is_immediate();
-        drop(arguments);
+        let work = call.prepare(&kernel, &block)?;
+        self.last_launch_was_slow.store(!work.plan.is_immediate(), Ordering::Relaxed);
         submission.submit(work)
     }
 }
@@ -152,8 +150,6 @@ impl Call {
     fn prepare(&mut self, kernel: &DeviceKernel, arguments: &[u8]) -> Result<KernelWork> {
         let DeviceKernel { code, variables } = kernel;
         let _float_state = DefaultFloatState::enter();
-        let _span =
-            trace::span("native code", &code.info().name).map(|span| span.unless_shorter_than(COMPILING));
         let request = Request {
             range: self.range,
             arguments,
@@ -171,7 +167,7 @@ impl Call {
 }
 
 fn out_of_resources(error: LaunchError) -> Error {
-    Code::OutOfResources.because(error.0)
+    Code::OutOfResources.because(error.to_string())
 }
 
 fn is_sampled() -> bool {
@@ -189,7 +185,7 @@ struct KernelWork {
 
 impl Work for KernelWork {
     fn name(&self) -> &str {
-        &self.launch.kernel().info().name
+        &self.launch.info().name
     }
 
     fn plan(&self) -> Plan {

@@ -1,7 +1,7 @@
 //! Under the sanitizer, lists at exit what the application never released.
 
 use crate::handle;
-use gantry_compiler::sanitize;
+use gantry_jit::sanitize;
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::sync::atomic::{AtomicU32, Ordering};

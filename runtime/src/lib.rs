@@ -20,8 +20,6 @@ pub mod memory;
 pub mod program;
 pub mod queue;
 mod schedule;
-mod sync;
-mod trace;
 pub mod work;
 
 pub use context::Context;
@@ -29,7 +27,10 @@ pub use device::Device;
 pub use error::{Code, Error, Result};
 pub use event::Event;
 pub use gantry_compiler as compiler;
+pub use gantry_jit as jit;
 pub use kernel::Kernel;
 pub use memory::Memory;
 pub use program::Program;
 pub use queue::{Queue, Submission};
+
+use gantry_os::{sync, trace};

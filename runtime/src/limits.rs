@@ -1,6 +1,6 @@
 //! The device's fixed limits.
 
-pub const MAX_GROUP_SIZE: usize = gantry_compiler::launch::MAX_GROUP_SIZE as usize;
+pub const MAX_GROUP_SIZE: usize = gantry_jit::MAX_GROUP_SIZE as usize;
 pub const SUB_GROUP_SIZE: usize = gantry_compiler::SUB_GROUP_SIZE as usize;
 /// Group sizes that are multiples of this leave no SIMD lane idle.
 pub const GROUP_SIZE_MULTIPLE: usize = 64;

@@ -201,7 +201,7 @@ impl Submission {
             }
             drop(order);
             if let Some(start) = start {
-                trace::command(queue, work.name(), start);
+                trace::command(queue.handle().address(), work.name(), start);
             }
             let status = status_after(&queue.context, work.name(), &result);
             return (status, self.wants_event.then(|| Event::finished(command(), status, span)));

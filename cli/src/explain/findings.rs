@@ -1,7 +1,8 @@
 //! Words the vectoriser's notes against the source's lines.
 
-use gantry_compiler::launch::{KernelCode, NdRange, Stages, Tier};
 use gantry_compiler::locate;
+use gantry_compiler::native::Compiled;
+use gantry_jit::{KernelCode, NdRange, Tier};
 use gantry_opt::group::{Finding, Layout};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -32,7 +33,7 @@ fn words(finding: Finding) -> (String, Option<&'static str>) {
     (text.to_owned(), cure)
 }
 
-pub fn report(code: &KernelCode, range: &NdRange, stages: &Stages) -> String {
+pub fn report(code: &KernelCode, range: &NdRange, stages: &Compiled) -> String {
     let mut text = summary(code, range, stages);
     let mut lines = BTreeMap::<_, BTreeSet<_>>::new();
     for note in &stages.notes {
@@ -60,7 +61,7 @@ pub fn report(code: &KernelCode, range: &NdRange, stages: &Stages) -> String {
     cures.into_iter().fold(text, |text, cure| format!("{text}\n{cure}\n"))
 }
 
-fn summary(code: &KernelCode, range: &NdRange, stages: &Stages) -> String {
+fn summary(code: &KernelCode, range: &NdRange, stages: &Compiled) -> String {
     let show = |size: [u64; 3]| size.map(|size| size.to_string())[..range.dimensions as usize].join(" x ");
     let local = range.local.unwrap_or_else(|| code.suggested_local_size(range, 1));
     let tier = if stages.tier == Tier::Wide { "wide" } else { "Cranelift" };
@@ -70,18 +71,21 @@ fn summary(code: &KernelCode, range: &NdRange, stages: &Stages) -> String {
         Layout::Rows(axis) => format!("{lanes} lanes along dimension {axis}"),
         Layout::Linear => format!("{lanes} lanes in the order of the linear local id"),
     };
+    let declined =
+        stages.declined.as_ref().map(|reason| format!("  the wide tier declined it: {}\n", reason.0));
     format!(
         "kernel {name}, for {} work-items in groups of {}\n  {arrangement}\n  \
-         {} bytes of code from the {tier} tier, {} of private memory a work-item, {} of local variables\n",
+         {} bytes of code from the {tier} tier, {} of private memory a work-item, {} of local variables\n{}",
         show(range.global),
         show(local),
-        stages.object.code.len(),
+        stages.code.object.code.len(),
         stages.profile.private_bytes,
         code.local_memory_size(),
+        declined.unwrap_or_default(),
     )
 }
 
-fn why_one_lane(code: &KernelCode, stages: &Stages) -> String {
+fn why_one_lane(code: &KernelCode, stages: &Compiled) -> String {
     if let Some(loc) = stages.profile.spin_lock {
         let place = locate(&code.module().sources, loc).map(|at| format!(" at {}:{}", at.file, at.line));
         return format!(

@@ -86,7 +86,7 @@ fn compile_takes_build_options_anywhere_and_writes_a_binary() {
     assert_eq!(folder.expect(&arguments, 0, &[]), "");
     let saved = gantry_compiler::Program::from_binary(&fs::read(folder.0.join("k.bin")).unwrap()).unwrap();
     let built = gantry_compiler::build(gantry_compiler::Input::Binary(&saved), "").result.unwrap();
-    assert_eq!(built.kernels()[0].info().name, "sum");
+    assert_eq!(built.kernels()[0].name, "sum");
 }
 
 #[test]

@@ -247,7 +247,8 @@ impl Unit<'_> {
         value: &Constant,
     ) -> Result<GlobalId> {
         self.spend(value.bytes.len() as u64)?;
-        let (size, initial, relocations) = (value.ty.size(), value.bytes[..].into(), value.relocations.clone());
+        let (size, initial, relocations) =
+            (value.ty.size(), value.bytes[..].into(), value.relocations.clone());
         Ok(self.module.globals.push(Global { name, linkage, space, size, align, initial, relocations }))
     }
 

@@ -2,13 +2,14 @@
 //! byte that the source touches.
 
 use crate::execute::{Run, succeed};
-use gantry_compiler::launch::{BufferExtent, Overrides, Request, Tier};
 use gantry_compiler::{Input, build};
+use gantry_jit::{BufferExtent, Overrides, Request, Tier};
 
 /// The vector IR at each lane count must do what the unoptimised kernel does.
 fn check(source: &str, launch: &str, lane_counts: &[u8]) {
     let program = succeed(build(Input::Source(source.as_bytes()), "-cl-std=CL3.0"));
-    let code = program.kernels().last().unwrap();
+    let kernels = gantry_jit::load(&program).unwrap();
+    let code = kernels.last().unwrap();
     let run = Run::new(code, launch);
     let expected = run.interpreted(code.module(), code.info());
     for (&lanes, specialise) in lane_counts.iter().zip([true, false].into_iter().cycle()) {
@@ -126,14 +127,15 @@ fn stores_bypass_the_cache_only_if_nothing_can_announce_them() {
             "kernel void k(global uint *out, global uint *flag) {{ out[get_global_id(0)] = 1; {after} }}"
         );
         let program = succeed(build(Input::Source(source.as_bytes()), "-cl-std=CL3.0"));
-        let code = &program.kernels()[0];
+        let kernels = gantry_jit::load(&program).unwrap();
+        let code = &kernels[0];
         let buffers =
             [1, 2].map(|number| BufferExtent { address: number << 32, size: 1 << 28, read_only: false });
         let overrides = Overrides { lanes: Some(16), tier: Some(Tier::Wide), ..Overrides::default() };
         let run = Run::new(code, "global=64 out=[0] flag=[0]");
         let stages =
             run.with_request(overrides, |request| code.stages(&Request { buffers: &buffers, ..*request }));
-        stages.0.unwrap().group.to_string().contains("streaming")
+        stages.0.unwrap().compiled.group.to_string().contains("streaming")
     };
     assert_eq!(streams("*flag = 1;"), gantry_codegen::Cpu::host().wide_register_bytes().is_some());
     for announcement in [

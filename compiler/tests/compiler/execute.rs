@@ -1,11 +1,9 @@
 //! Runs a kernel on arguments that are written as text, in the interpreter or as native code.
 
-use gantry_compiler::launch::{
-    ARENA_ALIGN, BufferExtent, KernelCode, LaunchError, NdRange, Overrides, Request,
-};
 use gantry_compiler::{Outcome, Param, ParamKind, Program, Space};
 use gantry_ir::interpret::{Interpreter, Memory};
 use gantry_ir::{Kernel, LaunchHeader, Module, Scalar, parse, verify};
+use gantry_jit::{ARENA_ALIGN, BufferExtent, KernelCode, LaunchError, NdRange, Overrides, Request};
 use gantry_opt::group::GlobalLayout;
 use std::sync::Arc;
 
@@ -211,12 +209,12 @@ impl Run {
         let mut memory = Memory::default();
         let (arguments, buffers) = self.arguments(|value| memory.allocate(Space::Global, value.to_vec()));
         let stages = self.code.stages(&self.request(&arguments, &buffers, overrides)).unwrap();
-        verify::module_at(&stages.group, verify::Stage::WorkGroup)?;
+        verify::module_at(&stages.compiled.group, verify::Stage::WorkGroup)?;
         let layout = GlobalLayout::new(self.code.module());
         let globals = memory.allocate(Space::Global, vec![0; layout.size as usize]);
         layout.initialise(self.code.module(), memory.bytes_mut(globals, layout.size as usize)?, globals);
         let arguments = memory.allocate(Space::Constant, stages.arguments);
-        let mut interpreter = Interpreter::new(&stages.group);
+        let mut interpreter = Interpreter::new(&stages.compiled.group);
         interpreter.memory = memory;
         interpreter.run_work_groups(&LaunchHeader { arguments, globals, ..stages.header })?;
         Ok(self.describe_extents(&interpreter.memory, &buffers))
@@ -229,5 +227,5 @@ impl Run {
 
 /// What the program's first kernel leaves in its first buffer.
 pub fn first_buffer(program: &Program, launch: &str) -> String {
-    Run::new(&program.kernels()[0], launch).natively(Overrides::default()).swap_remove(0).1
+    Run::new(&gantry_jit::load(program).unwrap()[0], launch).natively(Overrides::default()).swap_remove(0).1
 }

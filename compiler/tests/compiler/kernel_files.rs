@@ -1,10 +1,10 @@
 //! Runs the files in `tests/kernels`, whose README describes their comments.
 
 use crate::execute::{Buffers, Run, assignments, decode, element, encode};
-use gantry_compiler::launch::{KernelCode, Overrides, Tier};
 use gantry_compiler::{Header, Input, build};
 use gantry_ir::verify::{self, Stage};
 use gantry_ir::{EntityRef, FuncId, Kernel};
+use gantry_jit::{KernelCode, Overrides, Tier};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -56,7 +56,8 @@ fn check_file(name: &str, text: &str) {
     );
     let Ok(program) = outcome.result else { return };
 
-    let code = program.kernels().last().unwrap();
+    let kernels = gantry_jit::load(&program).unwrap();
+    let code = kernels.last().unwrap();
     let faults: Vec<_> = all("fault").collect();
     if !faults.is_empty() {
         return all("run").for_each(|launch| check_faults(code, launch, &faults));
@@ -89,8 +90,8 @@ fn list_stage(code: &KernelCode, run: &Run, directive: &str) -> String {
     let stages = run.with_request(overrides, |request| code.stages(request).unwrap()).0;
     let module = match stage {
         "lower" => code.module(),
-        "optimise" => &stages.optimised,
-        "vectorise" => &stages.group,
+        "optimise" => &stages.compiled.optimised,
+        "vectorise" => &stages.compiled.group,
         _ => panic!("no stage is called {stage}"),
     };
     module.functions.values().map(ToString::to_string).collect()
@@ -106,10 +107,10 @@ fn check_run(code: &Arc<KernelCode>, directive: &str) {
             Overrides { lanes, tier: Some(tier), specialise: Some(specialise), ..Overrides::default() };
         if lanes.is_none() {
             let stages = run.with_request(overrides, |request| code.stages(request).unwrap()).0;
-            verify::module_at(&stages.optimised, Stage::WorkItem).unwrap();
+            verify::module_at(&stages.compiled.optimised, Stage::WorkItem).unwrap();
             let kernel = Kernel { function: FuncId::new(0), ..code.info().clone() };
             assert_eq!(
-                run.interpreted(&stages.optimised, &kernel),
+                run.interpreted(&stages.compiled.optimised, &kernel),
                 reference,
                 "optimised under {overrides:?}"
             );
@@ -140,7 +141,7 @@ fn check_faults(code: &Arc<KernelCode>, directive: &str, faults: &[&str]) {
         let (lanes, tier, specialise) = (Some(lanes), Some(tier), Some(specialise));
         let overrides = Overrides { lanes, tier, specialise, sanitize: Some(true), cpu: None };
         let (verdict, buffers) = Run::new(code, launch).try_natively(overrides);
-        let found = verdict.expect_err(&format!("no fault under {overrides:?}")).0;
+        let found = verdict.expect_err(&format!("no fault under {overrides:?}")).to_string();
         for (line, words) in faults.iter().map(|fault| fault.split_once(' ').unwrap()) {
             let matches = |report: &str| report.contains(&format!(".cl:{line}:")) && report.contains(words);
             assert!(

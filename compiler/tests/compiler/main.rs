@@ -2,7 +2,6 @@
 
 mod accesses;
 mod binaries;
-mod cache;
 mod execute;
 mod kernel_files;
 mod linking;

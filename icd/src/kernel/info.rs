@@ -1,8 +1,8 @@
 //! Queries about kernels, their arguments, and their work-groups and sub-groups.
 
 use crate::prelude::*;
-use gantry_runtime::compiler::launch::KernelCode;
 use gantry_runtime::compiler::{ImageAccess, ParamKind, Space};
+use gantry_runtime::jit::KernelCode;
 use limits::{MAX_GROUP_SIZE, SUB_GROUP_SIZE};
 
 pub unsafe extern "C" fn get_info(

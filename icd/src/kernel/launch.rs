@@ -2,7 +2,7 @@
 
 use crate::enqueue::Command;
 use crate::prelude::*;
-use gantry_runtime::compiler::launch::NdRange;
+use gantry_runtime::jit::NdRange;
 use gantry_runtime::work::HostCall;
 
 /// # Safety

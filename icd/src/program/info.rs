@@ -35,7 +35,7 @@ pub unsafe extern "C" fn get_info(
     question.answer("clGetProgramInfo", program, || {
         let program = find::<Program>(program, "program")?;
         let device_count = program.devices.len();
-        Ok(match (key, &program.origin) {
+        Ok(match (key, &*program.origin) {
             (CL_PROGRAM_REFERENCE_COUNT, _) => program.handle().references().into(),
             (CL_PROGRAM_CONTEXT, _) => handle_of(&program.context).into(),
             (CL_PROGRAM_NUM_DEVICES, _) => (device_count as cl_uint).into(),

@@ -6,7 +6,7 @@ pub use info::{get_build_info, get_info};
 
 use crate::device::find_devices;
 use crate::prelude::*;
-use gantry_runtime::program::{Binary, Origin};
+use gantry_runtime::program::{Binary, Notify, Origin};
 
 fn publish_for_all_devices(context: Arc<Context>, origin: Origin) -> cl_program {
     let devices = context.devices.clone();
@@ -173,24 +173,18 @@ impl Step<'_> {
         Ok(Self { devices, options, notify, user_data })
     }
 
-    /// Runs the step, and tells the application if the compiler got as far as a verdict.
-    fn run(
-        &self,
-        program: &Arc<Program>,
-        work: impl FnOnce(&[Arc<Device>], &[u8]) -> Result<()>,
-    ) -> Result<()> {
-        let result = work(&find_devices(self.devices)?, self.options);
-        if let Some(notify) = self.notify.filter(|_| has_verdict(&result)) {
+    /// What calls the application back when the entry point `call` has done its work in the background.
+    fn notify(&self, call: &'static str, program: &Arc<Program>) -> Option<Notify> {
+        // The callback keeps its program alive, even if the application has let go of it.
+        let (callback, user_data, program) = (self.notify?, Opaque::new(self.user_data), program.clone());
+        Some(Arc::new(move |failure| {
+            if let Some(error) = failure {
+                gantry_runtime::context::report(Some(&program.context), call, error);
+            }
             // SAFETY: `new` was promised a valid callback.
-            unsafe { notify(handle_of(program), self.user_data) };
-        }
-        result
+            unsafe { callback(handle_of(&program), user_data.get()) };
+        }))
     }
-}
-
-fn has_verdict(result: &Result<()>) -> bool {
-    let failures = [Code::BuildProgramFailure, Code::CompileProgramFailure, Code::LinkProgramFailure];
-    result.as_ref().map_or_else(|error| failures.contains(&error.code()), |()| true)
 }
 
 pub unsafe extern "C" fn build(
@@ -204,8 +198,8 @@ pub unsafe extern "C" fn build(
     boundary("clBuildProgram", program, || {
         let program = find::<Program>(program, "program")?;
         // SAFETY: the application passes a list of this length, a string and a callback.
-        unsafe { Step::new(device_count, devices, options, notify, user_data) }?
-            .run(&program, |devices, options| program.build(devices, options))
+        let step = unsafe { Step::new(device_count, devices, options, notify, user_data) }?;
+        program.build(&find_devices(step.devices)?, step.options, step.notify("clBuildProgram", &program))
     })
 }
 
@@ -233,7 +227,8 @@ pub unsafe extern "C" fn compile(
             program.context.check_owns(&*header, "one of input_headers")?;
             named.push((String::from_utf8_lossy(c_text(name)).into_owned(), header));
         }
-        step.run(&program, |devices, options| program.compile(devices, options, &named))
+        let notify = step.notify("clCompileProgram", &program);
+        program.compile(&find_devices(step.devices)?, step.options, &named, notify)
     })
 }
 
@@ -266,13 +261,16 @@ pub unsafe extern "C" fn link(
             devices_of(&context, step.devices)?
         };
         let program = Program::new(context, devices, Origin::Link);
-        step.run(&program, |_, options| {
-            let result = program.link(&inputs, options);
-            if has_verdict(&result) {
-                linked = publish(program.clone());
+        // The callback needs the handle, and may come before this call returns.
+        let handle = publish(program.clone());
+        let result = program.link(&inputs, step.options, step.notify("clLinkProgram", &program));
+        match &result {
+            Err(error) if error.code() != Code::LinkProgramFailure => {
+                gantry_runtime::handle::release(program)?
             }
-            result
-        })
+            _ => linked = handle,
+        }
+        result
     }));
     linked
 }

@@ -4,7 +4,7 @@ use super::{Storage, allocate};
 use crate::limits::BUFFER_ALIGNMENT;
 use crate::sync::Lock;
 use crate::{Code, Result, refuse, require};
-use gantry_compiler::sanitize;
+use gantry_jit::sanitize;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 

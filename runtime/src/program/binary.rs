@@ -2,14 +2,16 @@
 
 use crate::sync::Lock;
 use crate::{Code, Device, Result, refuse};
-use gantry_compiler::launch::{Globals, KernelCode};
 use gantry_compiler::{self as compiler, Param, ProgramKind};
+use gantry_jit::{Globals, KernelCode, LaunchError};
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 pub struct Binary {
     pub program: compiler::Program,
-    kernels: HashMap<String, Arc<KernelCode>>,
+    /// In the order of the source.
+    pub(super) kernels: Vec<Arc<KernelCode>>,
+    by_name: HashMap<String, Arc<KernelCode>>,
     instances: Lock<Instances>,
 }
 
@@ -21,14 +23,17 @@ struct Instances {
 }
 
 impl Binary {
-    pub(super) fn new(program: compiler::Program) -> Arc<Self> {
-        let kernels = program.kernels().iter().map(|code| (code.info().name.clone(), code.clone())).collect();
-        Arc::new(Self { program, kernels, instances: Lock::default() })
+    pub(super) fn new(program: compiler::Program) -> std::result::Result<Arc<Self>, LaunchError> {
+        let kernels = gantry_jit::load(&program)?;
+        let by_name = kernels.iter().map(|code| (code.info().name.clone(), code.clone())).collect();
+        Ok(Arc::new(Self { program, kernels, by_name, instances: Lock::default() }))
     }
 
     pub fn load(bytes: &[u8]) -> Result<Arc<Self>> {
         match compiler::Program::from_binary(bytes) {
-            Ok(program) => Ok(Self::new(program)),
+            Ok(program) => {
+                Self::new(program).map_err(|error| Code::OutOfResources.because(error.to_string()))
+            }
             Err(fault) => refuse!(InvalidBinary, "the binary cannot be used: {}", fault.0),
         }
     }
@@ -38,7 +43,7 @@ impl Binary {
     }
 
     pub(super) fn kernel(&self, name: &str) -> Option<&Arc<KernelCode>> {
-        self.kernels.get(name)
+        self.by_name.get(name)
     }
 
     /// This binary's kernel with the name and the parameter types of `other`.
@@ -65,7 +70,7 @@ impl Binary {
         }
         let copy =
             std::mem::replace(is_original_taken, true).then(|| Globals::new(code.module()).map(Arc::new));
-        let variables = copy.transpose().map_err(|error| Code::OutOfResources.because(error.0))?;
+        let variables = copy.transpose().map_err(|error| Code::OutOfResources.because(error.to_string()))?;
         by_device.push((Arc::downgrade(device), variables.clone()));
         Ok(variables)
     }

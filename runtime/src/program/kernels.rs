@@ -3,7 +3,7 @@
 use super::builds::Builds;
 use super::{Binary, Program};
 use crate::{Code, Device, Result, refuse, require};
-use gantry_compiler::launch::{Globals, KernelCode};
+use gantry_jit::{Globals, KernelCode};
 use std::sync::Arc;
 
 /// A kernel as one device runs it.
@@ -17,19 +17,19 @@ pub(crate) struct DeviceKernel {
 impl Program {
     /// In the order of the source.
     pub fn kernel_names(&self) -> Result<Vec<String>> {
-        let builds = &self.state.lock().builds;
-        let kernels = any_executable(builds)?.program.kernels().iter();
+        let builds = &self.settled().builds;
+        let kernels = any_executable(builds)?.kernels.iter();
         Ok(kernels.filter(|code| is_common(builds, code)).map(|code| code.info().name.clone()).collect())
     }
 
     pub fn check_has_executable(&self) -> Result<()> {
-        any_executable(&self.state.lock().builds).map(drop)
+        any_executable(&self.settled().builds).map(drop)
     }
 
     /// Finds a kernel's code for one of the devices. The program cannot be built again until a matching
     /// `detach_kernel`.
     pub(crate) fn attach_kernel(&self, name: &str) -> Result<Arc<KernelCode>> {
-        let mut state = self.state.lock();
+        let mut state = self.settled();
         any_executable(&state.builds)?;
         let Some(code) = state.builds.executables().find_map(|binary| binary.kernel(name)).cloned() else {
             refuse!(InvalidKernelName, "program has no kernel named '{name}'");
@@ -53,7 +53,7 @@ impl Program {
         kernel: &KernelCode,
         device: &Device,
     ) -> Result<(Arc<Binary>, Arc<KernelCode>)> {
-        let state = self.state.lock();
+        let state = self.settled();
         // A build that was under way when the kernel was created may have defined it otherwise.
         let found =
             state.builds.output(device).and_then(|binary| Some((binary, binary.kernel_like(kernel)?)));

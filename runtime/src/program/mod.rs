@@ -3,18 +3,22 @@
 mod binary;
 mod builds;
 mod kernels;
+mod runs;
 mod steps;
 
 pub use binary::Binary;
 pub use builds::{Build, BuildStatus};
 pub(crate) use kernels::DeviceKernel;
+pub use steps::Notify;
 
 use crate::handle::{Handle, Kind, Object};
 use crate::sync::Lock;
 use crate::{Code, Context, Device, Result, refuse, require};
 use builds::Builds;
-use gantry_compiler::{self as compiler, SpecConstant};
-use std::sync::Arc;
+use gantry_compiler::{self as compiler, Input, SpecConstant};
+use gantry_jit::Task;
+use runs::Results;
+use std::sync::{Arc, MutexGuard};
 
 pub enum Origin {
     Source(Vec<u8>),
@@ -31,6 +35,14 @@ impl Origin {
             compiler::spirv_constants(module).map_err(|reason| Code::InvalidValue.because(reason))?;
         Ok(Self::Spirv(module.to_vec(), constants))
     }
+
+    fn source<'a>(&'a self, constants: &'a [SpecConstant]) -> Option<Input<'a>> {
+        match self {
+            Self::Source(text) => Some(Input::Source(text)),
+            Self::Spirv(module, _) => Some(Input::Spirv { module, constants }),
+            Self::Binaries(_) | Self::Link => None,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -38,19 +50,42 @@ struct State {
     builds: Builds,
     constants: Vec<SpecConstant>,
     attached_kernels: usize,
+    /// A step that was started in the background, and whose results are not in `builds` yet.
+    background: Option<Arc<Task<Results>>>,
 }
 
 pub struct Program {
     handle: Handle,
     pub context: Arc<Context>,
     pub devices: Vec<Arc<Device>>,
-    pub origin: Origin,
+    pub origin: Arc<Origin>,
     state: Lock<State>,
 }
 
 impl Program {
     pub fn new(context: Arc<Context>, devices: Vec<Arc<Device>>, origin: Origin) -> Arc<Self> {
-        Arc::new(Self { handle: Handle::default(), context, devices, origin, state: Lock::default() })
+        Arc::new(Self {
+            handle: Handle::default(),
+            context,
+            devices,
+            origin: Arc::new(origin),
+            state: Lock::default(),
+        })
+    }
+
+    /// The state, once any step in the background has ended. The thread that compiles never takes this lock,
+    /// so a fork cannot leave it held.
+    fn settled(&self) -> MutexGuard<'_, State> {
+        let mut state = self.state.lock();
+        while let Some(task) = state.background.clone() {
+            drop(state);
+            let results = task.wait();
+            state = self.state.lock();
+            if state.background.take_if(|current| Arc::ptr_eq(current, &task)).is_some() {
+                results.record(&mut state.builds, &self.devices);
+            }
+        }
+        state
     }
 
     pub fn check_device(&self, device: &Device) -> Result<()> {
@@ -60,12 +95,12 @@ impl Program {
     }
 
     pub fn latest_build(&self, device: &Device) -> Arc<Build> {
-        self.state.lock().builds.latest(device).cloned().unwrap_or_default()
+        self.settled().builds.latest(device).cloned().unwrap_or_default()
     }
 
     /// What the latest step made for the device, or else the binary from which the program was created.
     pub fn binary(&self, device: &Device) -> Option<Arc<Binary>> {
-        let builds = &self.state.lock().builds;
+        let builds = &self.settled().builds;
         let own = |device| {
             builds.own(device).and_then(|build| build.output.as_ref()).or(self.loaded_binary(device))
         };
@@ -73,12 +108,12 @@ impl Program {
     }
 
     fn loaded_binary(&self, device: &Device) -> Option<&Arc<Binary>> {
-        let Origin::Binaries(binaries) = &self.origin else { return None };
+        let Origin::Binaries(binaries) = &*self.origin else { return None };
         binaries.get(self.devices.iter().position(|own| own.is(device))?)
     }
 
     pub fn set_constant(&self, id: u32, value: &[u8]) -> Result<()> {
-        let Origin::Spirv(_, declared) = &self.origin else {
+        let Origin::Spirv(_, declared) = &*self.origin else {
             refuse!(InvalidProgram, "program was not created from an intermediate language");
         };
         let Some(&(_, size)) = declared.iter().find(|(declared, _)| *declared == id) else {

@@ -1,6 +1,7 @@
 //! Each area of the API.
 
 mod buffers;
+mod build_callbacks;
 mod device_builds;
 mod devices;
 mod events;

@@ -1,5 +1,5 @@
 use super::*;
-use std::ffi::{CStr, c_void};
+use std::ffi::CStr;
 
 const CALLER: &str = "#include \"twice.h\"\nkernel void k(global int *p) { *p = twice(*p); }";
 
@@ -102,18 +102,4 @@ fn a_program_is_rebuilt_only_without_kernels() {
         assert_eq!(out.read(), [value]);
     }
     assert_eq!(create!(clCreateKernel(program.handle.raw, c"other".as_ptr())), Err(CL_INVALID_KERNEL_NAME));
-}
-
-#[test]
-fn the_build_callback_follows_success_and_failure() {
-    unsafe extern "C" fn count(_: cl_program, calls: *mut c_void) {
-        // SAFETY: the test passes its counter.
-        unsafe { *calls.cast::<u32>() += 1 };
-    }
-    let (rig, mut calls) = (Rig::new(), 0u32);
-    for source in [ADD, "nonsense"] {
-        let program = rig.source(source);
-        cl!(clBuildProgram(program.handle.raw, 0, null(), null(), Some(count), (&raw mut calls).cast()));
-    }
-    assert_eq!(calls, 2);
 }

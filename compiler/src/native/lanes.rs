@@ -1,0 +1,70 @@
+//! The first guess at how many work-items to run at once.
+//!
+//! Several registers a value hide the latency of a chain of dependent operations, until the values no longer fit
+//! in the registers. The autotuner corrects the guess for kernels that run long enough.
+
+use super::Assumptions;
+use gantry_ir::SUB_GROUP_SIZE;
+use gantry_opt::Effort;
+use gantry_opt::group::{Profile, Traits};
+
+/// A bundle's private memory beyond this would crowd everything else out of the second-level cache.
+const PRIVATE_BUDGET: u64 = 256 << 10;
+/// With this much, an offset into interleaved private memory still fits in an `i32`.
+const PRIVATE_LIMIT: u64 = 1 << 28;
+/// Longer code gains nothing from being repeated for more registers, and takes longer to compile.
+const LONG_CODE: u32 = 600;
+
+#[derive(Clone, Copy, Debug)]
+pub struct LaneChoice {
+    pub first: u8,
+    /// The range worth trying.
+    pub least: u8,
+    pub most: u8,
+    /// Whether the hot code gathers. Its speed is then hard to foresee, and scalar code may win.
+    pub gathers: bool,
+}
+
+impl LaneChoice {
+    fn fixed(lanes: u8) -> Self {
+        Self { first: lanes, least: lanes, most: lanes, gathers: false }
+    }
+
+    pub(super) fn new(assumptions: &Assumptions, traits: &Traits, profile: &Profile) -> Self {
+        if traits.has_sub_groups {
+            return Self::fixed(SUB_GROUP_SIZE);
+        }
+        let within = |bytes: u64| match (bytes / profile.private_bytes.max(1)).min(64) {
+            0..4 => 1,
+            lanes => 1 << lanes.ilog2(),
+        };
+        if profile.spin_lock.is_some() {
+            return Self::fixed(1);
+        }
+        if let Some(lanes) = assumptions.forced_lanes {
+            return Self::fixed(lanes.min(within(PRIVATE_LIMIT)));
+        }
+        let register_bytes = assumptions.register_bytes();
+        let per_register = (register_bytes / 4) as u8;
+        // The live registers to aim for, and the most to try. With 32 registers a few spills cost less than stalls.
+        let (aim, bearable) = if register_bytes == 64 { (40, 48) } else { (12, 32) };
+        let most = assumptions.plan.lanes.min(within(PRIVATE_BUDGET)).min(per_register.saturating_mul(8));
+        let most = most.min(profile.most_lanes.unwrap_or(most));
+        if assumptions.specialisation.effort == Effort::Quick {
+            return Self::fixed(per_register.min(most));
+        }
+        let least = if profile.mostly_64_bit { (per_register / 2).max(4) } else { per_register };
+        let live_words = profile.live_words.max(1);
+        let is_irregular = profile.hot_gathers * 12 > profile.hot_instructions;
+        let first = match aim / live_words {
+            0 => least,
+            _ if is_irregular || profile.instructions > LONG_CODE => per_register,
+            1 => per_register,
+            2 | 3 => per_register * 2,
+            _ => per_register * 4,
+        };
+        let most_bearable = (bearable * u32::from(per_register) / live_words).min(most.into()) as u8;
+        let first = first.min(most);
+        Self { first, least, most: most_bearable.max(first), gathers: profile.hot_gathers > 0 }
+    }
+}

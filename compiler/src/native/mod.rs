@@ -1,0 +1,176 @@
+//! From a program's IR to one kernel's machine code. [`compile_kernel`] lists the passes.
+
+mod lanes;
+
+pub use lanes::LaneChoice;
+
+use crate::stack::with_room;
+use crate::timing::time;
+use gantry_codegen::wide::Declined;
+use gantry_codegen::{Cpu, Object};
+use gantry_ir::{Kernel, Loc, Module};
+use gantry_opt::group::{ArenaLayout, GlobalLayout, Lowered, Note, Plan, Prepared, Profile, Traits};
+use gantry_opt::sanitize::Sanitized;
+use gantry_opt::{Effort, Specialisation};
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// A kernel of a linked module.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub module: &'a Module,
+    pub kernel: &'a Kernel,
+    pub traits: &'a Traits,
+    pub globals: &'a GlobalLayout,
+    /// If [`instrument`] made the kernel, what it was made from.
+    pub uninstrumented: Option<(&'a Module, &'a Kernel)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Tier {
+    Cranelift,
+    Wide,
+}
+
+/// What the code is for, and what holds in every launch that runs it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Assumptions {
+    pub tier: Tier,
+    pub cpu: Cpu,
+    /// With the most lanes that are of use. The tuning sets the real count, and what depends on it.
+    pub plan: Plan,
+    /// Up to this many lanes, every bundle is full.
+    pub whole_lanes: u8,
+    pub forced_lanes: Option<u8>,
+    pub specialisation: Specialisation,
+}
+
+impl Assumptions {
+    fn register_bytes(&self) -> u32 {
+        self.cpu.wide_register_bytes().filter(|_| self.tier == Tier::Wide).unwrap_or(16)
+    }
+
+    fn plan_for(&self, Tuning { lanes, streaming }: Tuning) -> Plan {
+        let streaming = streaming && self.tier == Tier::Wide;
+        Plan { lanes, streaming, whole_bundles: lanes <= self.whole_lanes, ..self.plan }
+    }
+}
+
+/// The choices that only timing can settle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tuning {
+    pub lanes: u8,
+    /// Whether stores bypass the cache.
+    pub streaming: bool,
+}
+
+/// All that a launch needs. Only the build of Gantry that serialised it can read it back.
+#[derive(Serialize, Deserialize)]
+pub struct MachineCode {
+    pub tuning: Tuning,
+    pub arena: ArenaLayout,
+    pub object: Object,
+}
+
+/// A kernel after each stage.
+pub struct Compiled {
+    /// Work-item IR.
+    pub optimised: Module,
+    pub profile: Profile,
+    pub lanes: LaneChoice,
+    pub plan: Plan,
+    /// Work-group IR.
+    pub group: Module,
+    pub notes: Vec<Note>,
+    /// The tier that made the code.
+    pub tier: Tier,
+    /// Why the wide tier left the kernel to Cranelift, if it did.
+    pub declined: Option<Declined>,
+    pub code: MachineCode,
+}
+
+#[derive(Clone, Debug)]
+pub enum CompileError {
+    /// A pass broke a rule of the IR, which the verifier names. Only debug builds check.
+    InvalidIr(String),
+    Backend(gantry_codegen::Error),
+}
+
+impl fmt::Display for CompileError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::InvalidIr(problem) => write!(out, "internal error: invalid work-group IR: {problem}"),
+            Self::Backend(error) => error.fmt(out),
+        }
+    }
+}
+
+impl std::error::Error for CompileError {}
+
+/// Runs every pass from linked IR to machine code. Without `lanes`, register pressure chooses the count.
+pub fn compile_kernel(
+    source: Source<'_>,
+    assumptions: &Assumptions,
+    lanes: Option<u8>,
+    streaming: bool,
+) -> Result<Compiled, CompileError> {
+    let Source { module, kernel, traits, globals, .. } = source;
+    let Assumptions { tier, cpu, specialisation, .. } = assumptions;
+    with_room(|| {
+        // Work-item IR: the scalar passes.
+        let optimised = time("optimise", || gantry_opt::optimise(module, kernel, specialisation));
+        let prepared = Prepared::new(optimised, kernel, &assumptions.plan);
+
+        // The lane count.
+        let mut profile = time("choose the lanes", || prepared.profile(&assumptions.plan));
+        profile.spin_lock =
+            profile.spin_lock.and_then(|loc| source.confirm_spin_lock(loc, &assumptions.plan));
+        let choice = LaneChoice::new(assumptions, traits, &profile);
+        let tuning = Tuning { lanes: lanes.unwrap_or(choice.first), streaming };
+        let plan = assumptions.plan_for(tuning);
+
+        // Work-group IR: vectors across work-items, and loops between barriers.
+        let Lowered { module: mut group, arena, notes } =
+            time("vectorise", || prepared.lower(&plan, globals));
+        time("tidy", || gantry_opt::tidy_module(&mut group, kernel));
+
+        // Code of one lane may still have vectors within a work-item.
+        if plan.lanes == 1 && specialisation.effort == Effort::Full {
+            let pack = |function| gantry_opt::pack(function, assumptions.register_bytes());
+            time("pack", || group.functions.values_mut().for_each(pack));
+            time("prefetch", || group.functions.values_mut().for_each(gantry_opt::prefetch));
+        }
+        if cfg!(debug_assertions) {
+            gantry_ir::verify::module(&group).map_err(CompileError::InvalidIr)?;
+        }
+
+        // Machine code. Cranelift takes whatever the wide tier declines.
+        let wide =
+            (*tier == Tier::Wide).then(|| time("wide tier", || gantry_codegen::wide::compile(&group, cpu)));
+        let (tier, object, declined) = match wide.transpose() {
+            Ok(Some(object)) => (Tier::Wide, object, None),
+            skipped => {
+                let object = time("Cranelift", || gantry_codegen::cranelift::compile(&group, cpu));
+                (Tier::Cranelift, object.map_err(CompileError::Backend)?, skipped.err())
+            }
+        };
+        let (optimised, code) = (prepared.into_module(), MachineCode { tuning, arena, object });
+        Ok(Compiled { optimised, profile, lanes: choice, plan, group, notes, tier, declined, code })
+    })
+}
+
+/// A module whose one kernel is `kernel` with the sanitizer's checks.
+pub fn instrument(module: &Module, kernel: &Kernel) -> Sanitized {
+    let sanitized = with_room(|| time("instrument", || gantry_opt::sanitize::instrument(module, kernel)));
+    debug_assert_eq!(gantry_ir::verify::module(&sanitized.module), Ok(()));
+    sanitized
+}
+
+impl Source<'_> {
+    /// The sanitizer's checks look like spin locks, so only the locks of the uninstrumented kernel count.
+    fn confirm_spin_lock(&self, suspect: Loc, plan: &Plan) -> Option<Loc> {
+        let Some((module, kernel)) = self.uninstrumented else { return Some(suspect) };
+        let optimised = gantry_opt::optimise(module, kernel, &Specialisation::default());
+        Prepared::new(optimised, kernel, plan).profile(plan).spin_lock
+    }
+}

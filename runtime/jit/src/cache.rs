@@ -1,0 +1,165 @@
+//! A keyed store on disk for results that are slow to make. Every failure counts as a miss.
+//!
+//! An entry is a checksum of its key and contents, and then the contents. It is written under another name
+//! and renamed, so readers need no lock, and a writer that is killed leaves only a stray file, which ages
+//! out as entries do. The entries are spread over shards that are each trimmed alone, least recently used
+//! first, so that a write never scans the whole store.
+
+use gantry_codegen::Cpu;
+use gantry_compiler::{Failure, Translation, UnitCache};
+use gantry_ir::timing::time;
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+const SHARDS: u64 = 16;
+const ENTRIES_IN_SHARD: usize = 256;
+const DEFAULT_MEGABYTES: u64 = 512;
+/// A source that is shorter than this, or compiles faster, is not worth a visit to the disk.
+const UNITS_FROM_BYTES: usize = 32 << 10;
+const UNITS_FROM_TIME: Duration = Duration::from_millis(20);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Key([u8; blake3::KEY_LEN]);
+
+impl Key {
+    /// The key covers `parts`, this build of Gantry and the CPU's features.
+    pub fn new(parts: &[&[u8]]) -> Self {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(gantry_compiler::BUILD_ID.as_bytes()).update(&Cpu::host().fingerprint().to_le_bytes());
+        for part in parts {
+            hasher.update(&part.len().to_le_bytes()).update(part);
+        }
+        Self(hasher.finalize().into())
+    }
+
+    fn checksum(&self, contents: &[u8]) -> [u8; blake3::OUT_LEN] {
+        blake3::keyed_hash(&self.0, contents).into()
+    }
+}
+
+/// `None` if the user has no home.
+pub fn user_folder() -> Option<PathBuf> {
+    let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?.join("gantry"))
+}
+
+pub struct Cache {
+    pub folder: PathBuf,
+    pub capacity: u64,
+}
+
+impl Cache {
+    /// `None` if `GANTRY_CACHE_MB` is 0 or the user has no home.
+    pub fn of_user() -> Option<Self> {
+        let setting = std::env::var("GANTRY_CACHE_MB").ok().and_then(|text| text.parse().ok());
+        let capacity = setting.unwrap_or(DEFAULT_MEGABYTES).saturating_mul(1 << 20);
+        Some(Self { folder: user_folder().filter(|_| capacity > 0)?, capacity })
+    }
+
+    pub fn for_units(&self) -> &dyn UnitCache {
+        self
+    }
+
+    /// The shard and the file of an entry.
+    fn place(&self, key: &Key) -> (PathBuf, PathBuf) {
+        let name = blake3::Hash::from(key.0).to_hex();
+        let shard = self.folder.join(&name[..1]);
+        let file = shard.join(&name[1..]);
+        (shard, file)
+    }
+
+    pub fn load(&self, key: &Key) -> io::Result<Vec<u8>> {
+        // Opening a named pipe would otherwise wait for a writer.
+        let mut file =
+            OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(self.place(key).1)?;
+        let metadata = file.metadata()?;
+        require_private(&metadata)?;
+        if !metadata.is_file() || metadata.len() > self.capacity {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        let (mut checksum, mut contents) = ([0; blake3::OUT_LEN], Vec::new());
+        file.read_exact(&mut checksum)?;
+        file.read_to_end(&mut contents)?;
+        if checksum != key.checksum(&contents) {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        let _ = file.set_modified(SystemTime::now());
+        Ok(contents)
+    }
+
+    pub fn store(&self, key: &Key, contents: &[u8]) -> io::Result<()> {
+        let (size, room) = ((blake3::OUT_LEN + contents.len()) as u64, self.capacity / SHARDS);
+        if size > room.min(file_size_limit()) {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        let (shard, path) = self.place(key);
+        DirBuilder::new().recursive(true).mode(0o700).create(&shard)?;
+        require_private(&fs::metadata(&self.folder)?)?;
+        trim(&shard, room - size)?;
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
+        let draft = path.with_extension(format!("{}-{now}", std::process::id()));
+        let mut file = File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
+        let written = file.write_all(&key.checksum(contents)).and_then(|()| file.write_all(contents));
+        written.and_then(|()| fs::rename(&draft, &path)).inspect_err(|_| drop(fs::remove_file(&draft)))
+    }
+}
+
+impl UnitCache for Cache {
+    fn get_or_translate(
+        &self,
+        key: &[&[u8]],
+        bytes: usize,
+        translate: Box<dyn FnOnce() -> Result<Translation, Failure> + '_>,
+    ) -> Result<Translation, Failure> {
+        if bytes < UNITS_FROM_BYTES {
+            return translate();
+        }
+        let key = Key::new(key);
+        if let Some(found) = time("read the cache", || postcard::from_bytes(&self.load(&key).ok()?).ok()) {
+            return Ok(found);
+        }
+        let start = Instant::now();
+        let made = translate()?;
+        if start.elapsed() >= UNITS_FROM_TIME {
+            let _ =
+                time("write the cache", || self.store(&key, &postcard::to_stdvec(&made).unwrap_or_default()));
+        }
+        Ok(made)
+    }
+}
+
+/// Entries may hold code that will run, so nobody else may have written them.
+fn require_private(metadata: &fs::Metadata) -> io::Result<()> {
+    // SAFETY: `geteuid` has no preconditions.
+    let is_private = metadata.uid() == unsafe { libc::geteuid() } && metadata.mode() & 0o022 == 0;
+    if is_private { Ok(()) } else { Err(io::ErrorKind::PermissionDenied.into()) }
+}
+
+/// A write past this limit would raise a signal that ends the host program.
+fn file_size_limit() -> u64 {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: `limit` is valid for writing. If the call fails, the limit stays zero.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    limit.rlim_cur
+}
+
+/// Keeps the newest files that fit in `room`, and leaves a place for one more.
+fn trim(shard: &Path, mut room: u64) -> io::Result<()> {
+    let describe = |entry: io::Result<fs::DirEntry>| {
+        let entry = entry.ok()?;
+        let metadata = entry.metadata().ok()?;
+        Some((metadata.modified().ok()?, metadata.len(), entry.path()))
+    };
+    let mut files: Vec<_> = fs::read_dir(shard)?.filter_map(describe).collect();
+    files.sort_unstable();
+    for (rank, (_, size, path)) in files.into_iter().rev().enumerate() {
+        match room.checked_sub(size).filter(|_| rank + 1 < ENTRIES_IN_SHARD) {
+            Some(left) => room = left,
+            None => drop(fs::remove_file(path)),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,45 @@
+//! The just-in-time layer: which native code a launch gets, and the host's side of running it.
+//!
+//! [`load`] gives a [`KernelCode`] for each kernel of a program, which turns a [`Request`] into a [`Launch`].
+//! A module imports only those below it in this table.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `code` | A kernel's specialisations, and the one that a launch takes |
+//! | `launch`, `placement` | One launch: its arena, its arguments and the calls of its code |
+//! | `specialisation` | The code for one set of assumptions, and its timings |
+//! | `autotuner` | Compares lane counts and store policies on real launches |
+//! | `variant` | Compiles and maps one piece of code, or takes it from the disk |
+//! | `policy` | What the code for a launch may assume |
+//! | `geometry`, `shape` | The tiles of a launch, and what else in it bears on its code |
+//! | `sanitize`, `printf` | What kernels ask of the host |
+//! | `kernel`, `globals` | A kernel's IR and its program's variables |
+//! | `queue`, `cache`, `settings`, `request`, `error` | The compile queue, the disk cache, and plain types |
+
+mod autotuner;
+pub mod cache;
+mod code;
+mod error;
+mod geometry;
+mod globals;
+mod kernel;
+mod launch;
+mod placement;
+mod policy;
+mod printf;
+mod queue;
+mod request;
+pub mod sanitize;
+mod settings;
+mod shape;
+mod specialisation;
+mod variant;
+
+pub use code::{KernelCode, Stages, load};
+pub use error::LaunchError;
+pub use gantry_compiler::MAX_GROUP_SIZE;
+pub use gantry_compiler::native::Tier;
+pub use globals::Globals;
+pub use launch::{ARENA_ALIGN, Launch};
+pub use queue::Task;
+pub use request::{BufferExtent, NdRange, Overrides, Request};

@@ -1,0 +1,48 @@
+//! The environment variables that steer launches.
+
+use crate::request::Overrides;
+use gantry_compiler::native::Tier;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+pub struct Settings {
+    tier: Option<Tier>,
+    lanes: Option<u8>,
+    /// The folder that receives the IR and code of each variant.
+    pub dump: Option<PathBuf>,
+}
+
+impl Settings {
+    pub fn get() -> &'static Self {
+        static SETTINGS: OnceLock<Settings> = OnceLock::new();
+        SETTINGS.get_or_init(|| Self {
+            tier: read("GANTRY_TIER", "'cranelift' or 'wide'", |text| match text {
+                "cranelift" => Some(Tier::Cranelift),
+                "wide" => Some(Tier::Wide),
+                _ => None,
+            }),
+            lanes: read("GANTRY_LANES", "1, 4, 8, 16, 32 or 64", |text| {
+                text.parse().ok().filter(|lanes| [1, 4, 8, 16, 32, 64].contains(lanes))
+            }),
+            dump: read("GANTRY_DUMP", "a folder", |text| {
+                Some(PathBuf::from(text)).filter(|path| path.is_dir())
+            }),
+        })
+    }
+
+    /// Fills in what the caller left open.
+    pub fn complete(&self, overrides: Overrides) -> Overrides {
+        Overrides { tier: overrides.tier.or(self.tier), lanes: overrides.lanes.or(self.lanes), ..overrides }
+    }
+}
+
+fn read<T>(name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
+    use std::io::Write;
+    let text = std::env::var(name).ok().filter(|text| !text.is_empty())?;
+    let value = parse(&text);
+    if value.is_none() {
+        // A closed stderr is no reason to fail a launch.
+        let _ = writeln!(std::io::stderr(), "gantry: {name} is ignored: '{text}' is not {expected}");
+    }
+    value
+}
