@@ -23,6 +23,8 @@ pub fn compile(source: &str, modern: bool, optimises: bool) -> io::Result<Result
         if optimises { "-O2" } else { "-O0" },
     ]);
     clang.args(["-x", "cl", "-", "-o", "-"]);
+    // Left to itself, it allows contraction unless it sees a product go straight into a sum.
+    translator.arg("--spirv-fp-contract=off");
     // For later versions it leaves variables out of the entry point's interface.
     translator.args(["--spirv-max-version=1.3", "-", "-o", "-"]);
     validator.arg("-");
