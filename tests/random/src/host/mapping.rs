@@ -36,9 +36,10 @@ impl Mapping {
     }
 
     pub fn has_stray_stores(&self) -> bool {
-        // SAFETY: the slack is mapped, and no kernel is running.
         self.slack.iter().any(|&(start, length)| {
-            unsafe { std::slice::from_raw_parts(start, length) }.iter().any(|&byte| byte != 0)
+            // SAFETY: the slack is mapped, and no kernel is running.
+            let bytes = unsafe { std::slice::from_raw_parts(start, length) };
+            bytes.iter().any(|&byte| byte != 0)
         })
     }
 }
