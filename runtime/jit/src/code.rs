@@ -201,6 +201,12 @@ impl State {
         }
         let find = |key| self.specialisations.iter().find(|known| known.key == key);
         let mut general = self.history.stand_ins(demand).filter_map(find);
-        general.find(|known| known.can_stand_in(&demand.shape.range)).cloned()
+        // A loop can make a launch as long as it likes, so only the timing of the launch before it is a guide.
+        let is_predictable = |known: &Arc<Specialisation>| {
+            let ran_last =
+                |route: &Route| route.shape == *demand.shape && Arc::ptr_eq(&route.specialisation, known);
+            !demand.kernel.traits().has_loops || self.latest.as_deref().is_some_and(ran_last)
+        };
+        general.find(|known| is_predictable(known) && known.can_stand_in(&demand.shape.range)).cloned()
     }
 }

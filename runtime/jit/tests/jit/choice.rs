@@ -18,8 +18,8 @@ fn prepare(code: &KernelCode, [width, height]: [u64; 2], arguments: &[u8]) -> La
 }
 
 /// A kernel that has proved hot, though its latest launches were short.
-fn outgrown_kernel() -> Arc<KernelCode> {
-    let code = kernel(FILL);
+fn outgrown(source: &str) -> Arc<KernelCode> {
+    let code = kernel(source);
     let launch = prepare(&code, [64, 1], &[0; 8]);
     [Duration::from_secs(1000), Duration::ZERO, Duration::ZERO]
         .into_iter()
@@ -29,7 +29,7 @@ fn outgrown_kernel() -> Arc<KernelCode> {
 
 #[test]
 fn a_short_launch_runs_general_code_until_better_is_ready() {
-    let code = outgrown_kernel();
+    let code = outgrown(FILL);
     assert!(prepare(&code, [64, 1], &[0; 8]).is_stand_in());
     while prepare(&code, [64, 1], &[0; 8]).is_stand_in() {
         std::thread::sleep(Duration::from_millis(1));
@@ -39,7 +39,14 @@ fn a_short_launch_runs_general_code_until_better_is_ready() {
 
 #[test]
 fn a_long_launch_waits_for_the_best_code() {
-    assert!(!prepare(&outgrown_kernel(), [1 << 50, 1], &[0; 8]).is_stand_in());
+    assert!(!prepare(&outgrown(FILL), [1 << 50, 1], &[0; 8]).is_stand_in());
+}
+
+#[test]
+fn a_kernel_with_a_loop_runs_general_code_only_in_launches_like_the_last() {
+    let code = outgrown("kernel void k(global int *p) { for (int i = 0; i < p[0]; i++) p[1] += i * p[i]; }");
+    assert!(prepare(&code, [64, 1], &[0; 8]).is_stand_in());
+    assert!(!prepare(&code, [128, 1], &[0; 8]).is_stand_in());
 }
 
 #[test]
@@ -55,7 +62,7 @@ fn threads_that_need_the_same_code_share_it() {
 
 #[test]
 fn changing_sizes_settle_on_general_code() {
-    let code = outgrown_kernel();
+    let code = outgrown(FILL);
     let sweep = || {
         (1..=100)
             .for_each(|width| (1..=16).for_each(|height| drop(prepare(&code, [width, height], &[0; 8]))));
