@@ -2,12 +2,14 @@
 //!
 //! A read gives a placeholder. Once the control flow is complete, parameters are placed on the iterated
 //! dominance frontiers of the assignments, but only where a read needs them, and placeholders are replaced.
+//! The search keeps below the block that dominates all mentions of a variable, unless a read looks past that block.
+//! Otherwise each variable of a deep nest would visit every join around it.
 //!
 //! Requires: within a block, reads and assignments are recorded in program order.
 //! Cost: near-linear in the reads, the assignments and the parameters placed.
 
 use crate::cfg::{Blocks, Cfg, Dominators};
-use crate::{Block, BlockData, Function, Loc, Op, PrimaryMap, SecondaryMap, Type, Value};
+use crate::{Block, BlockData, EntityRef, Function, Loc, Op, PrimaryMap, SecondaryMap, Type, Value};
 use cranelift_entity::entity_impl;
 use rustc_hash::FxHashMap;
 
@@ -62,12 +64,15 @@ impl Variables {
         let dominators = Dominators::new(&cfg);
         let frontiers = frontiers(&cfg, &dominators);
         let mut replacements = SecondaryMap::<Value, Option<Value>>::with_capacity(function.values.len());
-        let mut search = Search::new(&cfg, &dominators, &self.current);
+        let mut search = Search::new(&cfg, &dominators, &frontiers, &self.current);
         for reads in self.reads.chunk_by(|a, b| a.0 == b.0) {
             let variable = reads[0].0;
             let first = self.assignments.partition_point(|&(other, _)| other < variable);
             let own = self.assignments[first..].iter().take_while(|&&(other, _)| other == variable);
-            search.begin(variable, self.types[variable], own.map(|&(_, block)| block), &frontiers);
+            let (assigners, readers) =
+                (own.map(|&(_, block)| block), reads.iter().map(|&(_, block, _)| block));
+            let scope = dominator_of_all(&dominators, assigners.clone().chain(readers));
+            search.begin(variable, self.types[variable], assigners, scope);
             for &(_, block, placeholder) in reads {
                 replacements[placeholder] = Some(search.at_start(function, block));
             }
@@ -78,7 +83,7 @@ impl Variables {
 }
 
 /// The end of a chain of replacements. It shortens the chain, so that long ones are walked once.
-pub fn follow(replacements: &mut SecondaryMap<Value, Option<Value>>, value: Value) -> Value {
+pub fn follow<K: EntityRef>(replacements: &mut SecondaryMap<K, Option<K>>, value: K) -> K {
     let mut end = value;
     while let Some(next) = replacements[end] {
         end = next;
@@ -88,6 +93,12 @@ pub fn follow(replacements: &mut SecondaryMap<Value, Option<Value>>, value: Valu
         link = replacements[link].replace(end).unwrap_or(end);
     }
     end
+}
+
+fn dominator_of_all(dominators: &Dominators, blocks: impl Iterator<Item = Block> + Clone) -> Block {
+    let place = |block: &Block| dominators.span(*block).start;
+    let ends = blocks.clone().min_by_key(place).zip(blocks.max_by_key(place));
+    ends.map_or(Block::ENTRY, |(first, last)| dominators.common(first, last))
 }
 
 fn frontiers(cfg: &Cfg, dominators: &Dominators) -> SecondaryMap<Block, Blocks> {
@@ -120,7 +131,10 @@ struct Marks {
 struct Search<'a> {
     cfg: &'a Cfg,
     dominators: &'a Dominators,
+    frontiers: &'a SecondaryMap<Block, Blocks>,
     at_end: &'a FxHashMap<(Block, Variable), Value>,
+    /// Only the joins strictly below this block are known. Those elsewhere cannot add to them.
+    scope: Block,
     variable: Variable,
     ty: Type,
     marks: SecondaryMap<Block, Marks>,
@@ -136,11 +150,24 @@ impl<'a> Search<'a> {
     fn new(
         cfg: &'a Cfg,
         dominators: &'a Dominators,
+        frontiers: &'a SecondaryMap<Block, Blocks>,
         at_end: &'a FxHashMap<(Block, Variable), Value>,
     ) -> Self {
         let (variable, ty, marks) = (Variable(0), Type::VOID, SecondaryMap::with_capacity(cfg.order.len()));
         let (definers, reaches, unfilled) = Default::default();
-        Self { cfg, dominators, at_end, variable, ty, marks, definers, reaches, unfilled }
+        Self {
+            cfg,
+            dominators,
+            frontiers,
+            at_end,
+            scope: Block::ENTRY,
+            variable,
+            ty,
+            marks,
+            definers,
+            reaches,
+            unfilled,
+        }
     }
 
     fn marks(&mut self, block: Block) -> &mut Marks {
@@ -156,16 +183,30 @@ impl<'a> Search<'a> {
         variable: Variable,
         ty: Type,
         assignments: impl Iterator<Item = Block>,
-        frontiers: &SecondaryMap<Block, Blocks>,
+        scope: Block,
     ) {
         (self.variable, self.ty) = (variable, ty);
         let mut definers = std::mem::take(&mut self.definers);
         definers.clear();
         definers.extend(assignments);
         definers.iter().for_each(|&block| self.marks(block).assigned = true);
+        self.definers = definers;
+        self.find_joins(scope);
+    }
+
+    fn is_in_scope(&self, block: Block) -> bool {
+        block != self.scope && self.dominators.dominates(self.scope, block)
+    }
+
+    fn find_joins(&mut self, scope: Block) {
+        self.scope = scope;
+        let mut definers = std::mem::take(&mut self.definers);
         let mut next = 0;
         while let Some(&block) = definers.get(next) {
-            for &join in &frontiers[block] {
+            for &join in &self.frontiers[block] {
+                if !self.is_in_scope(join) {
+                    continue;
+                }
                 let marks = self.marks(join);
                 if !std::mem::replace(&mut marks.join, true) && !marks.assigned {
                     definers.push(join);
@@ -203,6 +244,10 @@ impl<'a> Search<'a> {
             self.reaches[..self.reaches.partition_point(|&(start, _)| start <= position)].last()?.1
         });
         match nearest {
+            None if self.scope != Block::ENTRY => {
+                self.find_joins(Block::ENTRY);
+                self.at_start(function, block)
+            }
             None => function.undef(self.ty),
             Some(above) if self.marks(above).assigned => self.at_end[&(above, self.variable)],
             Some(join) => self.param_of(function, join),

@@ -76,11 +76,8 @@ impl Nest {
         self.dominators.parent(self.header(id)).unwrap_or(Block::ENTRY)
     }
 
-    pub fn common_dominator(&self, mut a: Block, b: Block) -> Block {
-        while !self.dominators.dominates(a, b) {
-            a = self.dominators.parent(a).unwrap_or(Block::ENTRY);
-        }
-        a
+    pub fn common_dominator(&self, a: Block, b: Block) -> Block {
+        self.dominators.common(a, b)
     }
 
     /// Whether every iteration that goes round again runs the block.

@@ -1,5 +1,6 @@
-//! Tests of the text form, the verifier and the interpreter.
+//! Tests of the text form, the analyses of control flow, the verifier and the interpreter.
 
+mod flow;
 mod interpret;
 mod text;
 mod verify;
