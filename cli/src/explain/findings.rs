@@ -96,6 +96,9 @@ fn why_one_lane(code: &KernelCode, stages: &Compiled) -> String {
     }
     let reason = match stages.profile.private_bytes {
         _ if std::env::var("GANTRY_LANES").is_ok_and(|lanes| lanes == "1") => "GANTRY_LANES is 1",
+        _ if stages.profile.diverges_too_deeply => {
+            "work-items part ways at hundreds of nested branches or exits of one loop.\n  Use a switch, a table or a loop"
+        }
         0x1_0001.. => {
             "the private arrays of several work-items would not fit in the cache.\n  Make them smaller"
         }

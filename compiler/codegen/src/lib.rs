@@ -5,12 +5,14 @@
 
 mod cpu;
 pub mod cranelift;
+mod demote;
 mod executable;
 mod legalise;
 mod object;
 pub mod wide;
 
 pub use cpu::{Cpu, Feature};
+pub use demote::demote_long_lives;
 pub use executable::{Entry, Executable};
 pub use legalise::{legalise, uniform_operand};
 pub use object::{Import, Object, Routine};

@@ -122,6 +122,30 @@ impl Builder {
         self.push(Op::Store { address, value, mask: None, access }, Type::VOID);
     }
 
+    /// Stores a value of any type. A `Bool` or a mask takes eight bytes.
+    pub fn spill(&mut self, address: Value, value: Value, access: Access) {
+        let ty = self.ty(value);
+        let stored = match ty.scalar {
+            Scalar::Bool if ty.is_vector() => self.push(Op::MaskBits(value), Type::I64),
+            Scalar::Bool => self.cast(CastOp::ZExt, value, Scalar::I64),
+            _ => value,
+        };
+        self.store(address, stored, access);
+    }
+
+    /// Loads what [`Self::spill`] stored.
+    pub fn reload(&mut self, ty: Type, address: Value, access: Access) -> Value {
+        if ty.scalar != Scalar::Bool {
+            return self.load(ty, address, access);
+        }
+        let bits = self.load(Type::I64, address, access);
+        if ty.is_vector() {
+            self.push(Op::MaskFromBits(bits), ty)
+        } else {
+            self.compare_imm(Cond::Ne, bits, 0)
+        }
+    }
+
     /// Makes a slot and gives its address.
     pub fn slot(&mut self, size: u64, align: u32, name: &str) -> Value {
         let slot = self.function.slots.push(SlotData { size, align, name: name.to_owned() });

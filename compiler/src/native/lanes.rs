@@ -38,7 +38,7 @@ impl LaneChoice {
             0..4 => 1,
             lanes => 1 << lanes.ilog2(),
         };
-        if profile.spin_lock.is_some() {
+        if profile.spin_lock.is_some() || profile.diverges_too_deeply {
             return Self::fixed(1);
         }
         if let Some(lanes) = assumptions.forced_lanes {

@@ -3,5 +3,6 @@
 mod accesses;
 mod binaries;
 mod execute;
+mod growth;
 mod kernel_files;
 mod linking;

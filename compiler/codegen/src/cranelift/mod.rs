@@ -12,7 +12,7 @@ mod scalar;
 mod support;
 mod vector;
 
-use crate::{Cpu, Error, Feature, Import, Object, Result, Routine, legalise};
+use crate::{Cpu, Error, Feature, Import, Object, Result, Routine, demote_long_lives, legalise};
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{ExternalName, LibCall};
@@ -34,6 +34,7 @@ pub fn compile(module: &Module, cpu: &Cpu) -> Result<Object> {
     for function in module.functions.values() {
         let failed =
             |reason: &dyn std::fmt::Debug| Error(format!("cannot compile '{}': {reason:?}", function.name));
+        let function = &*demote_long_lives(function);
         let support = Support::new(function, cpu);
         let legal = legalise(function, &|function, op, ty| support.has(function, op, ty));
         context.clear();

@@ -23,7 +23,7 @@ mod target;
 mod usage;
 mod x86;
 
-use crate::{Cpu, Object, legalise};
+use crate::{Cpu, Object, demote_long_lives, legalise};
 use gantry_ir::Module;
 use gantry_ir::timing::time;
 use target::Target;
@@ -44,6 +44,7 @@ pub fn compile(module: &Module, cpu: &Cpu) -> Result<Object, Declined> {
     let mut pool = pool::Pool::default();
     let mut emitter = emit::Emitter::new(target);
     for (id, function) in &module.functions {
+        let function = &*time("demote", || demote_long_lives(function));
         let packing = packing::Packing::new(function);
         let is_supported = |function: &_, op: &_, ty| {
             support::is_supported(target, function, op, ty) || packing.takes(function, op, ty)

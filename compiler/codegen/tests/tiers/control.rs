@@ -58,6 +58,44 @@ fn values_survive_loops_and_calls() {
     }
 }
 
+/// Hundreds of values live through hundreds of blocks, which is past the register allocator's budget.
+#[test]
+fn long_lives_go_to_the_stack() {
+    const VALUES: usize = 300;
+    const BLOCKS: usize = 900;
+    const SCALARS: [Scalar; 5] = [Scalar::Bool, Scalar::I8, Scalar::I16, Scalar::I32, Scalar::I64];
+    for lanes in [1, 16] {
+        let mut kernel = Kernel::new();
+        let scalar = |index: usize| SCALARS[index % SCALARS.len()];
+        let values: Vec<Value> =
+            (0..VALUES).map(|index| kernel.load(Type::new(scalar(index), lanes), 128 * index)).collect();
+        for _ in 0..BLOCKS {
+            let next = kernel.b.add_block();
+            kernel.b.jump(next, &[]);
+            kernel.b.block = next;
+        }
+        values.iter().enumerate().for_each(|(index, &value)| kernel.store(128 * (VALUES + index), value));
+        let module = kernel.finish();
+        let demoted = gantry_codegen::demote_long_lives(&module.functions[FuncId::new(0)]);
+        assert!(demoted.slots.len() >= VALUES);
+
+        let input: Vec<u8> = Random(3).bytes(128 * VALUES).iter().map(|byte| byte & 0x81).collect();
+        for target in targets(lanes) {
+            let mut buffer = [&input[..], &vec![0; 128 * VALUES]].concat();
+            target.load(&module).run(&mut buffer, [0; 3]);
+            for (index, (before, after)) in
+                input.chunks(128).zip(buffer[input.len()..].chunks(128)).enumerate()
+            {
+                let mut wanted = read(before, scalar(index), lanes);
+                if scalar(index) == Scalar::Bool {
+                    wanted.iter_mut().for_each(|lane| *lane = u64::from(*lane != 0));
+                }
+                assert_eq!(read(after, scalar(index), lanes), wanted, "{target:?}, value {index}");
+            }
+        }
+    }
+}
+
 /// Each function keeps a word in a frame of several pages while it calls the next.
 #[test]
 fn functions_call_each_other_with_frames_of_their_own() {

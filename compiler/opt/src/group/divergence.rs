@@ -6,13 +6,22 @@
 //! parked lanes are blends, and a loop that goes on with lanes parked outside it is divergent.
 //!
 //! Requires: canonical control flow. Cost: one sweep, in which a loop is swept again whenever that taught
-//! something new about its header.
+//! something new about its header. Each block also pays for the places at which lanes are parked while it runs,
+//! which is quadratic in the depth of divergence; [`Divergence::within_budget`] gives up before that matters.
 
 use super::schedule::Schedule;
 use super::shape::Shape;
 use gantry_ir::loops::Loop;
 use gantry_ir::{Block, Edge, EntitySet, Function, Op, SecondaryMap, Terminator, Value};
 use smallvec::SmallVec;
+
+/// Lanes may be parked at this many places at no charge, so that only deep divergence meets the budget.
+const FREE_PARKING: usize = 32;
+/// The budget for the places beyond those, summed over the blocks swept: so many, and more for each instruction.
+const BASE_BUDGET: usize = 1 << 18;
+const BUDGET_PER_INSTRUCTION: usize = 32;
+/// A loop that has changed its header this often has all its parameters taken as varying.
+const MAX_SWEEPS: u32 = 256;
 
 /// Lanes that wait for the block at `target`. The latest came from the block at `source`.
 #[derive(Clone, Copy)]
@@ -48,6 +57,26 @@ impl Divergence {
         params: &[Shape],
         transfer: impl Fn(Value, &dyn Fn(Value) -> Shape) -> Shape,
     ) -> Self {
+        Self::sweep(function, params, transfer, usize::MAX).expect("no sweep spends so much")
+    }
+
+    /// Gives nothing if lanes are parked at so many places that the plan, and the masks that follow it, would
+    /// grow faster than the function.
+    pub fn within_budget(
+        function: &Function,
+        params: &[Shape],
+        transfer: impl Fn(Value, &dyn Fn(Value) -> Shape) -> Shape,
+    ) -> Option<Self> {
+        let budget = BASE_BUDGET + BUDGET_PER_INSTRUCTION * function.instruction_count();
+        Self::sweep(function, params, transfer, budget)
+    }
+
+    fn sweep(
+        function: &Function,
+        params: &[Shape],
+        transfer: impl Fn(Value, &dyn Fn(Value) -> Shape) -> Shape,
+        mut budget: usize,
+    ) -> Option<Self> {
         let mut flow = Self {
             schedule: Schedule::new(function),
             shapes: SecondaryMap::with_capacity(function.values.len()),
@@ -58,6 +87,7 @@ impl Divergence {
         function.params().iter().zip(params).for_each(|(&param, &shape)| flow.shapes[param] = shape);
         let mut joined = SecondaryMap::<Value, Option<Shape>>::with_capacity(function.values.len());
         let mut swept_divergent = EntitySet::<Loop>::new();
+        let mut sweeps = SecondaryMap::<Loop, u32>::new();
         let mut index = 0;
         while let Some(&block) = flow.schedule.order.get(index) {
             index += 1;
@@ -67,6 +97,7 @@ impl Divergence {
                 swept_divergent.insert(id);
                 flow.park_exits(id);
             }
+            budget = budget.checked_sub(flow.parking[block].len().saturating_sub(FREE_PARKING))?;
             if block != Block::ENTRY {
                 let blended = flow.is_blended(block);
                 for &param in &data.params {
@@ -85,6 +116,11 @@ impl Divergence {
                     let changed = flow.join_arguments(function, block, edge, &mut joined);
                     match flow.schedule.loops.headed_by(edge.target) {
                         Some(id) if flow.schedule.is_back_edge(block, edge.target) => {
+                            sweeps[id] += u32::from(changed);
+                            if changed && sweeps[id] >= MAX_SWEEPS {
+                                let params = &function.blocks[edge.target].params;
+                                params.iter().for_each(|&param| joined[param] = Some(Shape::Varying));
+                            }
                             if changed || flow.is_divergent(id) != swept_divergent.contains(id) {
                                 index = flow.schedule.index[edge.target] as usize;
                             }
@@ -102,7 +138,7 @@ impl Divergence {
                 Terminator::Return(_) | Terminator::Unreachable => {}
             }
         }
-        flow
+        Some(flow)
     }
 
     /// Whether any parameter now has another shape than its block was swept with.

@@ -29,6 +29,15 @@ pub fn callee_lanes(callee: &Function, lanes: u8) -> u8 {
 
 /// The kernel comes first, and callers before their callees.
 pub fn analyse(module: &Module, plan: &Plan, private: &PrivateLayout) -> Vec<Instance> {
+    find(module, plan, private, false).expect("there is no budget to pass")
+}
+
+/// Gives nothing if a function diverges too deeply: see [`Divergence::within_budget`].
+pub fn analyse_within_budget(module: &Module, plan: &Plan, private: &PrivateLayout) -> Option<Vec<Instance>> {
+    find(module, plan, private, true)
+}
+
+fn find(module: &Module, plan: &Plan, private: &PrivateLayout, has_budget: bool) -> Option<Vec<Instance>> {
     let entry = FuncId::new(0);
     let mut wanted = FxHashMap::<(FuncId, u8), Vec<Shape>>::default();
     wanted.insert((entry, plan.lanes), vec![Shape::Uniform; module.functions[entry].params().len()]);
@@ -37,10 +46,14 @@ pub fn analyse(module: &Module, plan: &Plan, private: &PrivateLayout) -> Vec<Ins
         let function = &module.functions[id];
         for lanes in [plan.lanes, 1] {
             let Some(params) = wanted.remove(&(id, lanes)) else { continue };
-            let flow = Divergence::new(function, &params, |value, shape| match lanes {
+            let transfer = |value, shape: &dyn Fn(Value) -> Shape| match lanes {
                 1 => Shape::Uniform,
                 _ => transfer(function, value, plan, private, shape),
-            });
+            };
+            let flow = match has_budget {
+                true => Divergence::within_budget(function, &params, transfer)?,
+                false => Divergence::new(function, &params, transfer),
+            };
             for &block in &flow.schedule.order {
                 for &inst in &function.blocks[block].insts {
                     let Op::Call(callee, arguments) = function.op(inst) else { continue };
@@ -59,7 +72,7 @@ pub fn analyse(module: &Module, plan: &Plan, private: &PrivateLayout) -> Vec<Ins
             instances.push(Instance { function: id, lanes, params, flow });
         }
     }
-    instances
+    Some(instances)
 }
 
 /// The functions that `entry` reaches, each before those that it calls.

@@ -26,15 +26,19 @@ pub struct Profile {
     pub private_bytes: u64,
     /// A loop that waits for another work-item, which may be in the same bundle.
     pub spin_lock: Option<Loc>,
+    /// Whether vectors would need so many masks at once that their code would take too long to make.
+    pub diverges_too_deeply: bool,
 }
 
 pub fn profile(module: &Module, plan: &Plan) -> Profile {
     let private = PrivateLayout::new(module);
     let mut profile = Profile { private_bytes: private.size, ..Profile::default() };
     let polling = polling_functions(module);
-    for (index, instance) in
-        instances::analyse(module, &Plan { lanes: 16, ..*plan }, &private).iter().enumerate()
-    {
+    let vectorised = instances::analyse_within_budget(module, &Plan { lanes: 16, ..*plan }, &private);
+    profile.diverges_too_deeply = vectorised.is_none();
+    let instances =
+        vectorised.unwrap_or_else(|| instances::analyse(module, &Plan { lanes: 1, ..*plan }, &private));
+    for (index, instance) in instances.iter().enumerate() {
         let function = &module.functions[instance.function];
         profile.instructions += function.instruction_count() as u32;
         if polling.contains(instance.function) {

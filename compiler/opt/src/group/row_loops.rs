@@ -49,7 +49,7 @@ struct Test {
 /// Gives nothing if the module has no such loop.
 pub fn unrolled(module: &Module, plan: &Plan) -> Option<Module> {
     let mut result: Option<Module> = None;
-    for instance in instances::analyse(module, plan, &PrivateLayout::new(module))
+    for instance in instances::analyse_within_budget(module, plan, &PrivateLayout::new(module))?
         .iter()
         .filter(|instance| instance.lanes > 1)
     {

@@ -3,7 +3,7 @@
 use super::crossings::Carriage;
 use super::{Driver, FINISHED, FRAME};
 use crate::group::inputs::Input;
-use gantry_ir::{Block, CastOp, Cond, Function, Op, Scalar, Terminator, Type, Value, Variable};
+use gantry_ir::{Block, Function, Op, Terminator, Type, Value, Variable};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub struct Copied {
@@ -29,39 +29,60 @@ impl<'a, 'b> Region<'a, 'b> {
     pub fn copy(driver: &'a mut Driver<'b>, number: usize, stop: Variable, latch: Block) -> Copied {
         let (source, crossings) = (&driver.bundle.function, driver.crossings);
         let order = blocks_of(source, crossings.starts[number], |block| crossings.stops.contains_key(&block));
+        let mut region = Self::new(driver, &order);
+        let shared = region.declare(&order, &crossings.live[number]);
+        region.driver.out.jump(region.blocks[&order[0]], &[]);
+        Copied { stops: region.copy_blocks(&order, stop, latch), shared }
+    }
+
+    /// Copies the whole kernel once, and enters it at the region `number`. A value that crosses any barrier is
+    /// saved where it is defined and loaded in each other block that uses it, so it needs no variable.
+    pub fn copy_all(driver: &'a mut Driver<'b>, number: Value, stop: Variable, latch: Block) {
+        let order = blocks_of(&driver.bundle.function, Block::ENTRY, |_| false);
+        let mut region = Self::new(driver, &order);
+        let starts = region.driver.crossings.starts.iter().map(|start| region.blocks[start]);
+        let cases: Vec<(u64, Block)> = (0..).zip(starts).collect();
+        region.driver.out.switch(number, &cases[1..], cases[0].1);
+        region.copy_blocks(&order, stop, latch);
+    }
+
+    fn new(driver: &'a mut Driver<'b>, order: &[Block]) -> Self {
+        let source = &driver.bundle.function;
         let blocks = order.iter().map(|&block| (block, driver.out.add_block())).collect();
         let inputs = driver.bundle.inputs.iter().map(|input| driver.inputs[input]);
         let copies = source.params().iter().copied().zip(inputs).collect();
-        let mut region = Self {
+        Self {
             driver,
             source,
             blocks,
             copies,
             variables: FxHashMap::default(),
             fetched: FxHashMap::default(),
-        };
-        let shared = region.declare(&order, &crossings.live[number]);
-        region.driver.out.jump(region.blocks[&order[0]], &[]);
+        }
+    }
 
+    /// Gives the regions that can follow.
+    fn copy_blocks(&mut self, order: &[Block], stop: Variable, latch: Block) -> Vec<usize> {
+        let crossings = self.driver.crossings;
         let mut stops = Vec::new();
-        for block in order {
-            region.body(block);
-            let mut terminator = source.blocks[block].terminator.clone();
+        for &block in order {
+            self.body(block);
+            let mut terminator = self.source.blocks[block].terminator.clone();
             let next =
                 crossings.stops.get(&block).copied().or(terminator.edges().is_empty().then_some(FINISHED));
             if let Some(next) = next {
-                crossings.live[next].iter().for_each(|&value| region.save(value));
-                let number = region.driver.out.int(Type::I32, next as i64);
-                region.driver.out.assign(stop, number);
+                crossings.live[next].iter().for_each(|&value| self.save(value));
+                let number = self.driver.out.int(Type::I32, next as i64);
+                self.driver.out.assign(stop, number);
                 terminator = Terminator::Jump(latch.into());
                 stops.push(next);
             } else {
-                terminator.map_operands(|operand| region.operand(operand));
-                terminator.edges_mut().iter_mut().for_each(|edge| edge.target = region.blocks[&edge.target]);
+                terminator.map_operands(|operand| self.operand(operand));
+                terminator.edges_mut().iter_mut().for_each(|edge| edge.target = self.blocks[&edge.target]);
             }
-            region.driver.out.terminate(terminator);
+            self.driver.out.terminate(terminator);
         }
-        Copied { stops, shared }
+        stops
     }
 
     fn declare(&mut self, order: &[Block], live: &[Value]) -> Vec<(Value, Variable)> {
@@ -110,9 +131,14 @@ impl<'a, 'b> Region<'a, 'b> {
     }
 
     fn define(&mut self, value: Value, copy: Value) {
-        match self.variables.get(&value) {
-            Some(&variable) => self.driver.out.assign(variable, copy),
-            None => drop(self.copies.insert(value, copy)),
+        match (self.variables.get(&value), self.driver.crossings.carriages.get(&value)) {
+            (Some(&variable), _) => self.driver.out.assign(variable, copy),
+            (None, Some(&Carriage::Saved(offset))) => {
+                let address = self.in_frame(offset);
+                self.driver.out.spill(address, copy, FRAME);
+                self.fetched.insert(value, copy);
+            }
+            (None, _) => drop(self.copies.insert(value, copy)),
         }
     }
 
@@ -144,12 +170,7 @@ impl<'a, 'b> Region<'a, 'b> {
             return self.driver.out.read(variable);
         };
         let (ty, address) = (self.source.ty(value), self.in_frame(offset));
-        let out = &mut self.driver.out;
-        if ty.scalar != Scalar::Bool {
-            return out.load(ty, address, FRAME);
-        }
-        let bits = out.load(Type::I64, address, FRAME);
-        if ty.is_vector() { out.push(Op::MaskFromBits(bits), ty) } else { out.compare_imm(Cond::Ne, bits, 0) }
+        self.driver.out.reload(ty, address, FRAME)
     }
 
     /// What this region did not define is in the frame already.
@@ -159,20 +180,13 @@ impl<'a, 'b> Region<'a, 'b> {
         else {
             return;
         };
-        let (ty, address) = (self.source.ty(value), self.in_frame(offset));
-        let out = &mut self.driver.out;
-        let latest = out.read(variable);
-        let stored = match ty.scalar {
-            Scalar::Bool if ty.is_vector() => out.push(Op::MaskBits(latest), Type::I64),
-            Scalar::Bool => out.cast(CastOp::ZExt, latest, Scalar::I64),
-            _ => latest,
-        };
-        out.store(address, stored, FRAME);
+        let (address, latest) = (self.in_frame(offset), self.driver.out.read(variable));
+        self.driver.out.spill(address, latest, FRAME);
     }
 }
 
 /// The blocks that `start` reaches without going on from one that `stops`, in reverse postorder.
-fn blocks_of(function: &Function, start: Block, stops: impl Fn(Block) -> bool) -> Vec<Block> {
+pub fn blocks_of(function: &Function, start: Block, stops: impl Fn(Block) -> bool) -> Vec<Block> {
     let (mut order, mut seen) = (Vec::new(), FxHashSet::from_iter([start]));
     let mut stack = vec![(start, function.successors(start))];
     while let Some((block, successors)) = stack.last_mut() {

@@ -1,10 +1,11 @@
 //! Finds the values that are live across each barrier, and decides how each gets across.
 
+use super::copy::blocks_of;
 use crate::group::arena::{operations, reserve};
 use crate::group::divergence::Divergence;
 use crate::group::inputs::Bundle;
 use crate::group::notes::{Finding, Note};
-use crate::group::schedule::canonicalise;
+use crate::group::schedule::{Schedule, canonicalise};
 use crate::group::shape::Shape;
 use gantry_ir::{
     AccessKind, BinOp, Block, BlockData, Function, Loc, Op, Scalar, SecondaryMap, Space, Terminator, Value,
@@ -13,6 +14,11 @@ use rustc_hash::FxHashMap;
 
 /// The most operations that are repeated to avoid saving a value.
 const CHEAP: u32 = 10;
+/// The instructions that a loop for each region may take in all: so many, and so many copies of the kernel.
+const BASE_BUDGET: usize = 4096;
+const BUDGET_IN_COPIES: usize = 4;
+/// The instructions that one case adds to the choice of the next region.
+const CASE_COST: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Carriage {
@@ -35,6 +41,8 @@ pub struct Crossings {
     costs: SecondaryMap<Value, Option<u32>>,
     /// Whether all bundles are sure to stop at the same barriers.
     pub in_step: bool,
+    /// Whether one loop serves all regions. Bundles then count as out of step.
+    pub has_one_loop: bool,
 }
 
 impl Crossings {
@@ -53,18 +61,27 @@ impl Crossings {
             .iter()
             .map(|input| if input.is_per_bundle() { Shape::Varying } else { Shape::Uniform })
             .collect();
-        let flow =
-            Divergence::new(function, &inputs, |value, shape| across_bundles(function.op(value), shape));
-        found.in_step = found.stops.keys().all(|&block| flow.has_all_lanes(block));
-        found.find_costs(function, &flow);
-        found.find_live(function, &flow);
+        let flow = Divergence::within_budget(function, &inputs, |value, shape| {
+            across_bundles(function.op(value), shape)
+        });
+        found.in_step =
+            flow.as_ref().is_some_and(|flow| found.stops.keys().all(|&block| flow.has_all_lanes(block)));
+        found.has_one_loop = !found.can_afford_copies(function);
+        found.in_step &= !found.has_one_loop;
+        let schedule = match &flow {
+            Some(flow) => &flow.schedule,
+            None => &Schedule::new(function),
+        };
+        found.find_costs(function, schedule);
+        found.find_live(function, schedule);
         for (live, loc) in found.live.iter().skip(1).zip(places) {
             let (mut saved_bytes, mut shared_values) = (0, 0);
             for &value in live {
                 let ty = function.ty(value);
                 let size = if ty.scalar == Scalar::Bool { 8 } else { ty.bytes() };
-                let agreed =
-                    flow.shape(value) == Shape::Uniform && !flow.left_divergently(value, Block::ENTRY);
+                let agreed = flow.as_ref().is_some_and(|flow| {
+                    flow.shape(value) == Shape::Uniform && !flow.left_divergently(value, Block::ENTRY)
+                });
                 let choose = || match agreed && found.in_step {
                     true => Carriage::Shared,
                     false => Carriage::Saved(reserve(frame_size, size.into(), size.min(64).into()) as i64),
@@ -82,6 +99,20 @@ impl Crossings {
     /// Whether a value is computed again in each block that uses it.
     pub fn is_recomputed(&self, value: Value) -> bool {
         self.costs[value].is_some()
+    }
+
+    /// Whether each region can have a loop of its own, with a copy of every block that it reaches.
+    fn can_afford_copies(&self, function: &Function) -> bool {
+        let budget = BASE_BUDGET + BUDGET_IN_COPIES * function.instruction_count();
+        // Out of step, any region may follow any other.
+        let choice = if self.in_step { 0 } else { CASE_COST * self.starts.len() };
+        let mut spent = 0;
+        self.starts.iter().all(|&start| {
+            let blocks = blocks_of(function, start, |block| self.stops.contains_key(&block));
+            spent +=
+                choice + blocks.iter().map(|&block| function.blocks[block].insts.len() + 1).sum::<usize>();
+            spent <= budget
+        })
     }
 
     /// Replaces each barrier with a jump, and gives their positions in the source.
@@ -107,9 +138,9 @@ impl Crossings {
         places
     }
 
-    fn find_costs(&mut self, function: &Function, flow: &Divergence) {
+    fn find_costs(&mut self, function: &Function, schedule: &Schedule) {
         function.params().iter().for_each(|&input| self.costs[input] = Some(0));
-        for &inst in flow.schedule.order.iter().flat_map(|&block| &function.blocks[block].insts) {
+        for &inst in schedule.order.iter().flat_map(|&block| &function.blocks[block].insts) {
             let op = function.op(inst);
             let is_slow = matches!(
                 op,
@@ -125,8 +156,7 @@ impl Crossings {
     }
 
     /// Walks back from each use to its definition, noting the barriers on the way.
-    fn find_live(&mut self, function: &Function, flow: &Divergence) {
-        let schedule = &flow.schedule;
+    fn find_live(&mut self, function: &Function, schedule: &Schedule) {
         let mut uses: Vec<(Value, Block)> = Vec::new();
         for &block in &schedule.order {
             let mut note = |value: Value| {

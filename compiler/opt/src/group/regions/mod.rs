@@ -7,7 +7,8 @@
 //! If bundles might stop at different barriers, or some might have returned, each also saves where it stopped.
 //! The specification forbids that, but programs that return early before a barrier work on GPUs, and so here.
 //!
-//! Ensures: no barrier remains. Cost: a block is copied once for each region that reaches it.
+//! Ensures: no barrier remains. Cost: a block is copied once for each region that reaches it. Where that would
+//! pass a linear budget, one loop holds a single copy of the kernel, and enters it at the region that is due.
 
 mod copy;
 mod crossings;
@@ -47,7 +48,8 @@ pub fn wrap(
     let walk = Walk::new(&mut out, &mut tile, plan, &arena);
     let shared_inputs = bundle.inputs.iter().filter(|input| !input.is_per_bundle());
     let inputs = shared_inputs.map(|&input| (input, tile.get(&mut out, input))).collect();
-    let entries: Vec<Block> = crossings.starts.iter().map(|_| out.add_block()).collect();
+    let loops = if crossings.has_one_loop { 1 } else { crossings.starts.len() };
+    let entries: Vec<Block> = (0..loops).map(|_| out.add_block()).collect();
     out.jump(entries[0], &[]);
     let exit = out.add_block();
     out.function.blocks[exit].terminator = Terminator::Return(Vec::new());
@@ -55,7 +57,10 @@ pub fn wrap(
     let shared = FxHashMap::default();
     let mut driver =
         Driver { out, bundle: &bundle, crossings: &crossings, walk, inputs, shared, entries, exit, state };
-    (0..crossings.starts.len()).for_each(|number| driver.region(number));
+    match state.filter(|_| crossings.has_one_loop) {
+        Some(state) => driver.all_regions(state),
+        None => (0..crossings.starts.len()).for_each(|number| driver.region(number)),
+    }
     (driver.out.finish(), arena)
 }
 
@@ -77,6 +82,46 @@ struct Driver<'a> {
 impl Driver<'_> {
     fn shared_variable(&mut self, value: Value) -> Variable {
         *self.shared.entry(value).or_insert_with(|| self.out.variable(self.bundle.function.ty(value)))
+    }
+
+    /// One loop over the bundles, which runs once for each region that the group goes through.
+    fn all_regions(&mut self, state: i64) {
+        let [due, next, stop] = [(); 3].map(|()| self.out.variable(Type::I32));
+        let [round, check, body, latch] = [(); 4].map(|()| self.out.add_block());
+        let (first, finished) = (self.out.int(Type::I32, 0), self.out.int(Type::I32, FINISHED as i64));
+        self.out.block = self.entries[0];
+        self.out.assign(due, first);
+        self.out.jump(round, &[]);
+
+        self.out.block = round;
+        let number = self.out.read(due);
+        self.out.assign(next, finished);
+        let turn = self.walk.open(&mut self.out);
+        self.inputs.extend(turn.inputs());
+        let state = self.out.offset(self.inputs[&Input::Frame], state);
+        // All bundles run the first region, and have no state before it.
+        let is_first = self.out.compare(Cond::Eq, number, first);
+        self.out.branch(is_first, body, check);
+
+        self.out.block = check;
+        let waits_for = self.out.load(Type::I32, state, FRAME);
+        let is_due = self.out.compare(Cond::Eq, waits_for, number);
+        self.out.assign(stop, waits_for);
+        self.out.branch(is_due, body, latch);
+
+        self.out.block = body;
+        Region::copy_all(self, number, stop, latch);
+
+        self.out.block = latch;
+        let (stopped_at, latest) = (self.out.read(stop), self.out.read(next));
+        self.out.store(state, stopped_at, FRAME);
+        let latest = self.out.binary(BinOp::UMax, latest, stopped_at);
+        self.out.assign(next, latest);
+        turn.close(&mut self.out);
+        let next = self.out.read(next);
+        self.out.assign(due, next);
+        let is_finished = self.out.compare(Cond::Eq, next, finished);
+        self.out.branch(is_finished, self.exit, round);
     }
 
     fn region(&mut self, number: usize) {

@@ -224,7 +224,11 @@ impl Widener<'_> {
             }
             if let Some(variable) = variables.vector {
                 let vector = self.vector(argument);
-                self.assign_active(variable, vector, self.mask.filter(|_| blended));
+                // Only a blend may read the old value, since a read keeps it alive around every outer loop.
+                match self.mask.filter(|_| blended) {
+                    None => self.out.assign(variable, vector),
+                    mask => self.assign_active(variable, vector, mask),
+                }
             }
         }
         self.send(edge.target, self.mask, path);
