@@ -71,8 +71,7 @@ fn summary(code: &KernelCode, range: &NdRange, stages: &Compiled) -> String {
         Layout::Rows(axis) => format!("{lanes} lanes along dimension {axis}"),
         Layout::Linear => format!("{lanes} lanes in the order of the linear local id"),
     };
-    let declined =
-        stages.declined.as_ref().map(|reason| format!("  the wide tier declined it: {}\n", reason.0));
+    let declined = stages.declined.as_ref().map(|reason| format!("  the wide tier declined it: {reason}\n"));
     format!(
         "kernel {name}, for {} work-items in groups of {}\n  {arrangement}\n  \
          {} bytes of code from the {tier} tier, {} of private memory a work-item, {} of local variables\n{}",

@@ -7,7 +7,7 @@
 //!
 //! Cost: linear, since the third step looks only a bounded way ahead.
 
-use super::target::Target;
+use super::target::RegisterFile;
 use gantry_ir::cfg::{Cfg, Dominators};
 use gantry_ir::loops::{Loop, Loops};
 use gantry_ir::{BinOp, CastOp, Function, Op, SecondaryMap, UnOp, Value};
@@ -41,7 +41,7 @@ struct Step {
 
 struct Scheduler<'a> {
     function: &'a mut Function,
-    target: Target,
+    target: RegisterFile,
     uses: SecondaryMap<Value, u32>,
     /// The innermost loop of each value's definition, and that of the current block.
     homes: SecondaryMap<Value, Option<Loop>>,
@@ -52,7 +52,7 @@ struct Scheduler<'a> {
     touches: SecondaryMap<Value, u32>,
 }
 
-pub fn schedule(function: &mut Function, target: Target) {
+pub fn schedule(function: &mut Function, target: RegisterFile) {
     let cfg = Cfg::new(function);
     let (loops, mut homes) = (Loops::new(&cfg, &Dominators::new(&cfg)), SecondaryMap::new());
     for (id, block) in &function.blocks {

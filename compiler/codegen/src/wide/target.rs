@@ -1,11 +1,38 @@
-//! The two instruction sets, and how a vector is split over their registers.
+//! What the wide tier needs of a kind of CPU, and how a vector is split over its registers.
 
-use gantry_ir::{Scalar, Type};
+use super::Unsupported;
+use crate::Object;
+use gantry_ir::{FuncId, Function, Op, Scalar, Type};
+use regalloc2::{Output, RegAllocError};
 
+/// Makes the code of one module. Each function goes through the methods in their order here.
+pub trait Target {
+    /// A function of the CPU's instructions, over virtual registers.
+    type Machine;
+
+    fn registers(&self) -> RegisterFile;
+
+    /// Which operations `select` takes in this function. [`crate::legalise`] lists the least that will do.
+    fn supported(&self, function: &Function) -> impl Fn(&Function, &Op, Type) -> bool;
+
+    fn select(&mut self, function: &Function) -> Result<Self::Machine, Unsupported>;
+
+    fn allocate(&self, function: &mut Self::Machine) -> Result<Output, RegAllocError>;
+
+    /// Appends a function to the module's code. Its callees may come later.
+    fn encode(&mut self, id: FuncId, function: &Self::Machine, allocation: &Output);
+
+    /// Resolves calls and places constants, once all functions are encoded.
+    fn finish(self, entry: FuncId) -> Object;
+}
+
+/// A CPU's vector registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
-    Avx2,
-    Avx512,
+pub struct RegisterFile {
+    count: u32,
+    bytes: usize,
+    /// Whether masks have registers of their own.
+    has_masks: bool,
 }
 
 /// How a value lies in vector registers, or which lanes the parts of a mask cover.
@@ -29,19 +56,23 @@ impl Shape {
     }
 }
 
-impl Target {
+impl RegisterFile {
+    pub const fn new(count: u32, bytes: usize, has_masks: bool) -> Self {
+        Self { count, bytes, has_masks }
+    }
+
     pub const fn has_masks(self) -> bool {
-        matches!(self, Self::Avx512)
+        self.has_masks
     }
 
     pub const fn vector_registers(self) -> u32 {
-        if self.has_masks() { 32 } else { 16 }
+        self.count
     }
 
     pub fn shape(self, ty: Type) -> Shape {
         let element = if ty.scalar.bits() == 64 { 8 } else { 4 };
         let bytes = usize::from(element) * usize::from(ty.lanes);
-        let size = bytes.clamp(16, if self.has_masks() { 64 } else { 32 });
+        let size = bytes.clamp(16, self.bytes);
         Shape { element, size: size as u8, parts: bytes.div_ceil(size), scalar: !ty.is_vector() }
     }
 

@@ -4,7 +4,7 @@
 //! it can wait on the stack at no cost to the loop.
 
 use super::order::Order;
-use super::target::Target;
+use super::target::RegisterFile;
 use gantry_ir::{Function, Op, Scalar, SecondaryMap, Value};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -53,7 +53,7 @@ pub struct Usage {
 }
 
 impl Usage {
-    pub fn new(function: &Function, order: &Order, target: Target) -> Self {
+    pub fn new(function: &Function, order: &Order, target: RegisterFile) -> Self {
         let mut usage = Self {
             values: SecondaryMap::with_capacity(function.values.len()),
             invariants: vec![Pressure::default(); order.nests.len()],
@@ -95,7 +95,7 @@ impl Usage {
         (facts.uses, facts.last_use) = (facts.uses + 1, position);
     }
 
-    fn measure(&mut self, function: &Function, order: &Order, target: Target) {
+    fn measure(&mut self, function: &Function, order: &Order, target: RegisterFile) {
         let (lanes, mask_element) = (self.lanes, self.mask_element);
         let need = |value: Value| {
             let ty = function.ty(value);

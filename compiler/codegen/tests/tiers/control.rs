@@ -123,6 +123,21 @@ fn functions_call_each_other_with_frames_of_their_own() {
 }
 
 #[test]
+fn the_wide_tier_says_why_it_declines() {
+    use gantry_codegen::Cpu;
+    use gantry_codegen::wide::{Declined, Unsupported, compile};
+    let mut kernel = Kernel::new();
+    kernel.b.slot(1 << 30, 16, "");
+    let (module, cpu) = (kernel.finish(), Cpu::detect());
+    assert_eq!(compile(&module, &cpu.without("avx")).err(), Some(Declined::NoTarget));
+    if cpu.wide_register_bytes().is_some() {
+        let reason = compile(&module, &cpu).err().unwrap();
+        assert_eq!(reason, Declined::Unsupported { function: "test".into(), what: Unsupported::LargeFrame });
+        assert_eq!(reason.to_string(), "'test' has slots too large for the stack");
+    }
+}
+
+#[test]
 fn unreachable_returns() {
     let mut kernel = Kernel::new();
     kernel.store(0, kernel.words[0]);

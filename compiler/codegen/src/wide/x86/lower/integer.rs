@@ -1,10 +1,10 @@
 //! Integer arithmetic and bitwise logic in vector registers.
 
+use super::super::isa::table::{self, Pair};
+use super::super::isa::{Immediate, TABLE_INPUTS, apply_table};
 use super::super::machine::{Inst, Rm};
-use super::super::target::Shape;
-use super::super::x86::table::{self, Pair};
-use super::super::x86::{Immediate, TABLE_INPUTS, apply_table};
 use super::Lowerer;
+use crate::wide::target::Shape;
 use gantry_ir::{BinOp, CastOp, Op, Scalar, UnOp, Value};
 use regalloc2::VReg;
 use smallvec::SmallVec;

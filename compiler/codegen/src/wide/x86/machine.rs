@@ -1,14 +1,14 @@
 //! A function of machine instructions in SSA form, as lowering makes it and register allocation reads it.
 
-use super::x86::{self, Class, Condition, Opcode};
+use super::isa::{self, Class, Condition, Opcode};
 use gantry_ir::FuncId;
 use regalloc2::{Operand, OperandKind, RegClass, VReg};
 use smallvec::SmallVec;
 use std::ops::Range;
 
-pub type Inst = x86::Inst<VReg>;
-pub type Memory = x86::Memory<VReg>;
-pub type Rm = x86::Rm<VReg>;
+pub type Inst = isa::Inst<VReg>;
+pub type Memory = isa::Memory<VReg>;
+pub type Rm = isa::Rm<VReg>;
 
 /// The allocator has three classes. Scalar floats share the vector registers, which leaves one for masks.
 pub const fn register_class(class: Class) -> RegClass {

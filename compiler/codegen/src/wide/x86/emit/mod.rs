@@ -4,11 +4,11 @@ mod frame;
 mod layout;
 mod sequence;
 
+use super::isa::{Assembler, Inst, Rm, table};
 use super::machine::{Item, MachineFunction};
 use super::pool::Pool;
-use super::target::Target;
-use super::x86::{Assembler, Inst, Rm, table};
 use crate::Object;
+use crate::wide::target::RegisterFile;
 use frame::Frame;
 use gantry_ir::{FuncId, SecondaryMap};
 use regalloc2::{Allocation, Edit, InstPosition, Output, RegClass};
@@ -28,7 +28,7 @@ struct Placed {
 }
 
 pub struct Emitter {
-    target: Target,
+    target: RegisterFile,
     out: Assembler,
     references: Vec<(u32, Symbol)>,
     functions: SecondaryMap<FuncId, Placed>,
@@ -36,7 +36,7 @@ pub struct Emitter {
 
 /// Encodes the blocks of one function, without the jumps between them.
 struct BodyWriter<'a> {
-    target: Target,
+    target: RegisterFile,
     function: &'a MachineFunction,
     frame: Frame,
     out: Assembler,
@@ -44,7 +44,7 @@ struct BodyWriter<'a> {
 }
 
 impl Emitter {
-    pub fn new(target: Target) -> Self {
+    pub fn new(target: RegisterFile) -> Self {
         Self { target, out: Assembler::default(), references: Vec::new(), functions: SecondaryMap::new() }
     }
 

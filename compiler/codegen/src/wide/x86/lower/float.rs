@@ -1,7 +1,7 @@
 //! Float arithmetic, on vectors and scalars alike.
 
+use super::super::isa::{Opcode, table};
 use super::super::machine::Inst;
-use super::super::x86::{Opcode, table};
 use super::Lowerer;
 use super::compare::float_predicate;
 use super::constant::{float_bits, sign_bit};

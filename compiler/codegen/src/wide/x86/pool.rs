@@ -1,7 +1,7 @@
 //! The constants of a module, which follow its code.
 
+use super::isa::Base;
 use super::machine::Memory;
-use super::x86::Base;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 

@@ -1,10 +1,10 @@
 //! Lanes of 8 and 16 bits in dense form: see [`packing`](super::super::packing).
 
+use super::super::isa::{Opcode, table};
 use super::super::machine::Inst;
-use super::super::target::Shape;
-use super::super::x86::{Opcode, table};
 use super::Lowerer;
 use super::integer::Logic;
+use crate::wide::target::Shape;
 use gantry_ir::{BinOp, Op, Scalar, Type, Value};
 use regalloc2::VReg;
 

@@ -1,8 +1,8 @@
 //! Presents a machine function to `regalloc2`.
 
+use super::isa::{CALLEE_SAVED, CALLER_SAVED, R11, RAX};
 use super::machine::{Item, MachineFunction, Sequence, Special};
-use super::target::Target;
-use super::x86::{CALLEE_SAVED, CALLER_SAVED, R11, RAX};
+use crate::wide::target::RegisterFile;
 use regalloc2::{
     Block, Inst, InstRange, MachineEnv, Operand, OperandConstraint, OperandKind, Output, PReg, PRegSet,
     RegAllocError, RegClass, RegallocOptions, VReg,
@@ -16,7 +16,7 @@ pub const fn general(register: u8) -> PReg {
 /// Drops the removed items, and allocates registers for the rest.
 ///
 /// A plain instruction's operands are its sources, in the order of `map_sources`, and then its result.
-pub fn allocate(function: &mut MachineFunction, target: Target) -> Result<Output, RegAllocError> {
+pub fn allocate(function: &mut MachineFunction, target: RegisterFile) -> Result<Output, RegAllocError> {
     let mut kept = 0;
     for block in &mut function.blocks {
         let count =
@@ -29,7 +29,7 @@ pub fn allocate(function: &mut MachineFunction, target: Target) -> Result<Output
     regalloc2::run(&View::new(function, &environment), &environment, &RegallocOptions::default())
 }
 
-fn environment(target: Target) -> MachineEnv {
+fn environment(target: RegisterFile) -> MachineEnv {
     let set = |numbers: std::ops::Range<u32>, class| {
         numbers.map(|number| PReg::new(number as usize, class)).collect()
     };

@@ -1,9 +1,9 @@
 //! Which operations lowering takes. Legalisation expands the others.
 
-use super::target::Target;
+use crate::wide::target::RegisterFile;
 use gantry_ir::{BinOp, CastOp, Function, Op, Scalar, Type, UnOp};
 
-pub fn is_supported(target: Target, function: &Function, op: &Op, ty: Type) -> bool {
+pub fn is_supported(target: RegisterFile, function: &Function, op: &Op, ty: Type) -> bool {
     let (avx512, vector, bits) = (target.has_masks(), ty.is_vector(), ty.scalar.bits());
     match *op {
         Op::Unary(..) | Op::Binary(..) if ty.scalar.is_float() => true,

@@ -1,10 +1,10 @@
 //! Comparisons of vectors.
 
+use super::super::isa::table;
 use super::super::machine::{Inst, Rm};
-use super::super::target::Shape;
-use super::super::x86::table;
 use super::Lowerer;
 use super::constant::sign_bit;
+use crate::wide::target::Shape;
 use gantry_ir::{BinOp, Cond, Op, Value};
 use regalloc2::VReg;
 

@@ -1,7 +1,7 @@
 //! Gathers and scatters: by their instructions, by a load for each lane, or in a loop over the lanes that are on.
 
+use super::super::isa::{Base, Class, Opcode, table};
 use super::super::machine::{Inst, Memory, SCRATCH_ELEMENTS, SCRATCH_INDICES, Sequence};
-use super::super::x86::{Base, Class, Opcode, table};
 use super::Lowerer;
 use gantry_ir::{Scalar, Type, Value};
 use regalloc2::{Operand, VReg};

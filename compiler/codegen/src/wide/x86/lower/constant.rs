@@ -1,11 +1,11 @@
 //! Constants. They come from the pool, unless an innermost loop has registers to spare for them.
 
+use super::super::isa::table;
 use super::super::machine::{Inst, Item, MachineFunction, Memory, Rm};
-use super::super::order::Order;
-use super::super::target::{Shape, Target};
-use super::super::usage::Usage;
-use super::super::x86::table;
 use super::Lowerer;
+use crate::wide::order::Order;
+use crate::wide::target::{RegisterFile, Shape};
+use crate::wide::usage::Usage;
 use gantry_ir::Scalar;
 use regalloc2::VReg;
 use rustc_hash::FxHashMap;
@@ -23,7 +23,7 @@ pub struct Hoisted {
 }
 
 impl Hoisted {
-    pub fn new(order: &Order, usage: &Usage, target: Target) -> Self {
+    pub fn new(order: &Order, usage: &Usage, target: RegisterFile) -> Self {
         let spare =
             order.nests.iter().zip(&usage.peaks).zip(&usage.invariants).map(|((nest, peak), invariants)| {
                 let busy = peak.vectors + invariants.vectors + TEMPORARIES;

@@ -1,12 +1,12 @@
 //! Conversions.
 
+use super::super::isa::{Class, Condition, Opcode, table};
 use super::super::machine::{Inst, Rm};
-use super::super::target::Shape;
-use super::super::x86::{Class, Condition, Opcode, table};
 use super::Lowerer;
 use super::compare::{ORDERED, float_predicate};
 use super::constant::{float_bits, sign_bit};
 use super::scalar::operand_size;
+use crate::wide::target::Shape;
 use gantry_ir::{CastOp, Cond, Op, Scalar, Type, UnOp, Value};
 use regalloc2::VReg;
 

@@ -1,10 +1,11 @@
 //! Parameters, jumps, calls, and scalar conditions as flags.
 
 use super::super::allocate::general;
+use super::super::isa::{ARGUMENT_REGISTERS, Class, Condition, R11, RAX, table};
 use super::super::machine::{Callee, Inst, Item, MachineBlock, Sequence};
-use super::super::x86::{ARGUMENT_REGISTERS, Class, Condition, R11, RAX, table};
 use super::Lowerer;
 use super::scalar::operand_size;
+use crate::wide::Unsupported;
 use gantry_ir::{BinOp, Block, Cond, Edge, FuncId, Op, Scalar, Terminator, UnOp, Value};
 use regalloc2::{Operand, VReg};
 
@@ -37,7 +38,7 @@ impl Lowerer<'_> {
         if values.len() > ARGUMENT_REGISTERS.len()
             || values.iter().any(|&value| self.class(self.ty(value)) != Class::General)
         {
-            self.refuse("a call with other than up to six integer arguments".into());
+            self.refuse(Unsupported::Signature);
         }
     }
 

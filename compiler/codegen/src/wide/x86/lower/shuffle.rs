@@ -1,9 +1,9 @@
 //! Moves values between lanes, and between lanes and scalars.
 
+use super::super::isa::{Class, table};
 use super::super::machine::{Inst, Memory, Rm, SCRATCH_ELEMENTS};
-use super::super::target::Shape;
-use super::super::x86::{Class, table};
 use super::Lowerer;
+use crate::wide::target::Shape;
 use gantry_ir::{Scalar, Value};
 use regalloc2::VReg;
 

@@ -21,16 +21,16 @@ mod scalar;
 mod select;
 mod shuffle;
 
-use super::Declined;
+use super::isa::{Class, Effect, Opcode};
 use super::machine::{
     Inst, Item, MachineBlock, MachineFunction, Rm, SCRATCH_BYTES, Sequence, Special, register_class,
 };
-use super::order::{Node, Order};
 use super::packing::Packing;
 use super::pool::Pool;
-use super::target::{Shape, Target};
-use super::usage::{Pressure, Usage};
-use super::x86::{Class, Effect, Opcode};
+use crate::wide::Unsupported;
+use crate::wide::order::{Node, Order};
+use crate::wide::target::{RegisterFile, Shape};
+use crate::wide::usage::{Pressure, Usage};
 use gantry_ir::{Function, Op, Scalar, SecondaryMap, Slot, Type, Value};
 use regalloc2::{Operand, VReg};
 use rustc_hash::FxHashMap;
@@ -43,7 +43,7 @@ const MAX_FRAME_BYTES: u64 = 1 << 28;
 
 struct Lowerer<'a> {
     function: &'a Function,
-    target: Target,
+    target: RegisterFile,
     pool: &'a mut Pool,
     order: &'a Order,
     usage: &'a Usage,
@@ -75,10 +75,14 @@ struct Lowerer<'a> {
     /// Parts of masks in the shape that is not the usual one, for this pass.
     reshaped: FxHashMap<(Value, usize), VReg>,
     hoisted: constant::Hoisted,
-    refusal: Option<String>,
+    refusal: Option<Unsupported>,
 }
 
-pub fn lower(function: &Function, target: Target, pool: &mut Pool) -> Result<MachineFunction, Declined> {
+pub fn lower(
+    function: &Function,
+    target: RegisterFile,
+    pool: &mut Pool,
+) -> Result<MachineFunction, Unsupported> {
     let (order, packing) = (Order::new(function), Packing::new(function));
     let usage = Usage::new(function, &order, target);
     let shape = |element| target.shape_of_lanes(element, usage.lanes);
@@ -114,7 +118,7 @@ pub fn lower(function: &Function, target: Target, pool: &mut Pool) -> Result<Mac
     lowerer.place_slots();
     order.nodes.iter().for_each(|&node| lowerer.lower_node(node));
     if let Some(reason) = lowerer.refusal {
-        return Err(Declined(format!("'{}' has {reason}", function.name)));
+        return Err(reason);
     }
     lowerer.out.registers = lowerer.definitions.len();
     lowerer.hoisted.insert_into(&mut lowerer.out);
@@ -130,7 +134,7 @@ impl<'a> Lowerer<'a> {
             self.out.fixed_frame_bytes = end as u32;
         }
         if end == MAX_FRAME_BYTES {
-            self.refuse("slots too large for the stack".into());
+            self.refuse(Unsupported::LargeFrame);
         }
     }
 
@@ -308,12 +312,12 @@ impl<'a> Lowerer<'a> {
         })
     }
 
-    fn refuse(&mut self, reason: String) {
+    fn refuse(&mut self, reason: Unsupported) {
         self.refusal.get_or_insert(reason);
     }
 
     fn unexpected(&mut self, value: Value) -> VReg {
-        self.refuse(format!("an operation that is not work-group IR: {:?}", self.op(value)));
+        self.refuse(Unsupported::Operation(format!("{:?}", self.op(value))));
         self.fresh(self.class(self.ty(value)))
     }
 

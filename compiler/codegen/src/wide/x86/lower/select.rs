@@ -1,9 +1,9 @@
 //! Selects between vectors, folded where possible into the instruction that makes one side.
 
+use super::super::isa::{Field, Opcode, Symmetry, table};
 use super::super::machine::{Inst, Memory, Rm};
-use super::super::target::Shape;
-use super::super::x86::{Field, Opcode, Symmetry, table};
 use super::Lowerer;
+use crate::wide::target::Shape;
 use gantry_ir::{BinOp, Op, Scalar, Value};
 use regalloc2::VReg;
 

@@ -3,8 +3,8 @@
 //! Empty blocks are bypassed and cold ones go last. An innermost loop is rotated so that it ends in its exit
 //! test, and its top is aligned.
 
+use super::super::isa::{Assembler, Condition};
 use super::super::machine::{Item, MachineBlock};
-use super::super::x86::{Assembler, Condition};
 use super::BodyWriter;
 use smallvec::SmallVec;
 

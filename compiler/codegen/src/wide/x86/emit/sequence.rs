@@ -1,7 +1,7 @@
 //! Expands the items that are several instructions.
 
+use super::super::isa::{Assembler, Condition, Effect, Inst, Memory, Opcode, R11, RAX, RDX, table};
 use super::super::machine::{Callee, SCRATCH_ELEMENTS, SCRATCH_INDICES, Sequence};
-use super::super::x86::{Assembler, Condition, Effect, Inst, Memory, Opcode, R11, RAX, RDX, table};
 use super::{BodyWriter, Symbol, number};
 use regalloc2::Allocation;
 

@@ -1,8 +1,8 @@
 //! Integer arithmetic in general registers. The bits above a value's own are undefined.
 
 use super::super::allocate::general;
+use super::super::isa::{Class, Opcode, RAX, RDX, Symmetry, table};
 use super::super::machine::{Inst, Memory, Rm, Sequence};
-use super::super::x86::{Class, Opcode, RAX, RDX, Symmetry, table};
 use super::Lowerer;
 use gantry_ir::{BinOp, Op, Scalar, Type, UnOp, Value};
 use regalloc2::{Operand, VReg};

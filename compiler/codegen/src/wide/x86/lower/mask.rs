@@ -4,12 +4,12 @@
 //! vector whose lanes are all ones or all zeros. A function keeps all its masks in one shape, and converts them
 //! for lanes of the other size.
 
+use super::super::isa::{Class, Condition, Immediate, table};
 use super::super::machine::{Inst, Rm};
-use super::super::target::Shape;
-use super::super::x86::{Class, Condition, Immediate, table};
 use super::Lowerer;
 use super::compare::NEGATED;
 use super::integer::Logic;
+use crate::wide::target::Shape;
 use gantry_ir::{BinOp, Op, UnOp, Value};
 use regalloc2::VReg;
 

@@ -1,10 +1,10 @@
 //! Stack frames. From the bottom: scratch space, slots, spills, and the caller's stack pointer.
 
-use super::super::machine::{Item, MachineFunction, Sequence};
-use super::super::target::Target;
-use super::super::x86::{
+use super::super::isa::{
     Assembler, CALLEE_SAVED, CALLER_SAVED, Condition, Inst, Memory, R11, RAX, RSP, table,
 };
+use super::super::machine::{Item, MachineFunction, Sequence};
+use crate::wide::target::RegisterFile;
 use regalloc2::{Edit, Output, RegClass, SpillSlot};
 
 const ALIGNMENT: u32 = 64;
@@ -84,7 +84,7 @@ fn close(out: &mut Assembler, bytes: u32) {
 /// Writes a function that calls `r11` and keeps all other registers but `rax`. Gives the stack that it needs.
 ///
 /// Calls in cold blocks go through it, so that the hot code around them keeps its values in registers.
-pub fn write_preserving_stub(out: &mut Assembler, target: Target) -> u32 {
+pub fn write_preserving_stub(out: &mut Assembler, target: RegisterFile) -> u32 {
     let (vector_bytes, masks) = if target.has_masks() { (64, 1..8) } else { (32, 0..0) };
     let vectors = (0..target.vector_registers() as u8)
         .map(|n| (n, table::VSTORE.of(4), table::VMOVU.of(4), vector_bytes));

@@ -1,7 +1,7 @@
 //! Removes the instructions that folding made dead, and arranges operands so as to need few moves.
 
+use super::isa::{Effect, Immediate, Symmetry, table};
 use super::machine::{Inst, Item, MachineFunction, Memory, Rm};
-use super::x86::{Effect, Immediate, Symmetry, table};
 use regalloc2::VReg;
 
 const UNUSED: u32 = u32::MAX;

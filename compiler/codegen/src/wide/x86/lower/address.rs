@@ -1,7 +1,7 @@
 //! Folds address arithmetic into base, index, scale and displacement.
 
+use super::super::isa::table;
 use super::super::machine::Memory;
-use super::super::x86::table;
 use super::Lowerer;
 use gantry_ir::{BinOp, Op, Value};
 use regalloc2::VReg;

@@ -1,9 +1,9 @@
 //! Gives the values of the IR as operands: registers, or memory where a load or constant can be folded in.
 
+use super::super::isa::{Class, Opcode, Symmetry, table};
 use super::super::machine::{Inst, Memory, Rm};
-use super::super::target::Shape;
-use super::super::x86::{Class, Opcode, Symmetry, table};
 use super::Lowerer;
+use crate::wide::target::Shape;
 use gantry_ir::{AccessKind, CastOp, Op, Scalar, Space, Value};
 use regalloc2::VReg;
 

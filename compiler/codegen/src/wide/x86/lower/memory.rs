@@ -1,8 +1,8 @@
 //! Contiguous loads and stores, and atomics.
 
 use super::super::allocate::general;
+use super::super::isa::{Class, Condition, Effect, RAX, table};
 use super::super::machine::{Inst, Item, Memory, SCRATCH_BYTES, SCRATCH_ELEMENTS, Sequence};
-use super::super::x86::{Class, Condition, Effect, RAX, table};
 use super::Lowerer;
 use super::scalar::{extension, operand_size};
 use gantry_ir::{Access, AccessKind, AtomicOp, Scalar, Space, Type, Value};
