@@ -68,7 +68,8 @@ fn nested_loops() {
 
 #[test]
 fn only_deep_divergence_runs_in_one_lane() {
-    let shapes: [(usize, fn(usize) -> String); 3] = [
+    type Body = fn(usize) -> String;
+    let shapes: [(usize, Body); 3] = [
         (1200, |count| format!("x = {} 1;", repeat("x != b[# + 20] &&", count))),
         (600, |count| {
             format!(
