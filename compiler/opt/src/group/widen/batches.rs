@@ -180,7 +180,7 @@ impl Widener<'_> {
                 access
                     .into_iter()
                     .for_each(|(root, member)| batcher.close(Batch { root, members: vec![member] }));
-                if !access.is_some_and(|(_, member)| member.access.space == Space::Constant) {
+                if access.is_none_or(|(_, member)| member.access.space != Space::Constant) {
                     batcher.close_stores();
                 }
                 if self.source.op(inst).has_effect() {
