@@ -4,8 +4,19 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::{fs, io};
 
-const INPUTS: &[&str] =
-    &["src", "clc/src", "codegen/src", "ir/src", "opt/src", "spirv/src", "../kernel-lib", "../Cargo.lock"];
+const INPUTS: &[&str] = &[
+    "src",
+    "clc/src",
+    "codegen/src",
+    "ir/src",
+    "opt/src",
+    "analysis/src",
+    "sanitize/src",
+    "spirv/src",
+    "vectorise/src",
+    "../kernel-lib",
+    "../Cargo.lock",
+];
 
 fn hash_tree(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
     path.hash(hasher);

@@ -3,7 +3,7 @@
 use gantry_compiler::locate;
 use gantry_compiler::native::Compiled;
 use gantry_jit::{KernelCode, NdRange, Tier};
-use gantry_opt::group::{Finding, Layout};
+use gantry_vectorise::{Finding, Layout};
 use std::collections::{BTreeMap, BTreeSet};
 
 const GATHER_CURE: &str = "Gathers and scatters move one element a lane. Let neighbouring work-items use neighbouring\n\

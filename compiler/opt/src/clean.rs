@@ -3,7 +3,7 @@
 //!
 //! Ensures: no jump leads to a block that has no other predecessor. Cost: linear, for a few sweeps.
 
-use crate::nest::edges_between;
+use gantry_analysis::loop_info::edges_between;
 use gantry_ir::cfg::Cfg;
 use gantry_ir::ssa::follow;
 use gantry_ir::{Block, BlockData, EntityRef, Function, Op, SecondaryMap, Terminator, Value};

@@ -5,9 +5,9 @@
 //!
 //! Cost: linear, since each search along the chain is bounded.
 
-use crate::alias::{Aliases, Classes, EVERYTHING, Place};
 use crate::clean::Replacements;
-use crate::nest::Nest;
+use gantry_analysis::alias::{Aliases, Classes, EVERYTHING, MemoryLocation};
+use gantry_analysis::loop_info::LoopInfo;
 use gantry_ir::loops::Loop;
 use gantry_ir::{AccessKind, Block, CastOp, EntitySet, Function, Op, SecondaryMap, Value};
 use rustc_hash::FxHashMap;
@@ -16,7 +16,7 @@ const MAX_SEARCH: usize = 96;
 const MAX_UNREAD_STORES: usize = 24;
 
 /// A write, and the index of the link before it.
-type Link = (Place, usize);
+type Link = (MemoryLocation, usize);
 
 #[derive(Clone, Copy)]
 struct Seen {
@@ -35,30 +35,30 @@ struct BlockSummary {
 }
 
 struct Forwarder<'a> {
-    nest: &'a Nest,
+    info: &'a LoopInfo,
     aliases: &'a Aliases<'a>,
     written_in_loops: SecondaryMap<Loop, Classes>,
     links: Vec<Link>,
     summaries: SecondaryMap<Block, BlockSummary>,
     /// By place and mask.
-    seen: FxHashMap<(Place, Option<Value>), Seen>,
+    seen: FxHashMap<(MemoryLocation, Option<Value>), Seen>,
     replacements: Replacements,
     removed: EntitySet<Value>,
 }
 
 /// Says whether anything changed.
-pub fn forward(function: &mut Function, nest: &Nest, aliases: &Aliases) -> bool {
+pub fn forward(function: &mut Function, info: &LoopInfo, aliases: &Aliases) -> bool {
     let mut forwarder = Forwarder {
-        nest,
+        info,
         aliases,
-        written_in_loops: aliases.written_in_loops(function, nest),
-        links: vec![(Place::anywhere_in(EVERYTHING), 0)],
+        written_in_loops: aliases.written_in_loops(function, info),
+        links: vec![(MemoryLocation::anywhere_in(EVERYTHING), 0)],
         summaries: SecondaryMap::with_capacity(function.blocks.len()),
         seen: FxHashMap::default(),
         replacements: Replacements::new(),
         removed: EntitySet::new(),
     };
-    nest.cfg.order.iter().for_each(|&block| forwarder.visit(function, block));
+    info.cfg.order.iter().for_each(|&block| forwarder.visit(function, block));
     let Forwarder { removed, replacements, .. } = forwarder;
     if !removed.is_empty() {
         function.blocks.values_mut().for_each(|block| block.insts.retain(|&inst| !removed.contains(inst)));
@@ -70,7 +70,7 @@ pub fn forward(function: &mut Function, nest: &Nest, aliases: &Aliases) -> bool 
 impl Forwarder<'_> {
     /// What may be written between the end of a block's dominator and its start.
     fn written_before(&mut self, block: Block) -> Classes {
-        let Nest { cfg, dominators, loops } = self.nest;
+        let LoopInfo { cfg, dominators, loops } = self.info;
         let mut written = loops.headed_by(block).map_or(0, |id| self.written_in_loops[id]);
         for &source in cfg.predecessors[block].iter().filter(|&&source| !dominators.dominates(block, source))
         {
@@ -88,16 +88,16 @@ impl Forwarder<'_> {
         written
     }
 
-    fn add_link(&mut self, block: Block, place: Place) {
+    fn add_link(&mut self, block: Block, place: MemoryLocation) {
         let summary = &mut self.summaries[block];
         self.links.push((place, summary.last_link));
         summary.last_link = self.links.len() - 1;
         summary.written |= place.classes;
     }
 
-    fn recall(&self, block: Block, place: Place, mask: Option<Value>) -> Option<Value> {
+    fn recall(&self, block: Block, place: MemoryLocation, mask: Option<Value>) -> Option<Value> {
         let seen =
-            self.seen.get(&(place, mask)).filter(|seen| self.nest.dominators.dominates(seen.block, block))?;
+            self.seen.get(&(place, mask)).filter(|seen| self.info.dominators.dominates(seen.block, block))?;
         let mut link = self.summaries[block].last_link;
         for _ in 0..MAX_SEARCH {
             if link == seen.link || place.classes == 0 {
@@ -111,18 +111,18 @@ impl Forwarder<'_> {
         None
     }
 
-    fn note(&mut self, block: Block, place: Place, mask: Option<Value>, value: Value) {
+    fn note(&mut self, block: Block, place: MemoryLocation, mask: Option<Value>, value: Value) {
         self.seen.insert((place, mask), Seen { value, block, link: self.summaries[block].last_link });
     }
 
     fn visit(&mut self, function: &mut Function, block: Block) {
         self.summaries[block].last_link =
-            self.nest.dominators.parent(block).map_or(0, |above| self.summaries[above].last_link);
+            self.info.dominators.parent(block).map_or(0, |above| self.summaries[above].last_link);
         let written = self.written_before(block);
         if written != 0 {
-            self.add_link(block, Place::anywhere_in(written));
+            self.add_link(block, MemoryLocation::anywhere_in(written));
         }
-        let mut unread_stores: Vec<(Place, Value)> = Vec::new();
+        let mut unread_stores: Vec<(MemoryLocation, Value)> = Vec::new();
         for index in 0..function.blocks[block].insts.len() {
             let inst = function.blocks[block].insts[index];
             function.values[inst].op.map_operands(|value| self.replacements[value].unwrap_or(value));
@@ -151,7 +151,7 @@ impl Forwarder<'_> {
     }
 
     /// Replaces a load by a value already at hand, or else remembers it. Says whether it was replaced.
-    fn reuse(&mut self, function: &mut Function, block: Block, inst: Value, place: Place) -> bool {
+    fn reuse(&mut self, function: &mut Function, block: Block, inst: Value, place: MemoryLocation) -> bool {
         let Op::Load { mask, access, .. } = *function.op(inst) else { return false };
         if access.kind != AccessKind::Plain {
             return false;

@@ -7,8 +7,8 @@
 //! Ensures: every callee that holds a barrier or a sub-group operation is inlined.
 //! Cost: linear in the functions that the kernel reaches.
 
+use crate::copy_order::CopyOrder;
 use crate::reducible::make_reducible;
-use crate::schedule::Schedule;
 use crate::specialisation::Effort;
 use gantry_ir::{
     AccessKind, EntityRef, EntitySet, FuncId, Function, Inline, Kernel, Linkage, Module, Op, Query,
@@ -45,7 +45,7 @@ pub struct Inliner<'a> {
     summaries: SecondaryMap<FuncId, Summary>,
     /// The queries that each function and its callees make.
     queries: SecondaryMap<FuncId, Vec<Query>>,
-    bodies: Vec<OnceCell<(Cow<'a, Function>, Schedule)>>,
+    bodies: Vec<OnceCell<(Cow<'a, Function>, CopyOrder)>>,
     budget: usize,
     /// The size of the functions that are already finished.
     spent: Cell<usize>,
@@ -168,18 +168,18 @@ impl<'a> Inliner<'a> {
     }
 
     /// The function in reducible form, and the order in which to copy it.
-    pub fn body(&self, id: FuncId) -> (&Function, &Schedule) {
-        let (function, schedule) = self.bodies[id.index()].get_or_init(|| {
+    pub fn body(&self, id: FuncId) -> (&Function, &CopyOrder) {
+        let (function, order) = self.bodies[id.index()].get_or_init(|| {
             let function = &self.module.functions[id];
-            let schedule = Schedule::new(function);
-            if schedule.reducible {
-                return (Cow::Borrowed(function), schedule);
+            let order = CopyOrder::new(function);
+            if order.reducible {
+                return (Cow::Borrowed(function), order);
             }
             let mut function = function.clone();
             make_reducible(&mut function);
-            let schedule = Schedule::new(&function);
-            (Cow::Owned(function), schedule)
+            let order = CopyOrder::new(&function);
+            (Cow::Owned(function), order)
         });
-        (function, schedule)
+        (function, order)
     }
 }

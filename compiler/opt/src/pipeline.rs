@@ -1,25 +1,25 @@
 //! The order of the passes, for work-item IR and for work-group IR.
 
-use crate::alias::{Aliases, Origin, Surroundings};
-use crate::branches::flatten_branches;
-use crate::carry::carry_memory;
 use crate::clean::{clean, clean_and_report};
+use crate::copy_order::CopyOrder;
 use crate::forward::forward;
-use crate::hoist::hoist;
+use crate::if_conversion::if_convert;
 use crate::inline::Inliner;
-use crate::nest::Nest;
-use crate::promote::promote;
-use crate::provenance::{Argument, Provenances};
+use crate::licm::licm;
 use crate::queries::{pass_answers, receive_answers};
+use crate::reassociate::reassociate;
 use crate::rebase::rebase_addresses;
-use crate::regroup::regroup;
 use crate::rewrite::{rewrite, simplify};
-use crate::schedule::Schedule;
+use crate::scalar_promotion::promote_scalars;
 use crate::simplify::Context;
 use crate::sink::sink;
 use crate::spaces::{infer_spaces, mark_read_only};
 use crate::specialisation::{Known, Specialisation};
+use crate::sroa::sroa;
 use crate::unroll;
+use gantry_analysis::alias::{Aliases, PointsTo, Surroundings};
+use gantry_analysis::loop_info::LoopInfo;
+use gantry_analysis::provenance::{Argument, Provenances};
 use gantry_ir::cfg::Cfg;
 use gantry_ir::timing::time;
 use gantry_ir::{
@@ -31,7 +31,7 @@ use rustc_hash::FxHashMap;
 const MAX_ROUNDS: usize = 8;
 
 /// A function of the source module, and where its pointer parameters point.
-type Instance = (FuncId, Vec<Origin>);
+type Instance = (FuncId, Vec<PointsTo>);
 
 struct Optimiser<'a> {
     module: &'a Module,
@@ -65,20 +65,20 @@ pub fn optimise(module: &Module, kernel: &Kernel, specialisation: &Specialisatio
     Module { functions, globals: module.globals.clone(), kernels, sources: Default::default() }
 }
 
-fn argument_origins(kernel: &Kernel, specialisation: &Specialisation) -> Vec<Origin> {
+fn argument_origins(kernel: &Kernel, specialisation: &Specialisation) -> Vec<PointsTo> {
     let mut origins = Vec::new();
     for param in &kernel.params {
         let (count, origin) = match param.kind {
-            ParamKind::Number { components, .. } => (components, Origin::UNKNOWN),
-            ParamKind::Aggregate => (1, Origin::distinct(Space::Private, origins.len())),
+            ParamKind::Number { components, .. } => (components, PointsTo::UNKNOWN),
+            ParamKind::Aggregate => (1, PointsTo::distinct(Space::Private, origins.len())),
             ParamKind::Pointer(space)
                 if space == Space::Local || param.is_restrict || specialisation.disjoint_buffers =>
             {
-                (1, Origin::distinct(space, origins.len()))
+                (1, PointsTo::distinct(space, origins.len()))
             }
-            ParamKind::Pointer(_) if specialisation.unknown_buffers => (1, Origin::ANY_GLOBAL),
-            ParamKind::Pointer(_) => (1, Origin::OVERLAPPING_BUFFER),
-            ParamKind::Image(..) | ParamKind::Sampler => (1, Origin::UNKNOWN),
+            ParamKind::Pointer(_) if specialisation.unknown_buffers => (1, PointsTo::ANY_GLOBAL),
+            ParamKind::Pointer(_) => (1, PointsTo::OVERLAPPING_BUFFER),
+            ParamKind::Image(..) | ParamKind::Sampler => (1, PointsTo::UNKNOWN),
         };
         origins.extend(std::iter::repeat_n(origin, count.into()));
     }
@@ -97,44 +97,44 @@ impl Optimiser<'_> {
         let writes_shared = |callee| inliner.summary(callee).writes_shared;
         let surroundings = Surroundings { params, globals, writes_shared: &writes_shared };
 
-        let (source, schedule) = inliner.body(*id);
+        let (source, order) = inliner.body(*id);
         if source.linkage == Linkage::Import {
             return source.clone();
         }
-        let mut function = time("inline", || rewrite(source, schedule, context, known, Some(inliner)));
+        let mut function = time("inline", || rewrite(source, order, context, known, Some(inliner)));
         for _ in 0..MAX_ROUNDS {
-            let mut changed = time("clean", || clean_and_report(&mut function))
-                | time("promote", || promote(&mut function));
+            let mut changed =
+                time("clean", || clean_and_report(&mut function)) | time("SROA", || sroa(&mut function));
             if inliner.summary(*id).uses_generic {
                 let cfg = Cfg::new(&function);
                 let aliases = Aliases::new(&function, &cfg, surroundings);
                 changed |= infer_spaces(&mut function, &cfg, &aliases);
             }
-            time("flatten branches", || flatten_branches(&mut function));
+            time("if-convert", || if_convert(&mut function));
             let unrolling = time("plan unrolling", || unroll::plan(&mut function, *effort));
-            let Some(schedule) = unrolling.or_else(|| changed.then(|| Schedule::new(&function))) else {
+            let Some(order) = unrolling.or_else(|| changed.then(|| CopyOrder::new(&function))) else {
                 break;
             };
-            function = time("simplify", || rewrite(&function, &schedule, context, known, None));
+            function = time("simplify", || rewrite(&function, &order, context, known, None));
         }
 
-        let nest = Nest::with_preheaders(&mut function);
+        let info = LoopInfo::with_preheaders(&mut function);
         time("rebase addresses", || {
-            let provenances = Provenances::new(&function, &nest.cfg, globals, arguments);
-            rebase_addresses(&mut function, &nest, &provenances);
+            let provenances = Provenances::new(&function, &info.cfg, globals, arguments);
+            rebase_addresses(&mut function, &info, &provenances);
         });
-        let aliases = Aliases::new(&function, &nest.cfg, surroundings);
+        let aliases = Aliases::new(&function, &info.cfg, surroundings);
         if is_kernel {
-            mark_read_only(&mut function, &nest.cfg, &aliases);
+            mark_read_only(&mut function, &info.cfg, &aliases);
         }
-        time("forward", || forward(&mut function, &nest, &aliases));
-        time("hoist", || hoist(&mut function, &nest, &aliases, None));
-        time("regroup", || regroup(&mut function, &nest));
-        if time("carry memory", || carry_memory(&mut function, &nest, &aliases)) {
+        time("forward", || forward(&mut function, &info, &aliases));
+        time("LICM", || licm(&mut function, &info, &aliases, None));
+        time("reassociate", || reassociate(&mut function, &info));
+        if time("promote scalars", || promote_scalars(&mut function, &info, &aliases)) {
             time("simplify", || simplify(&mut function, context, known));
-            let nest = Nest::with_preheaders(&mut function);
-            let aliases = Aliases::new(&function, &nest.cfg, surroundings);
-            time("hoist", || hoist(&mut function, &nest, &aliases, None));
+            let info = LoopInfo::with_preheaders(&mut function);
+            let aliases = Aliases::new(&function, &info.cfg, surroundings);
+            time("LICM", || licm(&mut function, &info, &aliases, None));
         }
         time("simplify", || simplify(&mut function, Context { expand_division: true, ..context }, known));
         time("clean", || clean(&mut function));
@@ -167,7 +167,7 @@ impl Optimiser<'_> {
                     aliases.get_or_insert_with(|| Aliases::new(function, &Cfg::new(function), surroundings));
                 origins.extend(arguments.iter().map(|&argument| match function.ty(argument) {
                     Type::PTR => aliases.origin(argument).blurred(),
-                    _ => Origin::UNKNOWN,
+                    _ => PointsTo::UNKNOWN,
                 }));
             }
             calls.push((inst, (*callee, origins)));
@@ -193,12 +193,12 @@ fn tidy_with(function: &mut Function, argument_bytes: Option<u32>) {
     time("clean", || clean(function));
     time("simplify", || simplify(function, context, &[]));
     let mut changed = time("clean", || clean_and_report(function));
-    let (nest, aliases) = (Nest::with_preheaders(function), Aliases::default());
-    changed |= time("hoist", || hoist(function, &nest, &aliases, argument_bytes));
-    changed |= time("forward", || forward(function, &nest, &aliases));
+    let (info, aliases) = (LoopInfo::with_preheaders(function), Aliases::default());
+    changed |= time("LICM", || licm(function, &info, &aliases, argument_bytes));
+    changed |= time("forward", || forward(function, &info, &aliases));
     if changed {
         time("simplify", || simplify(function, context, &[]));
     }
     time("clean", || clean(function));
-    time("sink", || sink(function, &Nest::new(function)));
+    time("sink", || sink(function, &LoopInfo::new(function)));
 }

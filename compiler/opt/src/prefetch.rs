@@ -5,8 +5,8 @@
 //!
 //! Requires: tidied work-group IR that runs one work-item at a time. Cost: linear.
 
-use crate::group::linear_stride;
-use crate::nest::{Nest, edges_between};
+use gantry_analysis::loop_info::{LoopInfo, edges_between};
+use gantry_analysis::shape::linear_stride;
 use gantry_ir::loops::Loop;
 use gantry_ir::{BinOp, Block, Builder, CastOp, Function, Op, SecondaryMap, Space, Type, Value};
 use rustc_hash::FxHashMap;
@@ -21,12 +21,12 @@ const MOST_STREAMS: usize = 4;
 const DEPTH: u32 = 8;
 
 pub fn prefetch(function: &mut Function) {
-    let nest = Nest::with_preheaders(function);
+    let info = LoopInfo::with_preheaders(function);
     let homes = function.defining_blocks();
-    let survey = Survey { function, nest: &nest, homes: &homes };
+    let survey = Survey { function, info: &info, homes: &homes };
     let mut streams = FxHashMap::<Loop, Vec<(Value, i64)>>::default();
-    for &block in nest.cfg.order.iter().filter(|&&block| !function.blocks[block].cold) {
-        let Some(inner) = nest.loops.innermost[block] else { continue };
+    for &block in info.cfg.order.iter().filter(|&&block| !function.blocks[block].cold) {
+        let Some(inner) = info.loops.innermost[block] else { continue };
         let found = function.blocks[block].insts.iter().filter_map(|&inst| survey.stream(inst, inner));
         streams.entry(inner).or_default().extend(found);
     }
@@ -36,9 +36,9 @@ pub fn prefetch(function: &mut Function) {
     }
     let mut out = Builder::new(function.clone());
     for (inner, streams) in streams {
-        out.block = nest.preheader(inner);
+        out.block = info.preheader(inner);
         for (address, row) in streams {
-            let start = first_value(&mut out, &nest, &homes, address, inner);
+            let start = first_value(&mut out, &info, &homes, address, inner);
             for offset in (0..row).step_by(LINE as usize) {
                 let line = out.offset(start, BYTES_AHEAD + offset);
                 out.push(Op::Prefetch { address: line, write: false }, Type::VOID);
@@ -52,7 +52,7 @@ type Homes = SecondaryMap<Value, Option<Block>>;
 
 struct Survey<'a> {
     function: &'a Function,
-    nest: &'a Nest,
+    info: &'a LoopInfo,
     homes: &'a Homes,
 }
 
@@ -60,7 +60,7 @@ impl Survey<'_> {
     /// The address and the row's size, if the instruction loads along a row.
     fn stream(&self, inst: Value, inner: Loop) -> Option<(Value, i64)> {
         let Op::Load { address, access, .. } = *self.function.op(inst) else { return None };
-        let outer = self.nest.loops.loops[inner].parent?;
+        let outer = self.info.loops.loops[inner].parent?;
         let is_along = self.step(address, inner, DEPTH)? == self.function.ty(inst).bytes().into();
         let row = self.step(address, outer, DEPTH).filter(|row| ROW_BYTES.contains(row))?;
         (is_along && matches!(access.space, Space::Global | Space::Constant)).then_some((address, row))
@@ -68,13 +68,13 @@ impl Survey<'_> {
 
     /// What one turn of a loop adds to a value, with any loops inside it at their first turn.
     fn step(&self, value: Value, id: Loop, depth: u32) -> Option<i64> {
-        let Some(home) = self.homes[value].filter(|&home| self.nest.loops.contains(id, home)) else {
+        let Some(home) = self.homes[value].filter(|&home| self.info.loops.contains(id, home)) else {
             return Some(0);
         };
         let depth = depth.checked_sub(1)?;
         match *self.function.op(value) {
-            Op::Param if home == self.nest.header(id) => {
-                let mut latches = self.nest.latches(id);
+            Op::Param if home == self.info.header(id) => {
+                let mut latches = self.info.latches(id);
                 let latch = latches.next().filter(|_| latches.next().is_none())?;
                 match *self.function.op(argument(self.function, latch, home, value)?) {
                     Op::Binary(BinOp::Add | BinOp::PtrAdd, previous, step) if previous == value => {
@@ -84,7 +84,7 @@ impl Survey<'_> {
                 }
             }
             Op::Param => {
-                let preheader = self.nest.preheader(self.nest.loops.headed_by(home)?);
+                let preheader = self.info.preheader(self.info.loops.headed_by(home)?);
                 self.step(argument(self.function, preheader, home, value)?, id, depth)
             }
             Op::Cast(CastOp::SExt | CastOp::ZExt, narrow) => self.step(narrow, id, depth),
@@ -100,15 +100,15 @@ fn argument(function: &Function, source: Block, block: Block, param: Value) -> O
 }
 
 /// Computes, in a loop's preheader, what a value that has a step is in the first turn.
-fn first_value(out: &mut Builder, nest: &Nest, homes: &Homes, value: Value, id: Loop) -> Value {
-    if !homes[value].is_some_and(|home| nest.loops.contains(id, home)) {
+fn first_value(out: &mut Builder, info: &LoopInfo, homes: &Homes, value: Value, id: Loop) -> Value {
+    if !homes[value].is_some_and(|home| info.loops.contains(id, home)) {
         return value;
     }
     let mut op = out.function.op(value).clone();
     if op == Op::Param {
-        let start = argument(&out.function, nest.preheader(id), nest.header(id), value);
+        let start = argument(&out.function, info.preheader(id), info.header(id), value);
         return start.unwrap_or_else(|| out.constant(out.ty(value), 0));
     }
-    op.map_operands(|operand| first_value(out, nest, homes, operand, id));
+    op.map_operands(|operand| first_value(out, info, homes, operand, id));
     out.push(op, out.ty(value))
 }

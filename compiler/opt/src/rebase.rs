@@ -6,10 +6,10 @@
 //!
 //! Cost: linear.
 
-use crate::alias::split_offset;
-use crate::linear::{LinearAddress, Terms};
-use crate::nest::Nest;
-use crate::provenance::Provenances;
+use gantry_analysis::alias::split_offset;
+use gantry_analysis::linear::{LinearAddress, Terms};
+use gantry_analysis::loop_info::LoopInfo;
+use gantry_analysis::provenance::Provenances;
 use gantry_ir::{BinOp, Block, Function, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -24,13 +24,13 @@ struct Basis {
     offset: i64,
 }
 
-pub fn rebase_addresses(function: &mut Function, nest: &Nest, provenances: &Provenances) {
+pub fn rebase_addresses(function: &mut Function, info: &LoopInfo, provenances: &Provenances) {
     let mut bases = FxHashMap::<Terms, Basis>::default();
-    for &block in &nest.cfg.order {
+    for &block in &info.cfg.order {
         // A value that leaves a loop may differ by lane, though it did not inside.
         let is_available = |basis: &Basis| {
-            nest.dominators.dominates(basis.block, block)
-                && nest.loops.innermost[basis.block].is_none_or(|id| nest.loops.contains(id, block))
+            info.dominators.dominates(basis.block, block)
+                && info.loops.innermost[basis.block].is_none_or(|id| info.loops.contains(id, block))
         };
         let insts = std::mem::take(&mut function.blocks[block].insts);
         function.blocks[block].insts.reserve(insts.len());

@@ -5,17 +5,17 @@
 //!
 //! Ensures: the function is reducible. Cost: linear for each level of nested cycles.
 
-use crate::nest::{Repair, map_block_operands};
+use crate::ssa_updater::{SsaUpdater, map_block_operands};
 use gantry_ir::cfg::Cfg;
 use gantry_ir::{Block, Cond, Edge, EntitySet, Function, Loc, Op, SecondaryMap, Terminator, Type, Value};
 
 pub fn make_reducible(function: &mut Function) {
     let cfg = Cfg::new(function);
-    let mut repair = Repair::default();
+    let mut updater = SsaUpdater::default();
     let homes = function.defining_blocks();
     for &block in &cfg.order {
         map_block_operands(function, block, |function, value| match homes[value] {
-            Some(home) if home != block => repair.read(function, value, home, block),
+            Some(home) if home != block => updater.read(function, value, home, block),
             _ => value,
         });
     }
@@ -34,7 +34,7 @@ pub fn make_reducible(function: &mut Function) {
     for entries in tangles {
         dispatch(function, &cfg, &entries);
     }
-    repair.variables.resolve(function);
+    updater.variables.resolve(function);
 }
 
 fn set_of(blocks: &[Block]) -> EntitySet<Block> {

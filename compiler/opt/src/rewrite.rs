@@ -7,8 +7,8 @@
 //! Requires: a function with a loop to unroll is reducible, and that loop's values leave it only as arguments.
 //! Cost: linear in the blocks visited and the instructions copied.
 
+use crate::copy_order::{CopyOrder, CopyStep, Role};
 use crate::inline::Inliner;
-use crate::schedule::{Role, Schedule, Step};
 use crate::simplify::{Context, Facts, Simplifier};
 use crate::specialisation::Known;
 use gantry_ir::{
@@ -33,7 +33,7 @@ struct BlockState {
 /// One function that is being copied: the outermost, or a callee.
 struct Frame<'a> {
     source: &'a Function,
-    schedule: &'a Schedule,
+    order: &'a CopyOrder,
     next_step: usize,
     /// The block that is half copied, and the index of its next instruction.
     current: Option<(Block, usize)>,
@@ -55,15 +55,10 @@ struct CallSite {
 }
 
 impl<'a> Frame<'a> {
-    fn new(
-        source: &'a Function,
-        schedule: &'a Schedule,
-        arguments: &[Value],
-        call: Option<CallSite>,
-    ) -> Self {
+    fn new(source: &'a Function, order: &'a CopyOrder, arguments: &[Value], call: Option<CallSite>) -> Self {
         let mut frame = Self {
             source,
-            schedule,
+            order,
             next_step: 1,
             current: Some((Block::ENTRY, 0)),
             values: vec![None; source.values.len()],
@@ -95,19 +90,19 @@ struct Rewriter<'a, 'm> {
 
 /// Simplifies a function as it stands.
 pub fn simplify(function: &mut Function, context: Context, known: &[Known]) {
-    *function = rewrite(function, &Schedule::new(function), context, known, None);
+    *function = rewrite(function, &CopyOrder::new(function), context, known, None);
 }
 
 pub fn rewrite<'a>(
     source: &'a Function,
-    schedule: &'a Schedule,
+    order: &'a CopyOrder,
     context: Context<'a>,
     known: &[Known],
     inliner: Option<&'a Inliner>,
 ) -> Function {
     let mut rewriter = Rewriter { out: Simplifier::like(source, context), inliner };
     let arguments = rewriter.specialise_params(known);
-    let mut frame = Frame::new(source, schedule, &arguments, None);
+    let mut frame = Frame::new(source, order, &arguments, None);
     let mut callers = Vec::new();
     loop {
         if let Some(callee) = rewriter.run(&mut frame) {
@@ -154,10 +149,10 @@ impl<'a> Rewriter<'a, '_> {
                 self.copy_terminator(frame, block);
             }
             frame.next_step += 1;
-            match *frame.schedule.steps.get(frame.next_step - 1)? {
-                Step::Copy(block) => self.enter(frame, block),
-                Step::Repeat(header) if frame.blocks[header.index()].incoming.is_empty() => {}
-                Step::Repeat(header) => frame.next_step = frame.schedule.position(header),
+            match *frame.order.steps.get(frame.next_step - 1)? {
+                CopyStep::Copy(block) => self.enter(frame, block),
+                CopyStep::Repeat(header) if frame.blocks[header.index()].incoming.is_empty() => {}
+                CopyStep::Repeat(header) => frame.next_step = frame.order.position(header),
             }
         }
     }
@@ -187,12 +182,12 @@ impl<'a> Rewriter<'a, '_> {
             }
             (Op::Call(callee, arguments), Some(inliner)) => {
                 let here = &mut self.out.function.blocks[self.out.block];
-                let in_loop = frame.schedule.is_in_loop(block) || frame.call.is_some_and(|call| call.in_loop);
+                let in_loop = frame.order.is_in_loop(block) || frame.call.is_some_and(|call| call.in_loop);
                 let call = CallSite { value: inst, loc: self.out.loc, cold: here.cold, in_loop };
                 here.cold |= inliner.attribute(*callee) == Inline::Cold && self.out.block != Block::ENTRY;
                 if inliner.accepts(*callee, self.out.function.values.len(), in_loop) {
-                    let (source, schedule) = inliner.body(*callee);
-                    return Some(Frame::new(source, schedule, arguments, Some(call)));
+                    let (source, order) = inliner.body(*callee);
+                    return Some(Frame::new(source, order, arguments, Some(call)));
                 }
             }
             _ => {}
@@ -204,8 +199,7 @@ impl<'a> Rewriter<'a, '_> {
     fn copy_edge(&mut self, frame: &mut Frame, from: Block, edge: &Edge, index: usize) -> Edge {
         let arguments = edge.arguments.iter().map(|&argument| self.translate(frame, argument)).collect();
         let state = &mut frame.blocks[edge.target.index()];
-        let target =
-            state.start.filter(|_| frame.schedule.position(edge.target) <= frame.schedule.position(from));
+        let target = state.start.filter(|_| frame.order.position(edge.target) <= frame.order.position(from));
         if target.is_none() {
             state.incoming.push((self.out.block, index));
         }
@@ -257,7 +251,7 @@ impl<'a> Rewriter<'a, '_> {
     fn enter(&mut self, frame: &mut Frame, block: Block) {
         let incoming = std::mem::take(&mut frame.blocks[block.index()].incoming);
         let data = &frame.source.blocks[block];
-        let dominator = match frame.schedule.role(block) {
+        let dominator = match frame.order.role(block) {
             Role::Tangled { dominator } => match frame.blocks[dominator.index()].end {
                 None => return,
                 end => end,

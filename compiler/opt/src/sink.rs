@@ -2,12 +2,12 @@
 //!
 //! Cost: linear, since the search up the dominator tree is bounded.
 
-use crate::nest::Nest;
+use gantry_analysis::loop_info::LoopInfo;
 use gantry_ir::{Block, Function, SecondaryMap, Value};
 
 const MAX_SEARCH: usize = 24;
 
-pub fn sink(function: &mut Function, nest: &Nest) {
+pub fn sink(function: &mut Function, info: &LoopInfo) {
     // The latest block that dominates all uses of each value.
     let mut needed_in = SecondaryMap::<Value, Option<Block>>::with_capacity(function.values.len());
     let note = |needed_in: &mut SecondaryMap<Value, Option<Block>>,
@@ -16,12 +16,12 @@ pub fn sink(function: &mut Function, nest: &Nest) {
                 block: Block| {
         if !function.op(value).is_floating() {
             needed_in[value] =
-                Some(needed_in[value].map_or(block, |other| nest.common_dominator(block, other)));
+                Some(needed_in[value].map_or(block, |other| info.dominators.common(block, other)));
         }
     };
     // In reverse order.
     let mut arrivals = SecondaryMap::<Block, Vec<Value>>::new();
-    for &block in nest.cfg.order.iter().rev() {
+    for &block in info.cfg.order.iter().rev() {
         function.blocks[block]
             .terminator
             .for_each_operand(|operand| note(&mut needed_in, function, operand, block));
@@ -29,7 +29,7 @@ pub fn sink(function: &mut Function, nest: &Nest) {
         insts.reverse();
         insts.retain(|&inst| {
             let user = needed_in[inst].filter(|&user| user != block && function.op(inst).is_pure());
-            let target = user.and_then(|user| destination(function, nest, block, user));
+            let target = user.and_then(|user| destination(function, info, block, user));
             if let Some(target) = target {
                 arrivals[target].push(inst);
             }
@@ -47,15 +47,15 @@ pub fn sink(function: &mut Function, nest: &Nest) {
 }
 
 /// The best block strictly below `home` on the way to `user`.
-fn destination(function: &Function, nest: &Nest, home: Block, user: Block) -> Option<Block> {
-    let upward = std::iter::successors(Some(user), |&block| nest.dominators.parent(block));
+fn destination(function: &Function, info: &LoopInfo, home: Block, user: Block) -> Option<Block> {
+    let upward = std::iter::successors(Some(user), |&block| info.dominators.parent(block));
     let (mut first_cold, mut top) = (None, user);
     for block in upward.take(MAX_SEARCH).take_while(|&block| block != home) {
         top = block;
-        if function.blocks[block].cold && nest.cfg.predecessors[block].len() == 1 {
+        if function.blocks[block].cold && info.cfg.predecessors[block].len() == 1 {
             first_cold = Some(block);
         }
     }
-    let is_arm = nest.cfg.predecessors[top][..] == [home];
+    let is_arm = info.cfg.predecessors[top][..] == [home];
     first_cold.filter(|_| !function.blocks[home].cold).or(is_arm.then_some(top))
 }

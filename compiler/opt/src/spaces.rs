@@ -5,8 +5,8 @@
 //!
 //! Cost: linear.
 
-use crate::alias::{Aliases, GLOBAL};
 use crate::clean::Replacements;
+use gantry_analysis::alias::{Aliases, GLOBAL};
 use gantry_ir::cfg::Cfg;
 use gantry_ir::{AccessKind, Function, Op, Space, Type, Value};
 

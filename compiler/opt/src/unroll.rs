@@ -6,11 +6,12 @@
 //! Requires: the function is reducible. Ensures: values leave the chosen loops only as arguments.
 //! Cost: linear, plus a bounded simulation of each loop.
 
-use crate::nest::{Nest, Repair, edges_between, map_block_operands};
-use crate::promote::find_usage;
-use crate::schedule::Schedule;
+use crate::copy_order::CopyOrder;
 use crate::simplify::evaluate;
 use crate::specialisation::Effort;
+use crate::sroa::find_usage;
+use crate::ssa_updater::{SsaUpdater, map_block_operands};
+use gantry_analysis::loop_info::{LoopInfo, edges_between};
 use gantry_ir::loops::Loop;
 use gantry_ir::{Block, EntitySet, Function, Op, SecondaryMap, Terminator, Unroll, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -48,41 +49,41 @@ struct Measures {
 
 struct Planner<'a> {
     function: &'a Function,
-    nest: &'a Nest,
+    info: &'a LoopInfo,
     homes: SecondaryMap<Value, Option<Block>>,
     measures: SecondaryMap<Loop, Measures>,
     limits: Limits,
 }
 
-/// The schedule that unrolls the chosen loops, if there are any.
-pub fn plan(function: &mut Function, effort: Effort) -> Option<Schedule> {
-    let nest = Nest::new(function);
-    if nest.loops.loops.is_empty() {
+/// The order that unrolls the chosen loops, if there are any.
+pub fn plan(function: &mut Function, effort: Effort) -> Option<CopyOrder> {
+    let info = LoopInfo::new(function);
+    if info.loops.loops.is_empty() {
         return None;
     }
     let (homes, measures) = (function.defining_blocks(), SecondaryMap::new());
-    let mut planner = Planner { function, nest: &nest, homes, measures, limits: Limits::of(effort) };
+    let mut planner = Planner { function, info: &info, homes, measures, limits: Limits::of(effort) };
     planner.measure();
     let headers = planner.choose();
     if headers.is_empty() {
         return None;
     }
     let homes = planner.homes;
-    let closed = close_loops(function, &nest, &homes, &headers);
-    Some(Schedule::unrolling(&if closed { Nest::new(function) } else { nest }, &headers))
+    let closed = close_loops(function, &info, &homes, &headers);
+    Some(CopyOrder::unrolling(&if closed { LoopInfo::new(function) } else { info }, &headers))
 }
 
 impl Planner<'_> {
     fn measure(&mut self) {
-        for &block in &self.nest.cfg.order {
-            let Some(id) = self.nest.loops.innermost[block] else { continue };
+        for &block in &self.info.cfg.order {
+            let Some(id) = self.info.loops.innermost[block] else { continue };
             let insts = &self.function.blocks[block].insts;
             self.measures[id].own_size += insts.len() + 1;
             self.measures[id].synchronises |=
                 insts.iter().any(|&inst| matches!(self.function.op(inst), Op::Barrier));
             if self.measures[id].trips.is_none() {
                 // Unless the header leaves before the body, the trip that leaves runs the body too.
-                let tests_first = block == self.nest.header(id)
+                let tests_first = block == self.info.header(id)
                     && !self.function.successors(block).any(|next| next == block);
                 self.measures[id].trips =
                     self.count_trips(id, block).map(|rounds| rounds + usize::from(!tests_first));
@@ -107,11 +108,11 @@ impl Planner<'_> {
 
     /// How often the loop goes round before the block's branch is certain to leave it.
     fn count_trips(&self, id: Loop, block: Block) -> Option<usize> {
-        let (function, header) = (self.function, self.nest.header(id));
+        let (function, header) = (self.function, self.info.header(id));
         let Terminator::Branch(condition, edges) = &function.blocks[block].terminator else { return None };
         let leaves_on =
-            u64::from(edges.iter().position(|edge| !self.nest.loops.contains(id, edge.target))? == 0);
-        if !self.nest.runs_each_iteration(id, block) {
+            u64::from(edges.iter().position(|edge| !self.info.loops.contains(id, edge.target))? == 0);
+        if !self.info.runs_each_iteration(id, block) {
             return None;
         }
         let mut known = FxHashMap::<Value, Option<u64>>::default();
@@ -125,15 +126,15 @@ impl Planner<'_> {
             } else if known.len() > MAX_SLICE || known.insert(value, function.as_const(value)).is_some() {
                 continue;
             } else if function.op(value).is_pure()
-                && self.homes[value].is_some_and(|home| self.nest.loops.contains(id, home))
+                && self.homes[value].is_some_and(|home| self.info.loops.contains(id, home))
             {
                 pending.push((value, true));
                 function.op(value).for_each_operand(|operand| pending.push((operand, false)));
             } else if self.homes[value] == Some(header)
                 && let Some(first) = self
-                    .sole_argument(self.nest.entries(id), header, value)
+                    .sole_argument(self.info.entries(id), header, value)
                     .and_then(|first| function.as_const(first))
-                && let Some(next) = self.sole_argument(self.nest.latches(id), header, value)
+                && let Some(next) = self.sole_argument(self.info.latches(id), header, value)
             {
                 counters.push((value, next, Some(first)));
                 updates.push((next, false));
@@ -175,12 +176,12 @@ impl Planner<'_> {
                 }
                 Op::Param => {
                     let header = self.homes[value]?;
-                    let id = self.nest.loops.headed_by(header)?;
-                    pending.push(self.sole_argument(self.nest.entries(id), header, value)?);
-                    pending.push(self.sole_argument(self.nest.latches(id), header, value)?);
+                    let id = self.info.loops.headed_by(header)?;
+                    pending.push(self.sole_argument(self.info.entries(id), header, value)?);
+                    pending.push(self.sole_argument(self.info.latches(id), header, value)?);
                     // The trips of an inner loop may become known once an outer one is unrolled.
                     let counted =
-                        self.nest.loops.around(header).find(|&id| self.measures[id].trips.is_some())?;
+                        self.info.loops.around(header).find(|&id| self.measures[id].trips.is_some())?;
                     if counted != id && !self.exit_follows_counters(id) {
                         return None;
                     }
@@ -194,12 +195,12 @@ impl Planner<'_> {
 
     /// Whether the header's test reads nothing but constants and the parameters of headers.
     fn exit_follows_counters(&self, id: Loop) -> bool {
-        let mut pending = self.function.blocks[self.nest.header(id)].terminator.own_operands().to_vec();
+        let mut pending = self.function.blocks[self.info.header(id)].terminator.own_operands().to_vec();
         for _ in 0..MAX_SLICE {
             let Some(value) = pending.pop() else { return true };
             match self.function.op(value) {
                 Op::Param
-                    if self.homes[value].is_some_and(|home| self.nest.loops.headed_by(home).is_some()) => {}
+                    if self.homes[value].is_some_and(|home| self.info.loops.headed_by(home).is_some()) => {}
                 op if op.is_pure() && !matches!(op, Op::Query(_)) => {
                     op.for_each_operand(|operand| pending.push(operand))
                 }
@@ -212,7 +213,7 @@ impl Planner<'_> {
     /// The size of each loop's body and of the whole loop, if those that `decide` picks are unrolled.
     fn sizes(&self, mut decide: impl FnMut(Loop, usize, usize) -> bool) -> SecondaryMap<Loop, usize> {
         let mut sizes = SecondaryMap::<Loop, usize>::new();
-        for (id, data) in &self.nest.loops.loops {
+        for (id, data) in &self.info.loops.loops {
             let body = sizes[id].saturating_add(self.measures[id].own_size);
             let unrolled = self.measures[id].trips.map(|trips| body.saturating_mul(trips.max(1)));
             sizes[id] = unrolled.filter(|&unrolled| decide(id, body, unrolled)).unwrap_or(body);
@@ -230,7 +231,7 @@ impl Planner<'_> {
             return needed;
         }
         let sizes = self.sizes(|_, _, _| true);
-        for (slot, usage) in find_usage(self.function, &self.nest.cfg).0.iter() {
+        for (slot, usage) in find_usage(self.function, &self.info.cfg).0.iter() {
             let mut loops = Vec::new();
             if usage.escapes
                 || self.function.slots[slot].size > MAX_ARRAY_SIZE
@@ -256,9 +257,9 @@ impl Planner<'_> {
         let over_arrays = self.loops_over_arrays();
         let mut total = self.function.instruction_count();
         let mut has_inner_loop = EntitySet::new();
-        self.nest.loops.loops.iter().for_each(|(_, data)| has_inner_loop.extend(data.parent));
+        self.info.loops.loops.iter().for_each(|(_, data)| has_inner_loop.extend(data.parent));
         self.sizes(|id, body, unrolled| {
-            let header = self.nest.header(id);
+            let header = self.info.header(id);
             let limit = match self.function.blocks[header].unroll {
                 Unroll::Never => 0,
                 _ if over_arrays.contains(id) => self.limits.for_an_array,
@@ -281,22 +282,22 @@ impl Planner<'_> {
 /// Passes each value that is used after an unrolled loop along that loop's exits. Says whether there was any.
 fn close_loops(
     function: &mut Function,
-    nest: &Nest,
+    info: &LoopInfo,
     homes: &SecondaryMap<Value, Option<Block>>,
     headers: &EntitySet<Block>,
 ) -> bool {
-    let exits = nest.exits(function);
-    let mut repair = Repair::default();
+    let exits = info.exits(function);
+    let mut updater = SsaUpdater::default();
     let mut leaving = Vec::new();
-    for &block in &nest.cfg.order {
+    for &block in &info.cfg.order {
         map_block_operands(function, block, |function, value| {
             let Some(home) = homes[value].filter(|&home| home != block) else { return value };
             let before = leaving.len();
-            let left = nest.loops.around(home).take_while(|&id| !nest.loops.contains(id, block));
-            for id in left.filter(|&id| headers.contains(nest.header(id))) {
+            let left = info.loops.around(home).take_while(|&id| !info.loops.contains(id, block));
+            for id in left.filter(|&id| headers.contains(info.header(id))) {
                 leaving.push((id, value, home));
             }
-            if leaving.len() == before { value } else { repair.read(function, value, home, block) }
+            if leaving.len() == before { value } else { updater.read(function, value, home, block) }
         });
     }
     leaving.sort_unstable();
@@ -311,15 +312,15 @@ fn close_loops(
         let (source, index) = on_edge[0].0;
         let landing = add_landing(function, source, index);
         for &(_, value, home) in on_edge {
-            let argument = repair.read(function, value, home, source);
+            let argument = updater.read(function, value, home, source);
             function.blocks[source].terminator.edges_mut()[index].arguments.push(argument);
             let param = function.add_param(landing, function.ty(value));
-            let variable = repair.variable(function, value, home);
-            repair.variables.assign(landing, variable, param);
+            let variable = updater.variable(function, value, home);
+            updater.variables.assign(landing, variable, param);
         }
     }
     if !leaving.is_empty() {
-        repair.variables.resolve(function);
+        updater.variables.resolve(function);
     }
     !leaving.is_empty()
 }

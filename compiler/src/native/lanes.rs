@@ -6,7 +6,7 @@
 use super::Assumptions;
 use gantry_ir::SUB_GROUP_SIZE;
 use gantry_opt::Effort;
-use gantry_opt::group::{Profile, Traits};
+use gantry_vectorise::{Profile, Traits};
 
 /// A bundle's private memory beyond this would crowd everything else out of the second-level cache.
 const PRIVATE_BUDGET: u64 = 256 << 10;

@@ -9,9 +9,9 @@ use crate::timing::time;
 use gantry_codegen::wide::Declined;
 use gantry_codegen::{Cpu, Object};
 use gantry_ir::{Kernel, Loc, Module};
-use gantry_opt::group::{ArenaLayout, GlobalLayout, Lowered, Note, Plan, Prepared, Profile, Traits};
-use gantry_opt::sanitize::Sanitized;
 use gantry_opt::{Effort, Specialisation};
+use gantry_sanitize::Sanitized;
+use gantry_vectorise::{ArenaLayout, GlobalLayout, Lowered, Note, Plan, Prepared, Profile, Traits};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -136,7 +136,8 @@ pub fn compile_kernel(
 
         // Code of one lane may still have vectors within a work-item.
         if plan.lanes == 1 && specialisation.effort == Effort::Full {
-            let pack = |function| gantry_opt::pack(function, assumptions.register_bytes());
+            let pack =
+                |function| gantry_vectorise::vectorise_within_items(function, assumptions.register_bytes());
             time("pack", || group.functions.values_mut().for_each(pack));
             time("prefetch", || group.functions.values_mut().for_each(gantry_opt::prefetch));
         }
@@ -161,7 +162,7 @@ pub fn compile_kernel(
 
 /// A module whose one kernel is `kernel` with the sanitizer's checks.
 pub fn instrument(module: &Module, kernel: &Kernel) -> Sanitized {
-    let sanitized = with_room(|| time("instrument", || gantry_opt::sanitize::instrument(module, kernel)));
+    let sanitized = with_room(|| time("instrument", || gantry_sanitize::instrument(module, kernel)));
     debug_assert_eq!(gantry_ir::verify::module(&sanitized.module), Ok(()));
     sanitized
 }

@@ -4,7 +4,7 @@ use gantry_compiler::{Outcome, Param, ParamKind, Program, Space};
 use gantry_ir::interpret::{Interpreter, Memory};
 use gantry_ir::{Kernel, LaunchHeader, Module, Scalar, parse, verify};
 use gantry_jit::{ARENA_ALIGN, BufferExtent, KernelCode, LaunchError, NdRange, Overrides, Request};
-use gantry_opt::group::GlobalLayout;
+use gantry_vectorise::GlobalLayout;
 use std::sync::Arc;
 
 /// What surrounds each buffer of a native run, to catch stray stores.

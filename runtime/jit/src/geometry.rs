@@ -6,7 +6,7 @@
 use crate::request::NdRange;
 use crate::shape::LaunchShape;
 use gantry_ir::{Kernel, SUB_GROUP_SIZE};
-use gantry_opt::group::{Layout, Traits};
+use gantry_vectorise::{Layout, Traits};
 
 pub const MOST_LANES: u8 = 64;
 /// Shorter rows do not fill the smallest vector.

@@ -2,7 +2,7 @@
 
 use crate::error::LaunchError;
 use gantry_ir::Module;
-use gantry_opt::group::GlobalLayout;
+use gantry_vectorise::GlobalLayout;
 use std::alloc::Layout;
 use std::ptr::NonNull;
 

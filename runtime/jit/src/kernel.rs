@@ -4,7 +4,7 @@ use crate::error::LaunchError;
 use crate::globals::Globals;
 use gantry_compiler::native::Source;
 use gantry_ir::{Kernel, Module};
-use gantry_opt::group::Traits;
+use gantry_vectorise::Traits;
 use std::sync::{Arc, OnceLock};
 
 /// What the kernels of a program share.

@@ -5,7 +5,7 @@ use crate::geometry::Geometry;
 use crate::kernel::LoadedKernel;
 use crate::request::NdRange;
 use gantry_ir::{LaunchHeader, ParamKind, Space};
-use gantry_opt::group::{ARENA_SLACK, ArenaLayout};
+use gantry_vectorise::{ARENA_SLACK, ArenaLayout};
 use smallvec::SmallVec;
 
 /// The most memory that one thread may need for a group.

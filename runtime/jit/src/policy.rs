@@ -11,8 +11,8 @@ use crate::shape::LaunchShape;
 use gantry_codegen::Cpu;
 use gantry_compiler::native::{Assumptions, Tier};
 use gantry_ir::{ParamKind, Query, Scalar};
-use gantry_opt::group::Plan;
 use gantry_opt::{Effort, Known, Specialisation};
+use gantry_vectorise::Plan;
 use smallvec::SmallVec;
 
 /// Instructions times work-items from which a first launch repays the best code: about 100 µs without it.

@@ -8,8 +8,8 @@ use crate::settings::Settings;
 use gantry_codegen::Executable;
 use gantry_compiler::native::{Assumptions, Compiled, LaneChoice, MachineCode, Tuning, compile_kernel};
 use gantry_ir::timing::time;
-use gantry_opt::group::ArenaLayout;
 use gantry_os::trace;
+use gantry_vectorise::ArenaLayout;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 

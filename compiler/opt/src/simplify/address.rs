@@ -1,8 +1,8 @@
 //! Rules for addresses, which keep a constant offset outermost, and for loads of constant data.
 
 use super::{Facts, Simplifier};
-use crate::alias::split_offset;
-use crate::provenance::{Argument, is_small_variable};
+use gantry_analysis::alias::split_offset;
+use gantry_analysis::provenance::{Argument, is_small_variable};
 use gantry_ir::{AccessKind, BinOp, CastOp, Cond, Linkage, Op, Scalar, Space, Type, Value, eval};
 
 /// How many operations deep an offset is searched for a constant term.

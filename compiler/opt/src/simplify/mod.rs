@@ -19,8 +19,8 @@ mod vector;
 
 pub use facts::Facts;
 
-use crate::provenance::Argument;
 use dominance::GrowingTree;
+use gantry_analysis::provenance::Argument;
 use gantry_ir::{
     BinOp, Block, CastOp, Cond, EntityRef, Function, Global, GlobalId, Loc, Op, PrimaryMap, Query, Scalar,
     Type, UnOp, Value, eval,

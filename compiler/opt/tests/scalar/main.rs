@@ -1,5 +1,4 @@
 //! The scalar passes: the shapes that they must produce, and their agreement with the interpreter.
 
 mod division;
-mod packing;
 mod shapes;

@@ -5,7 +5,7 @@ use super::shared_memory;
 use crate::kernel::LoadedKernel;
 use crate::request::{BufferExtent, NdRange, Request};
 use gantry_ir::{ParamKind, Space};
-use gantry_opt::sanitize::{Object, Origin, POOL_ALIGN, Pool, Report, Sanitized, UNBOUNDED};
+use gantry_sanitize::{Object, ObjectKind, POOL_ALIGN, Pool, Report, Sanitized, UNBOUNDED};
 use std::sync::Arc;
 
 /// The instrumented form of a kernel, which runs in its place.
@@ -97,9 +97,9 @@ impl Bounds {
     }
 
     pub fn region_of(&self, object: &Object) -> Region {
-        match object.origin {
-            Origin::Argument(index) => self.arguments[index],
-            Origin::Variable { size, place } => {
+        match object.kind {
+            ObjectKind::Argument(index) => self.arguments[index],
+            ObjectKind::Variable { size, place } => {
                 Region { start: place, size, is_read_only: object.space == Space::Constant, is_freed: false }
             }
         }

@@ -5,7 +5,7 @@ use super::region::{NULL_PAGE, Region};
 use gantry_clc::Diagnostic;
 use gantry_compiler::locate;
 use gantry_ir::Space;
-use gantry_opt::sanitize::{Fault, Object, Origin, Report, UNBOUNDED};
+use gantry_sanitize::{Fault, Object, ObjectKind, Report, UNBOUNDED};
 
 const NEEDS_BARRIER: &str = "a barrier(CLK_LOCAL_MEM_FENCE) must come between the two accesses";
 
@@ -126,10 +126,10 @@ fn unflatten(linear: u64, [width, height, _]: [u64; 3]) -> [u64; 3] {
 
 fn name(object: &Object) -> String {
     let space = format!("{:?}", object.space).to_lowercase();
-    match (object.origin, object.name.as_str()) {
-        (Origin::Argument(index), name) => format!("{space} argument {index} '{name}'"),
-        (Origin::Variable { .. }, "") => format!("an unnamed {space} value"),
-        (Origin::Variable { .. }, name) => format!("{space} variable '{name}'"),
+    match (object.kind, object.name.as_str()) {
+        (ObjectKind::Argument(index), name) => format!("{space} argument {index} '{name}'"),
+        (ObjectKind::Variable { .. }, "") => format!("an unnamed {space} value"),
+        (ObjectKind::Variable { .. }, name) => format!("{space} variable '{name}'"),
     }
 }
 

@@ -1,6 +1,6 @@
 //! The host's half of the sanitizer: it tells an instrumented kernel its bounds, and hears its reports.
 //!
-//! `gantry_opt::sanitize` makes the other half.
+//! `gantry_sanitize` makes the other half.
 
 mod bounds;
 mod message;
@@ -15,7 +15,7 @@ use crate::kernel::LoadedKernel;
 use crate::request::{BufferExtent, Request};
 use bounds::Bounds;
 use gantry_ir::Loc;
-use gantry_opt::sanitize::{Fault, Report};
+use gantry_sanitize::{Fault, Report};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use std::io::Write;

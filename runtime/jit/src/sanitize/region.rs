@@ -1,7 +1,7 @@
 //! A piece of memory that a kernel may reach.
 
 use crate::request::BufferExtent;
-use gantry_opt::sanitize::Report;
+use gantry_sanitize::Report;
 
 /// No object starts below this address.
 pub const NULL_PAGE: u64 = 4096;

@@ -1,0 +1,13 @@
+//! What the passes know about a function: its loops, its memory, and how its values step.
+
+#![forbid(unsafe_code)]
+
+pub mod alias;
+pub mod alignment;
+pub mod block_order;
+pub mod dataflow;
+pub mod divergence;
+pub mod linear;
+pub mod loop_info;
+pub mod provenance;
+pub mod shape;

@@ -1,0 +1,130 @@
+//! Turns optimised work-item IR into work-group IR.
+//!
+//! A *bundle* is the work-items that share the lanes of a vector. [`widen`] makes the code for one bundle,
+//! and [`regions`] wraps it in loops over the bundles of a group, cut at its barriers.
+
+#![forbid(unsafe_code)]
+
+mod arena;
+mod axis;
+mod canonical;
+mod inputs;
+mod instances;
+mod locks;
+mod notes;
+mod parameters;
+mod pressure;
+mod regions;
+mod retries;
+mod row_loops;
+mod traits;
+mod untranspose;
+mod widen;
+mod within_item;
+
+pub use arena::{ARENA_SLACK, ArenaLayout, GlobalLayout};
+pub use notes::{Finding, Note};
+pub use pressure::Profile;
+pub use traits::Traits;
+pub use within_item::vectorise_within_items;
+
+use gantry_ir::{Kernel, Module};
+
+/// Which work-items share a bundle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Layout {
+    /// Neighbours along one dimension.
+    Rows(u8),
+    /// Neighbours in the order of the linear local id.
+    Linear,
+}
+
+/// How to run a kernel, and what holds for every launch that uses the resulting code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Plan {
+    pub lanes: u8,
+    pub layout: Layout,
+    /// Whether tiles ignore the bounds of groups. The kernel then shares nothing within a group, and either
+    /// cannot see its group or has a group size of 1 along its rows.
+    pub merged: bool,
+    /// The size of every tile, where it is known.
+    pub extents: [Option<u32>; 3],
+    /// Whether every bundle has a work-item in each lane.
+    pub whole_bundles: bool,
+    /// As in [`Specialisation`](gantry_opt::Specialisation).
+    pub small_buffers: bool,
+    /// Whether stores to buffers that the kernel never reads bypass the cache.
+    pub streaming: bool,
+    /// Whether faster code is worth a longer compilation.
+    pub thorough: bool,
+}
+
+impl Plan {
+    /// Whether a tile is a single bundle, which needs no barriers.
+    fn is_one_bundle(&self) -> bool {
+        let [Some(x), Some(y), Some(z)] = self.extents else { return false };
+        let size = u64::from(x) * u64::from(y) * u64::from(z);
+        let row = match self.layout {
+            Layout::Rows(axis) => u64::from([x, y, z][usize::from(axis)]),
+            Layout::Linear => size,
+        };
+        row == size && size <= u64::from(self.lanes)
+    }
+}
+
+/// An optimised kernel, in the form that the vectoriser reads.
+pub struct Prepared {
+    module: Module,
+    /// The same with its retries moved out and its row loops unrolled, if it has any. That serves vectors only.
+    for_vectors: Option<Module>,
+    kernel: Kernel,
+}
+
+pub struct Lowered {
+    /// The entry comes first.
+    pub module: Module,
+    pub arena: ArenaLayout,
+    pub notes: Vec<Note>,
+}
+
+impl Prepared {
+    /// `module` is what [`gantry_opt::optimise`] made of `kernel`. The plan's lane count may still change.
+    pub fn new(mut module: Module, kernel: &Kernel, plan: &Plan) -> Self {
+        parameters::bind_aggregates(&mut module, kernel);
+        module.functions.values_mut().for_each(canonical::canonicalise);
+        let outlined = retries::outlined(&module);
+        let unrolled = (plan.small_buffers && plan.thorough && plan.lanes > 1)
+            .then(|| row_loops::unrolled(outlined.as_ref().unwrap_or(&module), plan))
+            .flatten();
+        Self { module, for_vectors: unrolled.or(outlined), kernel: kernel.clone() }
+    }
+
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
+    pub fn into_module(self) -> Module {
+        self.module
+    }
+
+    /// What the choice of a lane count rests on. The plan's own lane count is ignored.
+    pub fn profile(&self, plan: &Plan) -> Profile {
+        pressure::profile(self.for_vectors.as_ref().unwrap_or(&self.module), plan)
+    }
+
+    /// The result needs [`gantry_opt::tidy_module`].
+    pub fn lower(&self, plan: &Plan, globals: &GlobalLayout) -> Lowered {
+        let mut notes = Vec::new();
+        let source = self.for_vectors.as_ref().filter(|_| plan.lanes > 1).unwrap_or(&self.module);
+        let mut widened = widen::module(source, &self.kernel, plan, globals, &mut notes);
+        if plan.thorough {
+            untranspose::untranspose(&mut widened.bundle.function);
+        }
+        let mut module = Module::default();
+        let (entry, arena) = regions::wrap(widened.bundle, &self.kernel, plan, widened.arena, &mut notes);
+        for function in std::iter::once(entry).chain(widened.callees) {
+            module.functions.push(function);
+        }
+        Lowered { module, arena, notes }
+    }
+}

@@ -1,0 +1,111 @@
+//! Estimates what each extra lane costs a kernel, in registers and in memory.
+//!
+//! Cost: linear. Live ranges are intervals of the schedule, which is exact enough for a choice among powers of
+//! two.
+
+use super::Plan;
+use super::arena::PrivateLayout;
+use super::instances;
+use super::locks::{polling_functions, spin_lock};
+use gantry_analysis::divergence::Divergence;
+use gantry_analysis::shape::Shape;
+use gantry_ir::{Function, Loc, Module, Op, Scalar, SecondaryMap, Value};
+
+#[derive(Clone, Debug, Default)]
+pub struct Profile {
+    /// The most 32-bit words that one work-item keeps in vector registers in its hottest code.
+    pub live_words: u32,
+    /// The instructions of that code, and how many of them gather or scatter.
+    pub hot_instructions: u32,
+    pub hot_gathers: u32,
+    /// Whether most of those words are halves of 64-bit values, which fill a register with half the lanes.
+    pub mostly_64_bit: bool,
+    /// More lanes than this would turn transposed accesses into gathers.
+    pub most_lanes: Option<u8>,
+    pub instructions: u32,
+    pub private_bytes: u64,
+    /// A loop that waits for another work-item, which may be in the same bundle.
+    pub spin_lock: Option<Loc>,
+    /// Whether vectors would need so many masks at once that their code would take too long to make.
+    pub diverges_too_deeply: bool,
+}
+
+pub fn profile(module: &Module, plan: &Plan) -> Profile {
+    let private = PrivateLayout::new(module);
+    let mut profile = Profile { private_bytes: private.size, ..Profile::default() };
+    let polling = polling_functions(module);
+    let vectorised = instances::analyse_within_budget(module, &Plan { lanes: 16, ..*plan }, &private);
+    profile.diverges_too_deeply = vectorised.is_none();
+    let instances =
+        vectorised.unwrap_or_else(|| instances::analyse(module, &Plan { lanes: 1, ..*plan }, &private));
+    for (index, instance) in instances.iter().enumerate() {
+        let function = &module.functions[instance.function];
+        profile.instructions += function.instruction_count() as u32;
+        if polling.contains(instance.function) {
+            profile.spin_lock =
+                profile.spin_lock.or_else(|| spin_lock(function, &instance.flow.schedule, &polling));
+        }
+        if index == 0 {
+            measure_hot_code(function, &instance.flow, &mut profile);
+        }
+    }
+    profile
+}
+
+fn words(scalar: Scalar) -> u32 {
+    scalar.bytes().div_ceil(4)
+}
+
+fn measure_hot_code(function: &Function, flow: &Divergence, profile: &mut Profile) {
+    let schedule = &flow.schedule;
+    let depth = |block| if function.blocks[block].cold { 0 } else { schedule.loops.depth(block) };
+    let deepest = schedule.order.iter().map(|&block| depth(block)).max().unwrap_or(0);
+    let mut spans = SecondaryMap::<Value, Option<(usize, usize)>>::new();
+    let mut changes: Vec<i32> = Vec::new();
+    let mut seen = Vec::new();
+    for &block in schedule.order.iter().filter(|&&block| depth(block) == deepest) {
+        let data = &function.blocks[block];
+        let loop_start = schedule.loops.headed_by(block).is_some().then_some(changes.len());
+        let mut touch = |value: Value, at: usize| {
+            if flow.shape(value) == Shape::Varying {
+                seen.extend(spans[value].is_none().then_some(value));
+                spans[value] = Some((spans[value].map_or(at, |(start, _)| start), at));
+            }
+        };
+        data.params.iter().for_each(|&param| touch(param, loop_start.unwrap_or(changes.len())));
+        for &inst in &data.insts {
+            function.op(inst).for_each_operand(|operand| touch(operand, changes.len()));
+            touch(inst, changes.len());
+            changes.push(0);
+            profile.hot_instructions += 1;
+            if let Op::Load { address, .. } | Op::Store { address, .. } = *function.op(inst) {
+                let stride = flow.shape_at(address, block).stride();
+                if stride.is_some_and(|bytes| (1..=64).contains(&bytes) && bytes.count_ones() > 1) {
+                    profile.most_lanes = Some(super::widen::MOST_PERMUTED_LANES);
+                }
+                profile.hot_gathers += u32::from(stride.is_none_or(|n| n.abs() > 64));
+            }
+        }
+        data.terminator.for_each_operand(|operand| touch(operand, changes.len()));
+        changes.push(0);
+    }
+    // Values from outside the loop stay live throughout, but can be read from the stack at little cost.
+    let mut outside = 0;
+    let long = seen.iter().filter(|&&value| function.ty(value).scalar.bytes() == 8).count();
+    profile.mostly_64_bit = long * 2 > seen.len();
+    for value in seen {
+        let Some((start, end)) = spans[value] else { continue };
+        let size = words(function.ty(value).scalar) as i32;
+        if schedule.home[value].is_some_and(|home| depth(home) < deepest) {
+            outside += size;
+        } else {
+            changes[start] += size;
+            changes[end] -= size;
+        }
+    }
+    let live = changes.iter().scan(0, |live, change| {
+        *live += change;
+        Some(*live)
+    });
+    profile.live_words = (live.max().unwrap_or(0) + outside / 2) as u32;
+}
