@@ -14,8 +14,8 @@ pub struct Log {
 
 impl Log {
     pub fn options(&mut self, parsed: Result<Options, OptionError>) -> Result<Options, Failure> {
-        let options = parsed.map_err(|OptionError(message)| {
-            self.errors.push(Diagnostic::error(message));
+        let options = parsed.map_err(|error| {
+            self.errors.push(Diagnostic::error(error.to_string()));
             Failure::InvalidOptions
         })?;
         self.is_uncapped |= options.full_log;

@@ -116,7 +116,7 @@ fn make_executable(units: Units, mut module: Module, log: &mut Log) -> Result<Pr
     time("check the calls", || linker::check_whole(&mut module)).map_err(|errors| log.reject(errors))?;
     if cfg!(debug_assertions) {
         let verdict = time("verify", || verify::module_at(&module, verify::Stage::WorkItem));
-        verdict.map_err(|problem| log.reject([internal_error(&problem)]))?;
+        verdict.map_err(|problem| log.reject([internal_error(&problem.to_string())]))?;
     }
     Ok(Program::executable(units, module))
 }

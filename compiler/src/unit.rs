@@ -127,7 +127,7 @@ impl Unit {
                 let module = time("translate SPIR-V", || {
                     gantry_spirv::translate(input, gantry_kernel_lib::builtins())
                 });
-                module.map_err(|problem| log.reject([Diagnostic::error(problem)]))
+                module.map_err(|problem| log.reject([Diagnostic::error(problem.to_string())]))
             }
         }
     }

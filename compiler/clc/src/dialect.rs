@@ -17,15 +17,15 @@ pub struct Dialect {
     pub is_stored: bool,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("the device does not support OpenCL C {}.{}", .0 / 100, .0 / 10 % 10)]
+pub struct UnsupportedVersion(u32);
+
 impl Dialect {
-    pub fn new(options: &Options, target: &Target) -> Result<Self, String> {
+    pub fn new(options: &Options, target: &Target) -> Result<Self, UnsupportedVersion> {
         let version = options.language_version();
         if version > target.version {
-            return Err(format!(
-                "the device does not support OpenCL C {}.{}",
-                version / 100,
-                version / 10 % 10
-            ));
+            return Err(UnsupportedVersion(version));
         }
         let has = |feature| version == 200 || version > 200 && target.features.contains(&feature);
         Ok(Self {

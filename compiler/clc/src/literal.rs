@@ -9,8 +9,30 @@ pub struct Literal {
     pub bits: u64,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum LiteralError {
+    #[error("the number '{0}' {1}")]
+    Number(String, NumberFault),
+    #[error("a character constant cannot be empty")]
+    EmptyCharacter,
+    #[error("the escape sequence '\\{0}' is out of range")]
+    Escape(String),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum NumberFault {
+    #[error("has the invalid suffix '{0}'")]
+    Suffix(String),
+    #[error("exceeds 64 bits; join its halves in an 'unsigned __int128'")]
+    TooLarge,
+    #[error("is not valid in base {0}")]
+    Digits(u32),
+    #[error("is malformed")]
+    Malformed,
+}
+
 /// `default_float` is the type of a floating constant without a suffix.
-pub fn number(text: &str, default_float: Number) -> Result<Literal, String> {
+pub fn number(text: &str, default_float: Number) -> Result<Literal, LiteralError> {
     let (radix, digits) = match text.as_bytes() {
         [b'0', b'x' | b'X', ..] => (16, &text[2..]),
         [b'0', b'b' | b'B', ..] => (2, &text[2..]),
@@ -24,22 +46,20 @@ pub fn number(text: &str, default_float: Number) -> Result<Literal, String> {
         (10, _) if digits.starts_with('0') => integer(&digits[..length], 8, &digits[length..]),
         _ => integer(&digits[..length], radix, &digits[length..]),
     }
-    .map_err(|fault| format!("the number '{text}' {fault}"))
+    .map_err(|fault| LiteralError::Number(text.into(), fault))
 }
 
-fn integer(digits: &str, radix: u32, suffix: &str) -> Result<Literal, String> {
+fn integer(digits: &str, radix: u32, suffix: &str) -> Result<Literal, NumberFault> {
     let (unsigned, size) = match suffix.strip_prefix(['u', 'U']).or_else(|| suffix.strip_suffix(['u', 'U'])) {
         Some(size) => (true, size),
         None => (false, suffix),
     };
     if !matches!(size, "" | "l" | "L" | "ll" | "LL") {
-        return Err(format!("has the invalid suffix '{suffix}'"));
+        return Err(NumberFault::Suffix(suffix.into()));
     }
     let bits = u64::from_str_radix(digits, radix).map_err(|error| match error.kind() {
-        std::num::IntErrorKind::PosOverflow => {
-            "exceeds 64 bits; join its halves in an 'unsigned __int128'".to_owned()
-        }
-        _ => format!("is not valid in base {radix}"),
+        std::num::IntErrorKind::PosOverflow => NumberFault::TooLarge,
+        _ => NumberFault::Digits(radix),
     })?;
     let number = match () {
         _ if size.is_empty() && !unsigned && bits <= i32::MAX as u64 => Number::Int,
@@ -51,7 +71,7 @@ fn integer(digits: &str, radix: u32, suffix: &str) -> Result<Literal, String> {
     Ok(Literal { number, bits })
 }
 
-fn float(text: &str, radix: u32, default: Number) -> Result<Literal, String> {
+fn float(text: &str, radix: u32, default: Number) -> Result<Literal, NumberFault> {
     let mantissa_end = text.find(|c: char| !c.is_digit(radix) && c != '.').unwrap_or(text.len());
     let (mantissa, rest) = text.split_at(mantissa_end);
     let (exponent, suffix) = match rest.strip_prefix(if radix == 16 { ['p', 'P'] } else { ['e', 'E'] }) {
@@ -63,7 +83,7 @@ fn float(text: &str, radix: u32, default: Number) -> Result<Literal, String> {
         "f" | "F" => Number::Float,
         "h" | "H" | "f16" | "F16" => Number::Half,
         "l" | "L" => Number::Double,
-        _ => return Err(format!("has the invalid suffix '{suffix}'")),
+        _ => return Err(NumberFault::Suffix(suffix.into())),
     };
     let unsuffixed = &text[..text.len() - suffix.len()];
     let bits = match (radix, number) {
@@ -74,7 +94,7 @@ fn float(text: &str, radix: u32, default: Number) -> Result<Literal, String> {
         (_, Number::Double) => unsuffixed.parse().ok().map(f64::to_bits),
         _ => unsuffixed.parse().ok().map(half_of),
     };
-    bits.map(|bits| Literal { number, bits }).ok_or_else(|| "is malformed".to_owned())
+    bits.map(|bits| Literal { number, bits }).ok_or(NumberFault::Malformed)
 }
 
 fn half_of(value: f64) -> u64 {
@@ -122,7 +142,7 @@ fn round(significand: u64, power: i64, number: Number) -> u64 {
 }
 
 /// The value of a character constant, which is an `int`.
-pub fn character(text: &str) -> Result<i32, String> {
+pub fn character(text: &str) -> Result<i32, LiteralError> {
     let (mut bytes, mut wide) = (Vec::new(), Vec::new());
     if text.starts_with('L') {
         append_wide_string(text, &mut wide)?
@@ -130,7 +150,7 @@ pub fn character(text: &str) -> Result<i32, String> {
         append_string(text, &mut bytes)?
     }
     match (wide.first(), &bytes[..]) {
-        (None, []) => Err("a character constant cannot be empty".into()),
+        (None, []) => Err(LiteralError::EmptyCharacter),
         (Some(&first), _) => Ok(first as i32),
         (None, &[byte]) => Ok((byte as i8).into()),
         (None, _) => Ok(bytes.iter().fold(0, |value, &byte| value << 8 | i32::from(byte))),
@@ -145,7 +165,7 @@ enum Unit {
 }
 
 /// Appends the bytes that a quoted token denotes.
-pub fn append_string(text: &str, bytes: &mut Vec<u8>) -> Result<(), String> {
+pub fn append_string(text: &str, bytes: &mut Vec<u8>) -> Result<(), LiteralError> {
     read_units(text, u8::MAX.into(), |unit| match unit {
         Unit::Character(character) => match raw_byte(character) {
             Some(byte) => bytes.push(byte),
@@ -155,7 +175,7 @@ pub fn append_string(text: &str, bytes: &mut Vec<u8>) -> Result<(), String> {
     })
 }
 
-pub fn append_wide_string(text: &str, codes: &mut Vec<u32>) -> Result<(), String> {
+pub fn append_wide_string(text: &str, codes: &mut Vec<u32>) -> Result<(), LiteralError> {
     read_units(text, u32::MAX, |unit| {
         codes.push(match unit {
             Unit::Character(character) => raw_byte(character).map_or(character.into(), u32::from),
@@ -164,7 +184,7 @@ pub fn append_wide_string(text: &str, codes: &mut Vec<u32>) -> Result<(), String
     })
 }
 
-fn read_units(text: &str, greatest: u32, mut push: impl FnMut(Unit)) -> Result<(), String> {
+fn read_units(text: &str, greatest: u32, mut push: impl FnMut(Unit)) -> Result<(), LiteralError> {
     let text = text.strip_prefix('L').unwrap_or(text);
     let mut characters = text[1..text.len() - 1].chars();
     while let Some(character) = characters.next() {
@@ -187,12 +207,7 @@ fn read_units(text: &str, greatest: u32, mut push: impl FnMut(Unit)) -> Result<(
         };
         let length = digits.chars().take(most).take_while(|c| c.is_digit(radix)).count();
         let value = u32::from_str_radix(&digits[..length], radix).ok();
-        let invalid = || {
-            format!(
-                "the escape sequence '\\{}' is out of range",
-                &escape[..escape.len() - digits.len() + length]
-            )
-        };
+        let invalid = || LiteralError::Escape(escape[..escape.len() - digits.len() + length].into());
         if escape.starts_with(['u', 'U']) {
             push(Unit::Character(value.and_then(char::from_u32).ok_or_else(invalid)?));
         } else {

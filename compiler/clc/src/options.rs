@@ -1,6 +1,5 @@
 //! The options of `clBuildProgram`, `clCompileProgram` and `clLinkProgram`.
 
-use std::fmt;
 use std::path::PathBuf;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,17 +42,23 @@ pub struct Options {
     pub enable_link_options: bool,
 }
 
-/// A sentence that names the faulty option.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct OptionError(pub String);
-
-impl fmt::Display for OptionError {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0)
-    }
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum OptionError {
+    #[error("unknown build option '{0}'")]
+    UnknownForBuild(String),
+    #[error("unknown link option '{0}'")]
+    UnknownForLink(String),
+    #[error("'-enable-link-options' needs '-create-library'")]
+    NoLibrary,
+    #[error("'{0}' needs a value")]
+    NoValue(String),
+    #[error("'{option}' needs a macro name, not '{value}'")]
+    NoMacroName { option: String, value: String },
+    #[error("'-cl-std={0}' names no supported language: use CL1.0, CL1.1, CL1.2, CL2.0, CL3.0 or CL3.1")]
+    Language(String),
+    #[error("the options lack a closing {0}")]
+    OpenQuote(char),
 }
-
-impl std::error::Error for OptionError {}
 
 impl Options {
     /// Reads the options of a build or a compilation.
@@ -62,7 +67,7 @@ impl Options {
         let mut words = split_words(text)?.into_iter();
         while let Some(word) = words.next() {
             if !options.take_flag(&word) && !options.take_valued(&word, &mut words)? {
-                return Err(OptionError(format!("unknown build option '{word}'")));
+                return Err(OptionError::UnknownForBuild(word));
             }
         }
         Ok(options)
@@ -77,11 +82,11 @@ impl Options {
                 "-create-library" => options.create_library = true,
                 "-enable-link-options" => options.enable_link_options = true,
                 _ if options.take_flag(&word) || options.take_valued(&word, &mut words)? => {}
-                _ => return Err(OptionError(format!("unknown link option '{word}'"))),
+                _ => return Err(OptionError::UnknownForLink(word)),
             }
         }
         if options.enable_link_options && !options.create_library {
-            return Err(OptionError("'-enable-link-options' needs '-create-library'".into()));
+            return Err(OptionError::NoLibrary);
         }
         Ok(options)
     }
@@ -142,7 +147,7 @@ impl Options {
             return Ok(false);
         };
         let value = match attached {
-            "" => rest.next().ok_or_else(|| OptionError(format!("'{option}' needs a value")))?,
+            "" => rest.next().ok_or_else(|| OptionError::NoValue(option.into()))?,
             _ => attached.to_owned(),
         };
         match option {
@@ -150,7 +155,7 @@ impl Options {
             "-include" => self.forced_includes.push(value),
             "-I" => self.include_folders.push(value.into()),
             _ if !value.starts_with(|first: char| first.is_alphabetic() || first == '_' || first == '$') => {
-                return Err(OptionError(format!("'{option}' needs a macro name, not '{value}'")));
+                return Err(OptionError::NoMacroName { option: option.into(), value });
             }
             "-U" => self.macros.push(MacroOption::Undefine(value)),
             _ => {
@@ -170,9 +175,7 @@ fn parse_version(text: &str) -> Result<u32, OptionError> {
         "CL2.0" => Ok(200),
         "CL3.0" => Ok(300),
         "CL3.1" => Ok(310),
-        _ => Err(OptionError(format!(
-            "'-cl-std={text}' names no supported language: use CL1.0, CL1.1, CL1.2, CL2.0, CL3.0 or CL3.1"
-        ))),
+        _ => Err(OptionError::Language(text.into())),
     }
 }
 
@@ -215,7 +218,7 @@ fn split_words(text: &str) -> Result<Vec<String>, OptionError> {
         }
     }
     if let Some(quote) = quote {
-        return Err(OptionError(format!("the options lack a closing {quote}")));
+        return Err(OptionError::OpenQuote(quote));
     }
     words.extend(word.filter(|word| !word.is_empty()));
     Ok(words)

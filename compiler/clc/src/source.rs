@@ -37,7 +37,7 @@ pub struct File {
 }
 
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct FilePosition {
     pub file: usize,
     pub line: u32,
     pub column: u32,
@@ -77,12 +77,12 @@ impl SourceMap {
     }
 
     /// The physical place, whatever `#line` says.
-    pub fn place(&self, pos: Pos) -> Place {
+    pub fn place(&self, pos: Pos) -> FilePosition {
         let index = self.files.partition_point(|file| file.start <= pos) - 1;
         let file = &self.files[index];
         let offset = pos.0 - file.start.0;
         let line = file.line_starts.partition_point(|&start| start <= offset);
-        Place { file: index, line: line as u32, column: offset - file.line_starts[line - 1] + 1 }
+        FilePosition { file: index, line: line as u32, column: offset - file.line_starts[line - 1] + 1 }
     }
 
     /// The rest of the file.

@@ -25,10 +25,11 @@ impl Executable {
         let length = object.code.len();
         let fits = |offset: u32, size: usize| offset as usize + size <= length;
         if !fits(object.entry, 1) || !object.imports.iter().all(|import| fits(import.offset, 8)) {
-            return Err(Error(format!("the native code of '{name}' is damaged")));
+            return Err(Error::Damaged(name.into()));
         }
-        let refused = |action: &str| {
-            Error(format!("cannot {action} the code of '{name}': {}", std::io::Error::last_os_error()))
+        let refused = |action| {
+            let cause = std::io::Error::last_os_error().into();
+            Error::System { action, name: name.into(), cause }
         };
         let protection = libc::PROT_READ | libc::PROT_WRITE;
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_POPULATE;

@@ -17,16 +17,18 @@ pub use executable::{Entry, Executable};
 pub use legalise::{legalise, uniform_operand};
 pub use object::{Import, Object, Routine};
 
-/// Why there is no native code, as a sentence.
-#[derive(Clone, Debug)]
-pub struct Error(pub String);
-
-impl std::fmt::Display for Error {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(&self.0)
-    }
+/// Why there is no native code.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// With Cranelift's own words.
+    #[error("Cranelift refuses this CPU: {0}")]
+    Cpu(String),
+    #[error("cannot compile '{function}': {reason}")]
+    Compile { function: String, reason: String },
+    #[error("the native code of '{0}' is damaged")]
+    Damaged(String),
+    #[error("cannot {action} the code of '{name}': {cause}")]
+    System { action: &'static str, name: String, cause: std::sync::Arc<std::io::Error> },
 }
-
-impl std::error::Error for Error {}
 
 pub type Result<T> = std::result::Result<T, Error>;

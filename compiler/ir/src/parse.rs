@@ -28,7 +28,31 @@ use crate::{
 use rustc_hash::FxHashMap;
 use std::str::FromStr;
 
-type Result<T> = std::result::Result<T, String>;
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("line {number}: {problem}: {text}")]
+    Line { number: u32, text: String, problem: Problem },
+    #[error("no function")]
+    NoFunction,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Problem {
+    #[error("expected {what} as token {position}")]
+    Expected { what: &'static str, position: usize },
+    #[error("expected the end of the line")]
+    TrailingTokens,
+    #[error("a {0} is defined twice")]
+    DefinedTwice(&'static str),
+    #[error("no such operation takes these operands")]
+    NoSuchOperation,
+    #[error("{0} is not defined")]
+    Undefined(String),
+    #[error("{0} is not a number")]
+    NotANumber(String),
+}
+
+type Result<T> = std::result::Result<T, Error>;
 
 const LINKAGES: &[Linkage] = &[Linkage::Internal, Linkage::Export, Linkage::Weak, Linkage::Import];
 const PUNCTUATION: &[char] = &['(', ')', ',', ':', '=', '{', '}'];
@@ -56,7 +80,7 @@ pub fn module(text: &str) -> Result<Module> {
 
 /// Reads a text that holds one function.
 pub fn function(text: &str) -> Result<Function> {
-    module(text)?.functions.into_iter().next().map(|(_, function)| function).ok_or("no function".to_owned())
+    module(text)?.functions.into_iter().next().map(|(_, function)| function).ok_or(Error::NoFunction)
 }
 
 struct Line<'a> {
@@ -86,8 +110,8 @@ impl<'a> Line<'a> {
         self.next == self.tokens.len()
     }
 
-    fn error(&self, problem: &str) -> String {
-        format!("line {}: {problem}: {}", self.number, self.tokens.join(" "))
+    fn error(&self, problem: Problem) -> Error {
+        Error::Line { number: self.number, text: self.tokens.join(" "), problem }
     }
 
     fn maybe<T>(&mut self, read: impl FnOnce(&'a str) -> Option<T>) -> Option<T> {
@@ -96,20 +120,20 @@ impl<'a> Line<'a> {
         Some(found)
     }
 
-    fn take<T>(&mut self, what: &str, read: impl FnOnce(&'a str) -> Option<T>) -> Result<T> {
-        self.maybe(read).ok_or_else(|| self.error(&format!("expected {what} as token {}", self.next + 1)))
+    fn take<T>(&mut self, what: &'static str, read: impl FnOnce(&'a str) -> Option<T>) -> Result<T> {
+        self.maybe(read).ok_or_else(|| self.error(Problem::Expected { what, position: self.next + 1 }))
     }
 
     fn eat(&mut self, token: &str) -> bool {
         self.maybe(|found| (found == token).then_some(())).is_some()
     }
 
-    fn expect(&mut self, token: &str) -> Result<()> {
+    fn expect(&mut self, token: &'static str) -> Result<()> {
         self.take(token, |found| (found == token).then_some(()))
     }
 
     fn end(&self) -> Result<()> {
-        if self.at_end() { Ok(()) } else { Err(self.error("expected the end of the line")) }
+        if self.at_end() { Ok(()) } else { Err(self.error(Problem::TrailingTokens)) }
     }
 
     fn name(&mut self) -> Result<&'a str> {
@@ -264,13 +288,13 @@ impl<'a> Body<'a> {
     }
 
     fn define(&mut self, line: &Line<'a>, name: &'a str, value: Value) -> Result<()> {
-        self.values.insert(name, value).map_or(Ok(()), |_| Err(line.error("a value is defined twice")))
+        self.values.insert(name, value).map_or(Ok(()), |_| Err(line.error(Problem::DefinedTwice("value"))))
     }
 
     fn label(&mut self, line: &mut Line<'a>) -> Result<Block> {
         let block = if self.blocks.is_empty() { Block::ENTRY } else { self.function.add_block() };
         if self.blocks.insert(line.name()?, block).is_some() {
-            return Err(line.error("a block is defined twice"));
+            return Err(line.error(Problem::DefinedTwice("block")));
         }
         line.enclosed(|line| {
             let name = line.name()?;
@@ -306,8 +330,7 @@ impl<'a> Body<'a> {
     fn operation(&mut self, line: &mut Line<'a>) -> Result<Op> {
         let name = line.name()?;
         let operands = line.list(|line| self.operand(line))?;
-        mnemonic::operation(name, &operands)
-            .ok_or_else(|| line.error("no such operation takes these operands"))
+        mnemonic::operation(name, &operands).ok_or_else(|| line.error(Problem::NoSuchOperation))
     }
 
     fn terminator(&mut self, line: &mut Line<'a>) -> Result<Terminator> {
@@ -331,17 +354,13 @@ impl<'a> Body<'a> {
     fn operand(&mut self, line: &mut Line<'a>) -> Result<Value> {
         let name = line.name()?;
         if !line.eat(":") {
-            return self
-                .values
-                .get(name)
-                .copied()
-                .ok_or_else(|| line.error(&format!("{name} is not defined")));
+            return self.values.get(name).copied().ok_or_else(|| line.error(Problem::Undefined(name.into())));
         }
         let ty = line.ty()?;
         if name == "undef" {
             return Ok(self.function.undef(ty));
         }
-        let bits = constant(ty.scalar, name).ok_or_else(|| line.error(&format!("{name} is not a number")))?;
+        let bits = constant(ty.scalar, name).ok_or_else(|| line.error(Problem::NotANumber(name.into())))?;
         Ok(self.function.constant(ty, bits))
     }
 }

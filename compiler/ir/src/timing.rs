@@ -14,18 +14,18 @@ pub fn is_switched_on(variable: &str) -> bool {
 
 thread_local! {
     /// The steps that are running, outermost first.
-    static RUNNING: RefCell<Vec<Step>> = const { RefCell::new(Vec::new()) };
+    static RUNNING: RefCell<Vec<TimedPhase>> = const { RefCell::new(Vec::new()) };
 }
 
-struct Step {
+struct TimedPhase {
     name: String,
     spent: Duration,
-    parts: Vec<Step>,
+    parts: Vec<TimedPhase>,
 }
 
-impl Step {
+impl TimedPhase {
     /// A part that runs several times is listed once.
-    fn add(&mut self, part: Step) {
+    fn add(&mut self, part: TimedPhase) {
         match self.parts.iter_mut().find(|known| known.name == part.name) {
             Some(known) => {
                 known.spent += part.spent;
@@ -50,7 +50,7 @@ impl Drop for Stopwatch {
         let _ = RUNNING.try_with(|running| {
             let mut running = running.borrow_mut();
             let Some(step) = running.pop() else { return };
-            let step = Step { spent: self.0.elapsed(), ..step };
+            let step = TimedPhase { spent: self.0.elapsed(), ..step };
             match running.last_mut() {
                 Some(outer) => outer.add(step),
                 None => drop(std::io::stderr().write_all(step.report(0).as_bytes())),
@@ -66,7 +66,7 @@ pub fn time<T>(name: &str, step: impl FnOnce() -> T) -> T {
 }
 
 fn start(name: &str) -> Stopwatch {
-    let step = Step { name: name.to_owned(), spent: Duration::ZERO, parts: Vec::new() };
+    let step = TimedPhase { name: name.to_owned(), spent: Duration::ZERO, parts: Vec::new() };
     let _ = RUNNING.try_with(|running| running.borrow_mut().push(step));
     Stopwatch(Instant::now())
 }

@@ -51,7 +51,7 @@ impl<'a> Annotations<'a> {
         let all = self.decorations.entry(target).or_default();
         all.extend(added);
         if all.len() > MOST_DECORATIONS {
-            return Err(format!("%{target} has more than {MOST_DECORATIONS} decorations"));
+            return Err(problem!("%{target} has more than {MOST_DECORATIONS} decorations"));
         }
         Ok(())
     }

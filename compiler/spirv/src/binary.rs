@@ -1,6 +1,6 @@
 //! The physical layout of a module: a header, and then instructions made of words.
 
-use crate::Result;
+use crate::{Error, Result};
 use spirv::Op;
 
 /// Modules of SPIR-V 1.0 up to this minor version are accepted.
@@ -18,14 +18,14 @@ impl Binary {
             words.iter_mut().for_each(|word| *word = word.swap_bytes());
         }
         if words.first() != Some(&spirv::MAGIC_NUMBER) {
-            return Err("the module does not start with SPIR-V's magic number".into());
+            return Err(problem!("the module does not start with SPIR-V's magic number"));
         }
         if words.len() <= HEADER_WORDS || !rest.is_empty() {
-            return Err(format!("the module is cut short: it has {} bytes", bytes.len()));
+            return Err(problem!("the module is cut short: it has {} bytes", bytes.len()));
         }
         match words[1].to_be_bytes() {
             [0, 1, minor, 0] if u32::from(minor) <= NEWEST_MINOR_VERSION => Ok(Self(words)),
-            [_, major, minor, _] => Err(format!(
+            [_, major, minor, _] => Err(problem!(
                 "SPIR-V {major}.{minor} is not supported; the newest is 1.{NEWEST_MINOR_VERSION}"
             )),
         }
@@ -36,11 +36,11 @@ impl Binary {
         while let Some(&first) = self.0.get(position) {
             let (length, opcode) = ((first >> 16) as usize, first & 0xffff);
             let op = Op::from_u32(opcode)
-                .ok_or_else(|| format!("opcode {opcode} at byte {:#x} is unknown", position * 4))?;
+                .ok_or_else(|| problem!("opcode {opcode} at byte {:#x} is unknown", position * 4))?;
             let operands = self.0.get(position + 1..position + length);
             let instruction = Instruction { op, position, operands: Words(operands.unwrap_or_default()) };
             if operands.is_none() {
-                return Err(instruction.blame(&format!("a length of {length} words does not fit the module")));
+                return Err(instruction.blame(problem!("a length of {length} words does not fit the module")));
             }
             instructions.push(instruction);
             position += length;
@@ -58,14 +58,13 @@ pub struct Instruction<'a> {
 }
 
 impl<'a> Instruction<'a> {
-    /// The offset is the one that `spirv-dis --offsets` shows.
-    pub fn blame(&self, problem: &str) -> String {
-        format!("Op{:?} at byte {:#x}: {problem}", self.op, self.position * 4)
+    pub fn blame(&self, error: Error) -> Error {
+        Error { instruction: Some((self.op, self.position * 4)), problem: error.to_string() }
     }
 
     /// Runs `reader` on the operands, and blames this instruction for its error.
     pub fn read<T>(&self, reader: impl FnOnce(Words<'a>) -> Result<T>) -> Result<T> {
-        reader(self.operands).map_err(|problem| self.blame(&problem))
+        reader(self.operands).map_err(|problem| self.blame(problem))
     }
 }
 
@@ -78,7 +77,7 @@ impl<'a> Words<'a> {
     }
 
     pub fn at(self, index: usize) -> Result<u32> {
-        self.get(index).ok_or_else(|| "it has too few operands".into())
+        self.get(index).ok_or_else(|| problem!("it has too few operands"))
     }
 
     pub fn skip(self, count: usize) -> Self {
@@ -89,7 +88,7 @@ impl<'a> Words<'a> {
     pub fn choice<T>(self, index: usize, decode: fn(u32) -> Option<T>) -> Result<T> {
         let word = self.at(index)?;
         let kind = || std::any::type_name::<T>().rsplit(':').next().unwrap_or_default();
-        decode(word).ok_or_else(|| format!("{word} is no known {}", kind()))
+        decode(word).ok_or_else(|| problem!("{word} is no known {}", kind()))
     }
 
     /// The leading literal, of one word or for 64 bits of two.
@@ -102,7 +101,7 @@ impl<'a> Words<'a> {
         let bytes: Vec<u8> =
             self.0.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0).collect();
         if bytes.len() == self.0.len() * 4 {
-            return Err("a string has no end".into());
+            return Err(problem!("a string has no end"));
         }
         Ok((String::from_utf8_lossy(&bytes).into_owned(), self.skip(bytes.len() / 4 + 1)))
     }

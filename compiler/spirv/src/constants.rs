@@ -114,7 +114,7 @@ impl Unit<'_> {
     pub fn constant(&self, id: Id) -> Result<Rc<Constant>> {
         match self.item(id)? {
             Item::Constant(constant) => Ok(constant.clone()),
-            _ => Err(format!("%{id} is not a constant")),
+            _ => Err(problem!("%{id} is not a constant")),
         }
     }
 
@@ -123,7 +123,7 @@ impl Unit<'_> {
         if constant.ty.matches(ty) {
             Ok(constant)
         } else {
-            Err(format!("%{id} is '{}', not '{ty}'", constant.ty))
+            Err(problem!("%{id} is '{}', not '{ty}'", constant.ty))
         }
     }
 
@@ -133,14 +133,14 @@ impl Unit<'_> {
             Type::Number(number, 1) if !number.is_float() => {
                 Ok(constant.scalars().map(|(_, known)| known.bits).sum())
             }
-            _ => Err(format!("%{id} is not an integer")),
+            _ => Err(problem!("%{id} is not an integer")),
         }
     }
 
     fn spend(&mut self, bytes: u64) -> Result<()> {
         self.constant_bytes += bytes;
         if self.constant_bytes > MOST_CONSTANT_BYTES {
-            return Err(format!("the module's constants take more than {MOST_CONSTANT_BYTES} bytes"));
+            return Err(problem!("the module's constants take more than {MOST_CONSTANT_BYTES} bytes"));
         }
         Ok(())
     }
@@ -168,14 +168,14 @@ impl Unit<'_> {
             }
             (Op::ConstantComposite | Op::SpecConstantComposite, _) => self.composite(ty, x)?,
             (Op::SpecConstantOp, _) => self.computed(ty, id, x.choice(0, Op::from_u32)?, x.skip(1))?,
-            _ => return Err(format!("it cannot make a constant of type '{ty}'")),
+            _ => return Err(problem!("it cannot make a constant of type '{ty}'")),
         };
         self.define(id, Item::Constant(Rc::new(constant)))
     }
 
     fn composite(&mut self, ty: Type, members: Words) -> Result<Constant> {
         if members.0.len() as u64 != ty.member_count() {
-            return Err(format!("'{ty}' has {} members, not {}", ty.member_count(), members.0.len()));
+            return Err(problem!("'{ty}' has {} members, not {}", ty.member_count(), members.0.len()));
         }
         let mut whole = Constant { is_undefined: true, ..Constant::zero(ty) };
         for (&member, index) in members.0.iter().zip(0..) {
@@ -214,14 +214,14 @@ impl Unit<'_> {
                 let holds = self.constant_of(x.at(0)?, &BOOL)?.bytes.first() == Some(&1);
                 Constant::clone(&*self.constant(x.at(if holds { 1 } else { 2 })?)?)
             }
-            _ if ty.is_aggregate() => return Err(format!("Op{op:?} cannot make a constant '{ty}'")),
+            _ if ty.is_aggregate() => return Err(problem!("Op{op:?} cannot make a constant '{ty}'")),
             _ => Constant::of_scalars(ty.clone(), &evaluate(self, op, &ty, id, x)?),
         };
         self.spend(constant.bytes.len() as u64)?;
         if constant.ty.matches(&ty) {
             Ok(Constant { ty, ..constant })
         } else {
-            Err(format!("it gives '{}', not '{ty}'", constant.ty))
+            Err(problem!("it gives '{}', not '{ty}'", constant.ty))
         }
     }
 
@@ -234,7 +234,7 @@ impl Unit<'_> {
             },
         };
         if asked > LARGEST_ALIGNMENT || asked.count_ones() > 1 {
-            return Err(format!("the alignment {asked} is not a power of two up to {LARGEST_ALIGNMENT}"));
+            return Err(problem!("the alignment {asked} is not a power of two up to {LARGEST_ALIGNMENT}"));
         }
         Ok(ty.align().max(asked as u32))
     }
@@ -270,11 +270,11 @@ impl Unit<'_> {
             return self.define(id, Item::BuiltIn(Words(&[number]).choice(0, BuiltIn::from_u32)?, pointer));
         }
         if matches!(space, Space::Private | Space::Generic) {
-            return Err(format!("a variable at module scope cannot be in the {space:?} space"));
+            return Err(problem!("a variable at module scope cannot be in the {space:?} space"));
         }
         let initial = x.get(3).map(|initial| self.constant_of(initial, &ty)).transpose()?;
         if space == Space::Local && initial.as_ref().is_some_and(|initial| !initial.is_undefined) {
-            return Err("a variable in local memory cannot have an initialiser".into());
+            return Err(problem!("a variable in local memory cannot have an initialiser"));
         }
         let (symbol, align) = (self.annotations.symbol(id)?, self.alignment(id, &ty)?);
         let base = Some(self.add_global(

@@ -24,13 +24,13 @@ pub fn declare(unit: &mut Unit, instructions: &[Instruction], options: &Options)
             let (model, name) = (x.choice(0, ExecutionModel::from_u32)?, x.skip(2).string()?.0);
             let definition = unit.definition(x.at(1)?)?;
             if model != ExecutionModel::Kernel {
-                return Err(format!("'{name}' is a {model:?} shader, not a kernel"));
+                return Err(problem!("'{name}' is a {model:?} shader, not a kernel"));
             }
             if definition.body.is_empty() || !matches!(definition.signature.result, Type::Void) {
-                return Err(format!("kernel '{name}' must have a body and return nothing"));
+                return Err(problem!("kernel '{name}' must have a body and return nothing"));
             }
             if !names.insert(name.clone()) {
-                return Err(format!("there are two kernels named '{name}'"));
+                return Err(problem!("there are two kernels named '{name}'"));
             }
             let params = definition.params.iter().zip(&definition.signature.params);
             let mut params = params.map(|(&id, ty)| param(unit, id, ty)).collect::<Result<Vec<_>>>()?;
@@ -68,16 +68,16 @@ fn group_size(unit: &Unit, x: Words) -> Result<Option<(Id, [u32; 3])>> {
                 u32::try_from(size)
                     .ok()
                     .filter(|&size| size > 0)
-                    .ok_or_else(|| format!("{size} is not a group size"))
+                    .ok_or_else(|| problem!("{size} is not a group size"))
             };
             Ok(Some((x.at(0)?, [size(2)?, size(3)?, size(4)?])))
         }
         SubgroupSize if x.at(2)? != SUB_GROUP_SIZE.into() => {
-            Err(format!("the sub-group size is {SUB_GROUP_SIZE}, not {}", x.at(2)?))
+            Err(problem!("the sub-group size is {SUB_GROUP_SIZE}, not {}", x.at(2)?))
         }
         SubgroupSize | SubgroupsPerWorkgroup | SubgroupsPerWorkgroupId => Ok(None),
         LocalSizeHint | LocalSizeHintId | VecTypeHint | ContractionOff => Ok(None),
-        mode => Err(format!("the execution mode {mode:?} is not supported")),
+        mode => Err(problem!("the execution mode {mode:?} is not supported")),
     }
 }
 
@@ -92,7 +92,7 @@ fn param(unit: &Unit, id: Id, ty: &Type) -> Result<Param> {
         Type::Pointer(space, _) if space != Space::Private => ParamKind::Pointer(space),
         Type::Image(shape, access) => ParamKind::Image(shape, access),
         Type::Sampler => ParamKind::Sampler,
-        _ => return Err(format!("parameter %{id} of a kernel cannot be '{ty}'")),
+        _ => return Err(problem!("parameter %{id} of a kernel cannot be '{ty}'")),
     };
     let (stored, notes) = (copied.as_ref().unwrap_or(ty), &unit.annotations);
     let is_pointer = matches!(kind, ParamKind::Pointer(_));
@@ -100,7 +100,7 @@ fn param(unit: &Unit, id: Id, ty: &Type) -> Result<Param> {
         name: notes.name(id).unwrap_or_default().to_owned(),
         type_name: if is_pointer { format!("{}*", unit.pointee(ty)?.1) } else { stored.to_string() },
         kind,
-        size: u32::try_from(stored.size()).map_err(|_| format!("parameter %{id} is too large"))?,
+        size: u32::try_from(stored.size()).map_err(|_| problem!("parameter %{id} is too large"))?,
         align: stored.align(),
         is_const: kind == ParamKind::Pointer(Space::Constant)
             || is_pointer && notes.has_attribute(id, Attribute::NoWrite),

@@ -5,6 +5,9 @@
 
 #![forbid(unsafe_code)]
 
+#[macro_use]
+mod error;
+
 mod annotations;
 mod binary;
 mod body;
@@ -16,6 +19,7 @@ mod types;
 mod unit;
 
 pub use binary::NEWEST_MINOR_VERSION;
+pub use error::Error;
 pub use support::{Support, support};
 
 use annotations::Annotations;
@@ -26,8 +30,7 @@ use gantry_ir::Module;
 use rustc_hash::FxHashMap;
 use spirv::{Decoration, Op};
 
-/// An error is a sentence. Once it leaves the crate, it names the instruction at fault.
-type Result<T> = std::result::Result<T, String>;
+type Result<T> = std::result::Result<T, Error>;
 
 type Id = u32;
 

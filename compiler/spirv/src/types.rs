@@ -119,7 +119,7 @@ impl Type {
     /// The type and offset of a member.
     pub fn member(&self, index: u64) -> Result<(Self, u64)> {
         if index >= self.member_count() {
-            return Err(format!("'{self}' has no member {index}"));
+            return Err(problem!("'{self}' has no member {index}"));
         }
         if let Self::Aggregate(aggregate) = self
             && let Members::Struct(members) = &aggregate.members
@@ -199,14 +199,14 @@ pub fn space_of(class: StorageClass) -> Result<Space> {
         StorageClass::UniformConstant => Ok(Space::Constant),
         StorageClass::Workgroup => Ok(Space::Local),
         StorageClass::Generic => Ok(Space::Generic),
-        _ => Err(format!("the storage class {class:?} is not supported")),
+        _ => Err(problem!("the storage class {class:?} is not supported")),
     }
 }
 
 fn image(x: Words) -> Result<Type> {
     let (dim, is_depth, is_array) = (x.choice(2, Dim::from_u32)?, x.at(3)? == 1, x.at(4)? != 0);
     let shape = match (dim, is_depth, is_array) {
-        _ if x.at(5)? != 0 => return Err("multi-sampled images are not supported".into()),
+        _ if x.at(5)? != 0 => return Err(problem!("multi-sampled images are not supported")),
         (Dim::Dim1D, false, false) => ImageShape::Image1d,
         (Dim::Dim1D, false, true) => ImageShape::Image1dArray,
         (Dim::DimBuffer, false, false) => ImageShape::Image1dBuffer,
@@ -215,7 +215,7 @@ fn image(x: Words) -> Result<Type> {
         (Dim::Dim2D, true, false) => ImageShape::Image2dDepth,
         (Dim::Dim2D, true, true) => ImageShape::Image2dArrayDepth,
         (Dim::Dim3D, false, false) => ImageShape::Image3d,
-        _ => return Err("OpenCL has no image of this shape".into()),
+        _ => return Err(problem!("OpenCL has no image of this shape")),
     };
     let access = match x.get(8).and_then(AccessQualifier::from_u32) {
         Some(AccessQualifier::WriteOnly) => ImageAccess::WriteOnly,
@@ -227,10 +227,10 @@ fn image(x: Words) -> Result<Type> {
 
 fn aggregate(members: Members, end: u64, align: u32, depth: u32, scalars: u64) -> Result<Type> {
     if end > LARGEST_TYPE {
-        return Err(format!("the type is larger than {LARGEST_TYPE} bytes"));
+        return Err(problem!("the type is larger than {LARGEST_TYPE} bytes"));
     }
     if depth >= DEEPEST_TYPE {
-        return Err(format!("types nest more than {DEEPEST_TYPE} deep"));
+        return Err(problem!("types nest more than {DEEPEST_TYPE} deep"));
     }
     let size = end.next_multiple_of(align.into());
     Ok(Type::Aggregate(Rc::new(Aggregate { members, size, align, depth: depth + 1, scalars })))
@@ -261,11 +261,11 @@ impl Unit<'_> {
                 };
                 let number =
                     Number::ALL[1..].iter().copied().find(fits).filter(|_| !is_float || x.get(2).is_none());
-                Type::Number(number.ok_or_else(|| format!("OpenCL has no such type of {bits} bits"))?, 1)
+                Type::Number(number.ok_or_else(|| problem!("OpenCL has no such type of {bits} bits"))?, 1)
             }
             Op::TypeVector => match (self.ty(x.at(1)?)?, x.at(2)?) {
                 (Type::Number(number, 1), width @ (2 | 3 | 4 | 8 | 16)) => Type::Number(number, width as u8),
-                (element, width) => return Err(format!("OpenCL has no vector of {width} '{element}'")),
+                (element, width) => return Err(problem!("OpenCL has no vector of {width} '{element}'")),
             },
             Op::TypeArray => {
                 let (element, length) = (self.sized_type(x.at(1)?)?, self.integer_constant(x.at(2)?)?);
@@ -296,12 +296,12 @@ impl Unit<'_> {
             Op::TypeImage => image(x)?,
             Op::TypeSampledImage => match self.ty(x.at(1)?)? {
                 Type::Image(shape, access) => Type::SampledImage(shape, access),
-                other => return Err(format!("'{other}' is not an image")),
+                other => return Err(problem!("'{other}' is not an image")),
             },
             Op::TypeSampler => Type::Sampler,
             Op::TypeEvent => Type::Event,
             Op::TypeOpaque => Type::Opaque,
-            _ => return Err("this type is not supported".into()),
+            _ => return Err(problem!("this type is not supported")),
         };
         self.define(id, Item::Type(ty))
     }
@@ -309,22 +309,22 @@ impl Unit<'_> {
     pub fn ty(&self, id: Id) -> Result<Type> {
         match self.item(id)? {
             Item::Type(ty) => Ok(ty.clone()),
-            _ => Err(format!("%{id} is not a type")),
+            _ => Err(problem!("%{id} is not a type")),
         }
     }
 
     /// A type that has values.
     pub fn sized_type(&self, id: Id) -> Result<Type> {
         match self.ty(id)? {
-            Type::Void | Type::Opaque => Err(format!("type %{id} has no values")),
+            Type::Void | Type::Opaque => Err(problem!("type %{id} has no values")),
             ty => Ok(ty),
         }
     }
 
     pub fn pointee(&self, pointer: &Type) -> Result<(Space, Type)> {
-        let &Type::Pointer(space, id) = pointer else { return Err(format!("'{pointer}' is not a pointer")) };
+        let &Type::Pointer(space, id) = pointer else { return Err(problem!("'{pointer}' is not a pointer")) };
         let pointee =
-            self.pointees.get(&id).ok_or_else(|| format!("pointer type %{id} is never completed"))?;
+            self.pointees.get(&id).ok_or_else(|| problem!("pointer type %{id} is never completed"))?;
         Ok((space, self.ty(*pointee)?))
     }
 }

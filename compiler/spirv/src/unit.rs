@@ -88,7 +88,7 @@ pub fn translate<'a>(
         pending: Vec::new(),
     };
     if !instructions.iter().any(|instruction| instruction.op == Op::MemoryModel) {
-        return Err("the module has no OpMemoryModel".into());
+        return Err(problem!("the module has no OpMemoryModel"));
     }
     for definition in unit.declare_all(instructions)? {
         let linkage = definition.header.read(|_| unit.annotations.symbol(definition.id))?.1;
@@ -115,11 +115,11 @@ pub fn is_passive(op: Op) -> bool {
 
 impl<'a> Unit<'a> {
     pub fn item(&self, id: Id) -> Result<&Item<'a>> {
-        self.items.get(&id).ok_or_else(|| format!("%{id} is not defined before its use"))
+        self.items.get(&id).ok_or_else(|| problem!("%{id} is not defined before its use"))
     }
 
     pub fn define(&mut self, id: Id, item: Item<'a>) -> Result<()> {
-        self.items.insert(id, item).map_or(Ok(()), |_| Err(format!("%{id} is defined twice")))
+        self.items.insert(id, item).map_or(Ok(()), |_| Err(problem!("%{id} is defined twice")))
     }
 
     fn declare_all(&mut self, mut rest: &'a [Instruction<'a>]) -> Result<Vec<Rc<Definition<'a>>>> {
@@ -130,7 +130,7 @@ impl<'a> Unit<'a> {
                 continue;
             }
             let length = rest.iter().position(|inner| inner.op == Op::FunctionEnd);
-            let length = length.ok_or_else(|| instruction.blame("it has no OpFunctionEnd"))?;
+            let length = length.ok_or_else(|| instruction.blame(problem!("it has no OpFunctionEnd")))?;
             definitions.push(instruction.read(|_| self.declare_function(*instruction, &rest[..length]))?);
             rest = &rest[length + 1..];
         }
@@ -139,7 +139,7 @@ impl<'a> Unit<'a> {
 
     fn declare(&mut self, op: Op, x: Words) -> Result<()> {
         let refuse_unless = |accepted: bool, what: String| {
-            if accepted { Ok(()) } else { Err(format!("{what} is not supported")) }
+            if accepted { Ok(()) } else { Err(problem!("{what} is not supported")) }
         };
         match op {
             Op::Capability => {
@@ -163,7 +163,7 @@ impl<'a> Unit<'a> {
                 match (x.choice(0, AddressingModel::from_u32)?, x.choice(1, MemoryModel::from_u32)?) {
                     (AddressingModel::Physical64, MemoryModel::OpenCL) => Ok(()),
                     (addressing, memory) => {
-                        Err(format!("the device needs Physical64 OpenCL, not {addressing:?} {memory:?}"))
+                        Err(problem!("the device needs Physical64 OpenCL, not {addressing:?} {memory:?}"))
                     }
                 }
             }
@@ -176,14 +176,14 @@ impl<'a> Unit<'a> {
             _ if is_passive(op) => Ok(()),
             _ if op.is_type() || op == Op::TypeForwardPointer => self.declare_type(op, x),
             _ if op.is_constant() || op == Op::Undef => self.declare_constant(op, x),
-            _ => Err("it is not supported at module scope".into()),
+            _ => Err(problem!("it is not supported at module scope")),
         }
     }
 
     pub fn is_descriptive(&self, set: Id) -> Result<bool> {
         match *self.item(set)? {
             Item::InstructionSet { is_descriptive } => Ok(is_descriptive),
-            _ => Err(format!("%{set} is not an instruction set")),
+            _ => Err(problem!("%{set} is not an instruction set")),
         }
     }
 
@@ -194,7 +194,7 @@ impl<'a> Unit<'a> {
     ) -> Result<Rc<Definition<'a>>> {
         let (id, type_id) = (header.operands.at(1)?, header.operands.at(3)?);
         let Item::Signature(signature) = self.item(type_id)? else {
-            return Err(format!("%{type_id} is not a function type"));
+            return Err(problem!("%{type_id} is not a function type"));
         };
         let (head, body) =
             inner.split_at(inner.iter().position(|inner| inner.op == Op::Label).unwrap_or(inner.len()));
@@ -202,7 +202,7 @@ impl<'a> Unit<'a> {
             head.iter().filter(|inner| inner.op == Op::FunctionParameter).map(|param| param.operands.at(1));
         let params = params.collect::<Result<Vec<Id>>>()?;
         if params.len() != signature.params.len() {
-            return Err(format!(
+            return Err(problem!(
                 "it has {} parameters, but its type has {}",
                 params.len(),
                 signature.params.len()
@@ -223,7 +223,7 @@ impl<'a> Unit<'a> {
     pub fn definition(&self, id: Id) -> Result<Rc<Definition<'a>>> {
         match self.item(id)? {
             Item::Function(definition) => Ok(definition.clone()),
-            _ => Err(format!("%{id} is not a function")),
+            _ => Err(problem!("%{id} is not a function")),
         }
     }
 
@@ -234,7 +234,7 @@ impl<'a> Unit<'a> {
         }
         let (name, linkage) = self.annotations.symbol(definition.id)?;
         if (linkage == Linkage::Import) != definition.body.is_empty() {
-            return Err(format!("function '{name}' needs either a body or Import linkage"));
+            return Err(problem!("function '{name}' needs either a body or Import linkage"));
         }
         let Signature { result, params } = &*definition.signature;
         let (hidden, results) =

@@ -92,7 +92,7 @@ pub struct Compiled {
 #[derive(Clone, Debug)]
 pub enum CompileError {
     /// A pass broke a rule of the IR, which the verifier names. Only debug builds check.
-    InvalidIr(String),
+    InvalidIr(gantry_ir::verify::Error),
     Backend(gantry_codegen::Error),
 }
 

@@ -205,11 +205,14 @@ impl Run {
     }
 
     /// Runs the kernel's work-group IR in the interpreter, where each buffer ends with its last byte.
-    pub fn interpreted_in_groups(&self, overrides: Overrides) -> Result<Buffers, String> {
+    pub fn interpreted_in_groups(
+        &self,
+        overrides: Overrides,
+    ) -> Result<Buffers, gantry_ir::interpret::Error> {
         let mut memory = Memory::default();
         let (arguments, buffers) = self.arguments(|value| memory.allocate(Space::Global, value.to_vec()));
         let stages = self.code.stages(&self.request(&arguments, &buffers, overrides)).unwrap();
-        verify::module_at(&stages.compiled.group, verify::Stage::WorkGroup)?;
+        verify::module_at(&stages.compiled.group, verify::Stage::WorkGroup).unwrap();
         let layout = GlobalLayout::new(self.code.module());
         let globals = memory.allocate(Space::Global, vec![0; layout.size as usize]);
         layout.initialise(self.code.module(), memory.bytes_mut(globals, layout.size as usize)?, globals);

@@ -125,11 +125,8 @@ fn adjacent_stores_are_rejoined_unless_loads_come_between() {
 /// Chains that are mostly alike, but in which a lane may differ, read its neighbour, or run ahead of the others.
 #[test]
 fn nearly_parallel_chains_keep_their_meaning() {
-    let mut state = 7_u32;
-    let mut below = |limit: u32| {
-        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-        (state >> 8) % limit
-    };
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut below = |limit: u32| random.u32(..limit);
     let mut packed_count = 0;
     for _ in 0..24 {
         let lanes = [1, 4, 4, 8][below(4) as usize];

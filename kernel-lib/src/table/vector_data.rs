@@ -18,13 +18,13 @@ pub const ROWS: &[Row] = &[
 ];
 
 /// Where a vector lies in memory.
-struct Place {
+struct StoredVector {
     start: Value,
     stored: Number,
     access: Access,
 }
 
-impl Place {
+impl StoredVector {
     /// From the last two arguments, an offset in vectors and a pointer.
     fn new(e: &mut Emitter, x: &[&[Value]]) -> Self {
         let pointer = x.len() - 1;
@@ -42,7 +42,7 @@ impl Place {
 }
 
 fn load(e: &mut Emitter, x: &[&[Value]]) -> Vec<Value> {
-    let (place, width) = (Place::new(e, x), usize::from(e.width));
+    let (place, width) = (StoredVector::new(e, x), usize::from(e.width));
     let load_one = |index| {
         let (address, access) = place.component(e, index);
         e.load(place.stored.scalar().into(), address, access)
@@ -52,7 +52,7 @@ fn load(e: &mut Emitter, x: &[&[Value]]) -> Vec<Value> {
 }
 
 fn store(e: &mut Emitter, x: &[&[Value]]) -> Vec<Value> {
-    let (place, rounding) = (Place::new(e, x), Rounding::from_suffix(e.name));
+    let (place, rounding) = (StoredVector::new(e, x), Rounding::from_suffix(e.name));
     let values: Vec<_> =
         x[0].iter().map(|&value| convert(e, value, e.element, place.stored, false, rounding)).collect();
     for (index, value) in values.into_iter().enumerate() {

@@ -31,8 +31,8 @@ pub enum Origin {
 
 impl Origin {
     pub fn spirv(module: &[u8]) -> Result<Self> {
-        let constants =
-            compiler::spirv_constants(module).map_err(|reason| Code::InvalidValue.because(reason))?;
+        let constants = compiler::spirv_constants(module)
+            .map_err(|reason| Code::InvalidValue.because(reason.to_string()))?;
         Ok(Self::Spirv(module.to_vec(), constants))
     }
 

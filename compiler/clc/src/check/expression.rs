@@ -33,7 +33,7 @@ impl Checker<'_> {
             Syntax::Number(text) => self.number(text, pos),
             Syntax::Character(text) => match literal::character(self.text(text)) {
                 Ok(value) => Ok(self.constant(Kind::INT, value as u64, pos)),
-                Err(message) => self.fail(pos, message),
+                Err(error) => self.fail(pos, error.to_string()),
             },
             Syntax::String(ref bytes) => Ok(self.string(bytes, pos)),
             Syntax::WideString(ref codes) => Ok(self.wide_string(codes, pos)),
@@ -128,7 +128,7 @@ impl Checker<'_> {
             if self.dialect.single_precision_constants { Number::Float } else { Number::Double };
         match literal::number(self.text(text), default_float) {
             Ok(literal) => Ok(self.constant(Kind::Number(literal.number), literal.bits, pos)),
-            Err(message) => self.fail(pos, message),
+            Err(error) => self.fail(pos, error.to_string()),
         }
     }
 

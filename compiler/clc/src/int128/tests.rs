@@ -13,13 +13,12 @@ fn join(parts: &[Folded]) -> u128 {
 
 /// Numbers of every length, many with the runs of ones and zeros that make a division correct its digits.
 fn samples() -> Vec<u128> {
-    let mut state = 1u128;
+    let mut random = fastrand::Rng::with_seed(1);
     let mut sample = |index: u32| {
         let mut digit = || {
-            state = state.wrapping_mul(0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645).wrapping_add(1);
             [0, 1, 1 << 31, u32::MAX - 1, u32::MAX]
-                .get((state >> 125) as usize)
-                .map_or((state >> 80) as u32, |&edge| edge)
+                .get(random.usize(..8))
+                .map_or(random.u32(..), |&edge| edge)
         };
         (0..4).fold(0, |high, _| high << 32 | u128::from(digit()))
             >> if index.is_multiple_of(2) { index % 128 } else { index / 2 % 4 * 32 }

@@ -250,7 +250,7 @@ impl Parser<'_> {
     /// The contents of one or more adjacent string literals.
     fn joined<T>(
         &mut self,
-        append: fn(&str, &mut Vec<T>) -> std::result::Result<(), String>,
+        append: fn(&str, &mut Vec<T>) -> std::result::Result<(), literal::LiteralError>,
     ) -> Result<Box<[T]>> {
         if self.peek().kind != Kind::String {
             return Err(self.expected("a string"));
@@ -259,7 +259,7 @@ impl Parser<'_> {
         while self.peek().kind == Kind::String {
             let token = self.advance();
             append(token.text(self.symbols), &mut units)
-                .map_err(|error| self.reporter.error(token.pos, error))?;
+                .map_err(|error| self.reporter.error(token.pos, error.to_string()))?;
             self.string_bytes += (token.text(self.symbols).len() * size_of::<T>()) as u64;
             if self.string_bytes > crate::limits::INITIAL_BYTES {
                 self.is_stopped = true;

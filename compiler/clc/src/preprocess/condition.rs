@@ -149,16 +149,21 @@ impl Evaluator<'_> {
             }
             Kind::Identifier => Ok(Integer::signed(text == "true")),
             Kind::Character => literal::character(text).map(Integer::signed),
-            Kind::Number => literal::number(text, Number::Double).and_then(|literal| {
-                let is_unsigned = text.contains(['u', 'U']) || literal.bits > i64::MAX as u64;
-                let integer =
-                    (!literal.number.is_float()).then_some(Integer { bits: literal.bits, is_unsigned });
-                integer.ok_or_else(|| "a condition of the preprocessor takes only integers".to_owned())
-            }),
+            Kind::Number => match literal::number(text, Number::Double) {
+                Ok(literal) if literal.number.is_float() => {
+                    return Err(self
+                        .reporter
+                        .error(token.pos, "a condition of the preprocessor takes only integers"));
+                }
+                literal => literal.map(|literal| {
+                    let is_unsigned = text.contains(['u', 'U']) || literal.bits > i64::MAX as u64;
+                    Integer { bits: literal.bits, is_unsigned }
+                }),
+            },
             _ => return Err(self.expected("a value")),
         };
         self.tokens = rest;
-        value.map_err(|message| self.reporter.error(token.pos, message))
+        value.map_err(|error| self.reporter.error(token.pos, error.to_string()))
     }
 }
 

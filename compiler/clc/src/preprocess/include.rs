@@ -10,7 +10,7 @@ use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Origin {
+pub enum HeaderOrigin {
     Embedded(usize),
     /// The canonical path, so that all spellings of a file are one file.
     Disk(PathBuf),
@@ -18,7 +18,7 @@ pub enum Origin {
 
 #[derive(Default)]
 pub struct Headers {
-    loaded: FxHashMap<Origin, usize>,
+    loaded: FxHashMap<HeaderOrigin, usize>,
     /// Files that said `#pragma once`.
     pub once: FxHashSet<usize>,
     pub read: Vec<PathBuf>,
@@ -84,14 +84,18 @@ impl Preprocessor<'_> {
 
     /// Looks among the embedded headers, beside the including file, in the `-I` folders, and last in the
     /// working directory. The including file's own folder comes last for `<name>`.
-    pub(super) fn find_header(&self, written: &str, skips_own_folder: bool) -> Option<(Origin, PathBuf)> {
+    pub(super) fn find_header(
+        &self,
+        written: &str,
+        skips_own_folder: bool,
+    ) -> Option<(HeaderOrigin, PathBuf)> {
         let name = PathBuf::from(written[1..written.len() - 1].replace('\\', "/"));
         let includer = Path::new(&*self.sources.files[self.file.index].name);
         let beside = includer.parent().filter(|folder| *folder != "").map(|folder| folder.join(&name));
         for wanted in beside.iter().chain([&name]).filter(|_| !skips_own_folder) {
             let is_wanted = |header: &crate::Header| simplified(Path::new(header.name)) == simplified(wanted);
             if let Some(index) = self.input.headers.iter().position(is_wanted) {
-                return Some((Origin::Embedded(index), self.input.headers[index].name.into()));
+                return Some((HeaderOrigin::Embedded(index), self.input.headers[index].name.into()));
             }
         }
         let folders = &self.input.options.include_folders;
@@ -105,14 +109,14 @@ impl Preprocessor<'_> {
             .chain([name.clone()])
             .chain(last)
             .find(|path| path.is_file())?;
-        Some((Origin::Disk(path.canonicalize().unwrap_or_else(|_| path.clone())), path))
+        Some((HeaderOrigin::Disk(path.canonicalize().unwrap_or_else(|_| path.clone())), path))
     }
 
-    fn load(&mut self, origin: Origin, path: &Path, pos: Pos) -> Result<usize> {
+    fn load(&mut self, origin: HeaderOrigin, path: &Path, pos: Pos) -> Result<usize> {
         let mut from_disk = Vec::new();
         let bytes = match &origin {
-            Origin::Embedded(index) => self.input.headers[*index].source,
-            Origin::Disk(canonical) => {
+            HeaderOrigin::Embedded(index) => self.input.headers[*index].source,
+            HeaderOrigin::Disk(canonical) => {
                 let read = |file: std::fs::File| {
                     file.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut from_disk)
                 };

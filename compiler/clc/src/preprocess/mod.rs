@@ -65,8 +65,8 @@ struct Preprocessor<'a> {
 
 /// Expands macros and includes. Warnings stay with the result, and reach the log through `compile`.
 pub fn preprocess(input: &Input) -> std::result::Result<Preprocessed, Vec<Diagnostic>> {
-    let dialect =
-        Dialect::new(input.options, &input.target).map_err(|error| vec![Diagnostic::error(error)])?;
+    let dialect = Dialect::new(input.options, &input.target)
+        .map_err(|error| vec![Diagnostic::error(error.to_string())])?;
     if input.source.len() > limits::FILE_BYTES {
         return Err(vec![Diagnostic::error(format!(
             "the source exceeds the limit of {} bytes",

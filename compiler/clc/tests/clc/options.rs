@@ -20,7 +20,7 @@ fn faulty_options_are_named() {
         ("-I \"a", "\""),
         ("-create-library", "-create"),
     ] {
-        assert!(Options::parse(text).unwrap_err().0.contains(named), "{text}");
+        assert!(Options::parse(text).unwrap_err().to_string().contains(named), "{text}");
     }
 }
 

@@ -32,8 +32,10 @@ pub fn compile(module: &Module, cpu: &Cpu) -> Result<Object> {
     let mut text = isa.text_section_builder(module.functions.len());
     let (mut imports, mut frames) = (Vec::new(), Vec::new());
     for function in module.functions.values() {
-        let failed =
-            |reason: &dyn std::fmt::Debug| Error(format!("cannot compile '{}': {reason:?}", function.name));
+        let failed = |reason: &dyn std::fmt::Debug| Error::Compile {
+            function: function.name.clone(),
+            reason: format!("{reason:?}"),
+        };
         let function = &*demote_long_lives(function);
         let support = Support::new(function, cpu);
         let legal = legalise(function, &|function, op, ty| support.has(function, op, ty));
@@ -100,7 +102,7 @@ fn target(cpu: &Cpu) -> Result<OwnedTargetIsa> {
         (Feature::Avx512, "has_avx512vl"),
         (Feature::Avx512, "has_avx512dq"),
     ];
-    let refused = |reason: &dyn std::fmt::Display| Error(format!("Cranelift refuses this CPU: {reason}"));
+    let refused = |reason: &dyn std::fmt::Display| Error::Cpu(reason.to_string());
     let mut shared = settings::builder();
     for (name, value) in SETTINGS {
         shared.set(name, value).map_err(|error| refused(&error))?;

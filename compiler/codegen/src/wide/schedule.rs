@@ -28,7 +28,7 @@ const RESERVED_REGISTERS: u32 = 4;
 type Indices = SmallVec<[u32; 3]>;
 
 /// An instruction of a run. Indices count within the run.
-struct Step {
+struct Node {
     value: Value,
     operands: Indices,
     /// With those after the run.
@@ -232,7 +232,7 @@ impl Scheduler<'_> {
         run.iter().filter_map(|&value| Some(depths[self.indices[value]? as usize])).collect()
     }
 
-    fn steps(&mut self, run: &[Value]) -> Vec<Step> {
+    fn steps(&mut self, run: &[Value]) -> Vec<Node> {
         self.number(run);
         let mut steps = Vec::with_capacity(run.len());
         for &value in run {
@@ -248,7 +248,7 @@ impl Scheduler<'_> {
                 }
             });
             let (registers, latency) = (self.registers(value), latency(&op) * TICKS_PER_CYCLE);
-            steps.push(Step { value, operands, uses: self.uses[value], registers, latency, inherited });
+            steps.push(Node { value, operands, uses: self.uses[value], registers, latency, inherited });
         }
         for &value in run {
             self.function.op(value).for_each_operand(|operand| self.touches[operand] = 0);
@@ -257,7 +257,7 @@ impl Scheduler<'_> {
     }
 }
 
-fn reorder(run: &mut [Value], steps: &[Step], order: Vec<u32>) {
+fn reorder(run: &mut [Value], steps: &[Node], order: Vec<u32>) {
     run.iter_mut().zip(order).for_each(|(place, index)| *place = steps[index as usize].value);
 }
 
@@ -268,12 +268,12 @@ struct Liveness {
 }
 
 impl Liveness {
-    fn new(steps: &[Step]) -> Self {
+    fn new(steps: &[Node]) -> Self {
         let registers = steps.iter().map(|step| step.inherited).sum();
         Self { remaining: steps.iter().map(|step| step.uses).collect(), registers }
     }
 
-    fn take(&mut self, steps: &[Step], index: u32) -> u32 {
+    fn take(&mut self, steps: &[Node], index: u32) -> u32 {
         self.registers += steps[index as usize].registers;
         self.registers -= steps[index as usize].inherited;
         for operand in steps[index as usize].operands.iter().map(|&operand| operand as usize) {
@@ -283,7 +283,7 @@ impl Liveness {
         self.registers
     }
 
-    fn growth(&self, steps: &[Step], index: u32) -> u32 {
+    fn growth(&self, steps: &[Node], index: u32) -> u32 {
         let step = &steps[index as usize];
         let freed = step.operands.iter().filter(|&&operand| self.remaining[operand as usize] == 1);
         let freed: u32 = freed.map(|&operand| steps[operand as usize].registers).sum();
@@ -292,7 +292,7 @@ impl Liveness {
 }
 
 /// A postorder from the instructions that nothing in the run uses, through the deepest operand first.
-fn on_demand(steps: &[Step], depths: &[u32]) -> Vec<u32> {
+fn on_demand(steps: &[Node], depths: &[u32]) -> Vec<u32> {
     let mut is_root = vec![true; steps.len()];
     steps.iter().flat_map(|step| &step.operands).for_each(|&operand| is_root[operand as usize] = false);
     let mut stack: Vec<u32> =
@@ -311,7 +311,7 @@ fn on_demand(steps: &[Step], depths: &[u32]) -> Vec<u32> {
     order
 }
 
-fn fill_stalls(steps: &[Step], limit: u32) -> Vec<u32> {
+fn fill_stalls(steps: &[Node], limit: u32) -> Vec<u32> {
     let mut in_order = Liveness::new(steps);
     let pressures: Vec<u32> = (0..steps.len() as u32).map(|index| in_order.take(steps, index)).collect();
     let mut users = vec![Indices::new(); steps.len()];

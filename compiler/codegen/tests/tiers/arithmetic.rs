@@ -1,6 +1,7 @@
 //! Lane-wise operations, with varying, uniform and constant operands.
 
 use crate::harness::*;
+use fastrand::Rng;
 use gantry_ir::{BinOp, CastOp, Cond, Op, Scalar, Type, UnOp, Value, eval};
 
 /// The bytes of the buffer that each operand and result has.
@@ -42,7 +43,7 @@ impl Case {
     }
 
     /// Adds the other forms that operands can take.
-    fn variants(self, random: &mut Random) -> Vec<Self> {
+    fn variants(self, random: &mut Rng) -> Vec<Self> {
         let mut cases = vec![self.clone()];
         let last = self.operands.len() - 1;
         if last > 0 {
@@ -102,14 +103,14 @@ impl Case {
     }
 
     /// Writes operands, and returns them lane by lane.
-    fn draw(&self, random: &mut Random, lanes: usize, room: &mut [u8]) -> Vec<Vec<u64>> {
+    fn draw(&self, random: &mut Rng, lanes: usize, room: &mut [u8]) -> Vec<Vec<u64>> {
         let mut by_lane = vec![Vec::new(); lanes];
         for (&(scalar, source), room) in self.operands.iter().zip(room.chunks_mut(ROOM)) {
             let values: Vec<u64> = match source {
                 Source::Constant(bits) => vec![bits; lanes],
                 Source::Uniform | Source::Lone => vec![random.value(scalar); lanes],
                 Source::Truncated => {
-                    (0..lanes).map(|_| random.value(scalar) | random.next() << scalar.bits()).collect()
+                    (0..lanes).map(|_| random.value(scalar) | random.u64(..) << scalar.bits()).collect()
                 }
                 Source::Varying => (0..lanes).map(|_| random.value(scalar)).collect(),
             };
@@ -121,7 +122,7 @@ impl Case {
 }
 
 fn check(cases: Vec<Case>) {
-    let mut random = Random(cases.len() as u64);
+    let mut random = Rng::with_seed(cases.len() as u64);
     for lanes in [1, 4, 8, 16, 32, 64] {
         let cases: Vec<Case> = cases.iter().flat_map(|case| case.clone().variants(&mut random)).collect();
         for batch in cases.chunks(8) {
@@ -130,7 +131,7 @@ fn check(cases: Vec<Case>) {
     }
 }
 
-fn check_batch(batch: &[Case], lanes: u8, random: &mut Random) {
+fn check_batch(batch: &[Case], lanes: u8, random: &mut Rng) {
     let mut kernel = Kernel::new();
     batch.iter().enumerate().for_each(|(index, case)| case.emit(&mut kernel, lanes, index * 4 * ROOM));
     let module = kernel.finish();

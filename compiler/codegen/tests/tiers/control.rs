@@ -1,6 +1,7 @@
 //! Loops, calls and spills.
 
 use crate::harness::{Kernel, *};
+use fastrand::Rng;
 use gantry_ir::*;
 
 /// More values than registers rotate through a loop's parameters, across a call.
@@ -11,7 +12,7 @@ fn values_survive_loops_and_calls() {
     extern "C" fn weigh(a: u64, b: u64, c: u64, d: u64, e: u64, f: u64) -> u64 {
         a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f
     }
-    let mut random = Random(7);
+    let mut random = Rng::with_seed(7);
     for (lanes, scalar) in [1, 8, 16].into_iter().flat_map(|lanes| INTS.map(|scalar| (lanes, scalar))) {
         let (mut kernel, ty) = (Kernel::new(), Type::new(scalar, lanes));
         let mut initial: Vec<Value> = (0..CARRIED).map(|index| kernel.load(ty, 128 * index)).collect();
@@ -79,7 +80,7 @@ fn long_lives_go_to_the_stack() {
         let demoted = gantry_codegen::demote_long_lives(&module.functions[FuncId::new(0)]);
         assert!(demoted.slots.len() >= VALUES);
 
-        let input: Vec<u8> = Random(3).bytes(128 * VALUES).iter().map(|byte| byte & 0x81).collect();
+        let input: Vec<u8> = Rng::with_seed(3).bytes(128 * VALUES).iter().map(|byte| byte & 0x81).collect();
         for target in targets(lanes) {
             let mut buffer = [&input[..], &vec![0; 128 * VALUES]].concat();
             target.load(&module).run(&mut buffer, [0; 3]);

@@ -1,5 +1,6 @@
 //! Builds functions that work on one buffer, and runs them on each target.
 
+use fastrand::Rng;
 use gantry_codegen::{Cpu, Executable, Object, cranelift, legalise, wide};
 use gantry_ir::*;
 
@@ -166,49 +167,40 @@ pub fn read(bytes: &[u8], scalar: Scalar, count: u8) -> Vec<u64> {
     elements.map(|element| element.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte))).collect()
 }
 
-/// SplitMix64.
-pub struct Random(pub u64);
+pub trait Draw {
+    fn bytes(&mut self, count: usize) -> Vec<u8>;
+    fn value(&mut self, scalar: Scalar) -> u64;
+}
 
-impl Random {
-    pub fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
-    }
-
-    pub fn below(&mut self, limit: u64) -> u64 {
-        self.next() % limit
-    }
-
-    pub fn bytes(&mut self, count: usize) -> Vec<u8> {
-        (0..count).map(|_| self.next() as u8).collect()
+impl Draw for Rng {
+    fn bytes(&mut self, count: usize) -> Vec<u8> {
+        (0..count).map(|_| self.u8(..)).collect()
     }
 
     /// Mostly values at which expansions change course: next to powers of two, ties and special floats.
-    pub fn value(&mut self, scalar: Scalar) -> u64 {
-        let (bits, nudge) = (u64::from(scalar.bits()), self.below(3).wrapping_sub(1));
-        let sign = if self.below(2) == 0 { 1 } else { -1 };
-        scalar.truncate(match (scalar.is_float(), self.below(6)) {
-            (_, 0) => self.next(),
-            (false, 1) => (self.below(3) as i64 * sign) as u64,
-            (false, 2) => scalar.truncate(self.next()) >> self.below(bits),
+    fn value(&mut self, scalar: Scalar) -> u64 {
+        let (bits, nudge) = (u64::from(scalar.bits()), self.u64(..3).wrapping_sub(1));
+        let sign = if self.u64(..2) == 0 { 1 } else { -1 };
+        scalar.truncate(match (scalar.is_float(), self.u64(..6)) {
+            (_, 0) => self.u64(..),
+            (false, 1) => (self.u64(..3) as i64 * sign) as u64,
+            (false, 2) => scalar.truncate(self.u64(..)) >> self.u64(..bits),
             (false, 3) => {
-                let top = 1u64 << self.below(bits);
-                (top | top >> [24, 53][self.below(2) as usize]).wrapping_mul(sign as u64).wrapping_add(nudge)
+                let top = 1u64 << self.u64(..bits);
+                (top | top >> [24, 53][self.u64(..2) as usize]).wrapping_mul(sign as u64).wrapping_add(nudge)
             }
             (false, 4) => (1u64 << (bits - 1)).wrapping_add(nudge),
-            (false, _) => (1u64 << self.below(bits)).wrapping_mul(sign as u64).wrapping_add(nudge),
+            (false, _) => (1u64 << self.u64(..bits)).wrapping_mul(sign as u64).wrapping_add(nudge),
             (true, kind) => {
                 const SPECIAL: [f64; 8] = [0.0, 0.5, 1.0, 65504.0, 65520.0, 1e300, f64::INFINITY, f64::NAN];
                 let size = match kind {
-                    1 => SPECIAL[self.below(8) as usize],
-                    2 => 2f64.powi([-25, -24, -14, 23, 24, 31, 32, 52, 53, 63, 64][self.below(11) as usize]),
-                    3 => self.below(32) as f64 / 4.0,
-                    4 => self.below(4096) as f64 * 2f64.powi(self.below(40) as i32 - 32),
-                    _ => (self.next() >> self.below(64)) as f64 / 4.0,
+                    1 => SPECIAL[self.u64(..8) as usize],
+                    2 => 2f64.powi([-25, -24, -14, 23, 24, 31, 32, 52, 53, 63, 64][self.u64(..11) as usize]),
+                    3 => self.u64(..32) as f64 / 4.0,
+                    4 => self.u64(..4096) as f64 * 2f64.powi(self.u64(..40) as i32 - 32),
+                    _ => (self.u64(..) >> self.u64(..64)) as f64 / 4.0,
                 };
-                eval::from_double(scalar, size * sign as f64).wrapping_add(nudge.wrapping_mul(self.below(2)))
+                eval::from_double(scalar, size * sign as f64).wrapping_add(nudge.wrapping_mul(self.u64(..2)))
             }
         })
     }

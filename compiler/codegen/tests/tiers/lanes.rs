@@ -1,17 +1,18 @@
 //! Operations across lanes.
 
 use crate::harness::*;
+use fastrand::Rng;
 use gantry_ir::{Cond, Op, Scalar, Type};
 
 /// Masks with few, many, all and no lanes on.
-pub fn mask_patterns(random: &mut Random, lanes: u8) -> Vec<u64> {
+pub fn mask_patterns(random: &mut Rng, lanes: u8) -> Vec<u64> {
     let last = 1 << (lanes - 1);
-    vec![0, u64::MAX, 1, last, !1, !last, random.next(), random.next(), random.next() & random.next()]
+    vec![0, u64::MAX, 1, last, !1, !last, random.u64(..), random.u64(..), random.u64(..) & random.u64(..)]
 }
 
 #[test]
 fn masks_and_their_bits() {
-    let mut random = Random(1);
+    let mut random = Rng::with_seed(1);
     for lanes in VECTOR_LANES {
         let (mut kernel, ty) = (Kernel::new(), Type::new(Scalar::Bool, lanes));
         let mask = kernel.b.push(Op::MaskFromBits(kernel.words[0]), ty);
@@ -44,7 +45,7 @@ fn masks_and_their_bits() {
 
 #[test]
 fn rearrangements() {
-    let mut random = Random(2);
+    let mut random = Rng::with_seed(2);
     for (lanes, scalar) in VECTOR_LANES.into_iter().flat_map(|lanes| NUMBERS.map(|scalar| (lanes, scalar))) {
         let (mut kernel, ty, count) = (Kernel::new(), Type::new(scalar, lanes), usize::from(lanes));
         let buffer = random.bytes(512 * 16);

@@ -44,6 +44,6 @@ fn a_damaged_object_is_refused() {
         Object { code, imports, ..Object::default() },
     ];
     for object in objects {
-        assert!(Executable::load(&object, "damaged").unwrap_err().0.contains("is damaged"));
+        assert!(Executable::load(&object, "damaged").unwrap_err().to_string().contains("is damaged"));
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::harness::*;
 use crate::lanes::mask_patterns;
+use fastrand::Rng;
 use gantry_ir::{Access, AccessKind, AtomicOp, BinOp, Op, Scalar, Space, Type, eval};
 
 /// One page between two that fault.
@@ -45,7 +46,7 @@ fn exchange(memory: &mut [u8], scalar: Scalar, offsets: &[i64], mask: u64, value
 
 #[test]
 fn lanes_that_are_off_touch_nothing() {
-    let (mut random, mut page) = (Random(3), GuardedPage::new());
+    let (mut random, mut page) = (Rng::with_seed(3), GuardedPage::new());
     page.bytes().copy_from_slice(&random.bytes(GuardedPage::SIZE));
     for ty in vector_types() {
         let mut kernel = Kernel::new();
@@ -88,10 +89,10 @@ fn lanes_that_are_off_touch_nothing() {
 #[test]
 fn gathers_and_scatters() {
     const TABLE: usize = 2048;
-    let mut random = Random(4);
+    let mut random = Rng::with_seed(4);
     let forms = [(Scalar::I32, true), (Scalar::I32, false), (Scalar::I64, true), (Scalar::I64, false)];
     for (ty, (index_type, masked)) in vector_types().flat_map(|ty| forms.map(|form| (ty, form))) {
-        let (mut kernel, scale, access) = (Kernel::new(), 1 << random.below(4), MEMORY);
+        let (mut kernel, scale, access) = (Kernel::new(), 1 << random.u64(..4), MEMORY);
         let mask =
             masked.then(|| kernel.b.push(Op::MaskFromBits(kernel.words[0]), ty.with_scalar(Scalar::Bool)));
         let (base, value, index) =
@@ -106,7 +107,7 @@ fn gathers_and_scatters() {
             let code = target.load(&module);
             for mask in if masked { mask_patterns(&mut random, ty.lanes) } else { vec![u64::MAX] } {
                 let index =
-                    |lane| if mask >> lane & 1 == 1 { random.below(100) as i64 - 50 } else { -0x7000_0000 };
+                    |lane| if mask >> lane & 1 == 1 { random.u64(..100) as i64 - 50 } else { -0x7000_0000 };
                 let indices: Vec<i64> = (0..ty.lanes).map(index).collect();
                 let mut buffer = initial.clone();
                 write(
@@ -129,7 +130,7 @@ fn gathers_and_scatters() {
 
 #[test]
 fn every_kind_of_access_copies() {
-    let (mut random, mut page) = (Random(5), GuardedPage::new());
+    let (mut random, mut page) = (Rng::with_seed(5), GuardedPage::new());
     let scalars = [AccessKind::Volatile, AccessKind::Atomic].map(|kind| (1, kind));
     let vectors = [(4, AccessKind::Streaming), (16, AccessKind::Streaming), (8, AccessKind::Volatile)];
     for (lanes, kind) in scalars.into_iter().chain(vectors) {
@@ -169,7 +170,7 @@ fn atomics_give_the_old_value_and_leave_the_new() {
         (AtomicOp::SMin, BinOp::SMin),
         (AtomicOp::SMax, BinOp::SMax),
     ];
-    let mut random = Random(6);
+    let mut random = Rng::with_seed(6);
     for scalar in [Scalar::I32, Scalar::I64] {
         let (mut kernel, space, size) = (Kernel::new(), Space::Global, scalar.bytes() as usize);
         let [value, expected, _] = kernel.words.map(|word| kernel.b.resize(word, scalar, false));

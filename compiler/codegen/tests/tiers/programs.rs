@@ -4,6 +4,7 @@
 //! `GANTRY_SEEDS=FIRST..END` runs other seeds.
 
 use crate::harness::{Kernel, *};
+use fastrand::Rng;
 use gantry_ir::interpret::Interpreter;
 use gantry_ir::*;
 
@@ -16,7 +17,7 @@ const WHOLE: [Scalar; 4] = [Scalar::I32, Scalar::I64, Scalar::F32, Scalar::F64];
 
 struct Generator {
     kernel: Kernel,
-    random: Random,
+    random: Rng,
     lanes: u8,
     /// The values that dominate the current position.
     known: Vec<Value>,
@@ -26,11 +27,11 @@ struct Generator {
 
 impl Generator {
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.random.below(choices.len() as u64) as usize]
+        choices[self.random.u64(..choices.len() as u64) as usize]
     }
 
     fn one_in(&mut self, count: u64) -> bool {
-        self.random.below(count) == 0
+        self.random.u64(..count) == 0
     }
 
     fn any_type(&mut self) -> Type {
@@ -45,7 +46,7 @@ impl Generator {
     fn address(&mut self, depth: u32) -> Value {
         let base = if depth > 0 && self.one_in(2) {
             let index = self.value(Type::I64, depth - 1);
-            let (step, shift) = (self.random.below(4) as i64, self.random.below(5) as i64);
+            let (step, shift) = (self.random.u64(..4) as i64, self.random.u64(..5) as i64);
             let b = &mut self.kernel.b;
             let index = b.binary_imm(BinOp::And, index, 63);
             let index = b.binary_imm(BinOp::Add, index, step);
@@ -55,7 +56,7 @@ impl Generator {
             self.kernel.buffer
         };
         let unit = self.pick(&[1, 8, 64]);
-        self.kernel.b.offset(base, (self.random.below(WORKING_BYTES / unit) * unit) as i64)
+        self.kernel.b.offset(base, (self.random.u64(..WORKING_BYTES / unit) * unit) as i64)
     }
 
     fn mask(&mut self, ty: Type, depth: u32) -> Option<Value> {
@@ -83,7 +84,7 @@ impl Generator {
         for op in [BinOp::FGreater, BinOp::FLesser] {
             let limit = self.pick(&[0.0, 0.0, 255.0, 255.5, -1.0, 2147483648.0, f64::NAN]);
             let limit = self.kernel.b.float(self.kernel.b.ty(value), limit);
-            value = match self.random.below(3) {
+            value = match self.random.u64(..3) {
                 0 => self.kernel.b.binary(op, value, limit),
                 1 => self.kernel.b.binary(op, limit, value),
                 _ => value,
@@ -95,7 +96,7 @@ impl Generator {
     fn leaf(&mut self, ty: Type) -> Value {
         let known: Vec<Value> =
             self.known.iter().copied().filter(|&value| self.kernel.b.ty(value) == ty).collect();
-        match self.random.below(8) {
+        match self.random.u64(..8) {
             0..=4 if !known.is_empty() => self.pick(&known),
             0 | 5 => {
                 let bits = self.random.value(ty.scalar);
@@ -107,7 +108,7 @@ impl Generator {
                 self.push(Op::Splat(scalar), ty)
             }
             2 => {
-                let address = self.kernel.at(CONSTANTS + self.random.below(64) as usize);
+                let address = self.kernel.at(CONSTANTS + self.random.u64(..64) as usize);
                 self.kernel.b.load(ty, address, Access::plain(Space::Constant, 1))
             }
             _ => {
@@ -119,7 +120,7 @@ impl Generator {
 
     fn value(&mut self, ty: Type, depth: u32) -> Value {
         let Some(depth) = depth.checked_sub(1).filter(|_| !self.one_in(5)) else { return self.leaf(ty) };
-        let value = match self.random.below(12) {
+        let value = match self.random.u64(..12) {
             0 | 1 => self.selection(ty, depth),
             _ if ty.scalar == Scalar::Bool => self.boolean(ty, depth),
             2 => self.conversion(ty, depth),
@@ -145,7 +146,7 @@ impl Generator {
 
     fn boolean(&mut self, ty: Type, depth: u32) -> Value {
         use Cond::*;
-        let op = match self.random.below(8) {
+        let op = match self.random.u64(..8) {
             0 if depth > 0 => Op::Unary(UnOp::Not, self.value(ty, depth)),
             1..=3 if depth > 0 => Op::Binary(
                 self.pick(&[BinOp::And, BinOp::And, BinOp::Or, BinOp::Xor]),
@@ -180,7 +181,7 @@ impl Generator {
     fn integer(&mut self, ty: Type, depth: u32) -> Value {
         use {BinOp::*, UnOp::*};
         let a = self.value(ty, depth);
-        let op = match self.random.below(16) {
+        let op = match self.random.u64(..16) {
             0 => Op::Unary(self.pick(&[Neg, Abs, Clz, Ctz, Popcount]), a),
             1 => Op::Unary(Not, a),
             2 => Op::Binary(
@@ -207,7 +208,7 @@ impl Generator {
     fn float(&mut self, ty: Type, depth: u32) -> Value {
         use {BinOp::*, UnOp::*};
         let a = self.value(ty, depth);
-        let op = match self.random.below(4) {
+        let op = match self.random.u64(..4) {
             0 => Op::Unary(self.pick(&[FNeg, FNeg, FNeg, FAbs, Sqrt, Floor, Ceil, Nearest, RoundToZero]), a),
             1 => Op::Fma(a, self.value(ty, depth), self.value(ty, depth)),
             _ => {
@@ -244,7 +245,7 @@ impl Generator {
     fn movement(&mut self, ty: Type, depth: u32) -> Value {
         let (access, all_lanes) = (MEMORY, ty.with_lanes(self.lanes));
         let shuffles = ty.is_vector() && WHOLE.contains(&ty.scalar);
-        let op = match self.random.below(8) {
+        let op = match self.random.u64(..8) {
             0 if shuffles => {
                 Op::Zip { high: self.one_in(2), a: self.value(ty, depth), b: self.value(ty, depth) }
             }
@@ -261,7 +262,7 @@ impl Generator {
             6 if shuffles => {
                 let (base, index, scale) = self.indices(depth);
                 let run = (self.pick(&[16, 32, 64]) / ty.scalar.bytes() as u8).min(ty.lanes);
-                Op::GatherRows { base, index, scale, run, part: self.random.below(run.into()) as u8, access }
+                Op::GatherRows { base, index, scale, run, part: self.random.u8(..run), access }
             }
             4 if ty.is_vector() && ty.scalar == Scalar::I32 => Op::LaneIndex,
             5 if ty.is_vector() => Op::Splat(self.value(ty.with_lanes(1), depth)),
@@ -269,7 +270,7 @@ impl Generator {
                 Op::MaskBits(self.value(all_lanes.with_scalar(Scalar::Bool), depth))
             }
             1..=3 if ty != all_lanes => {
-                Op::ExtractLane(self.value(all_lanes, depth), self.random.below(self.lanes.into()) as u8)
+                Op::ExtractLane(self.value(all_lanes, depth), self.random.u8(..self.lanes))
             }
             _ => Op::Load { address: self.address(depth), mask: self.mask(ty, depth), access },
         };
@@ -345,9 +346,9 @@ impl Generator {
     }
 
     fn statements(&mut self, depth: u32) {
-        for _ in 0..=self.random.below(2 + 2 * u64::from(depth)) {
-            let types: Vec<Type> = (0..self.random.below(5)).map(|_| self.any_type()).collect();
-            match self.random.below(6) {
+        for _ in 0..=self.random.u64(..2 + 2 * u64::from(depth)) {
+            let types: Vec<Type> = (0..self.random.u64(..5)).map(|_| self.any_type()).collect();
+            match self.random.u64(..6) {
                 0 if depth > 0 => self.branch(&types, depth - 1),
                 1 if depth > 0 => self.repeat(&types, depth - 1),
                 2 => self.store(),
@@ -363,7 +364,7 @@ impl Generator {
 fn program(seed: u64, lanes: u8) -> Module {
     let mut generator = Generator {
         kernel: Kernel::new(),
-        random: Random(seed),
+        random: Rng::with_seed(seed),
         lanes,
         known: Vec::new(),
         scalars: Vec::new(),
@@ -394,10 +395,10 @@ fn random_programs_agree_with_the_interpreter() {
         let lanes = [1, 4, 8, 16, 32, 64, 16][seed as usize % 7];
         let module = program(seed, lanes);
         verify::module(&parse::module(&module.to_string()).unwrap()).unwrap();
-        let mut random = Random(seed);
+        let mut random = Rng::with_seed(seed);
         let mut initial = vec![0; BUFFER_BYTES];
         for chunk in initial[..2 * WORKING_BYTES as usize].chunks_mut(8) {
-            let scalar = WHOLE[random.below(4) as usize];
+            let scalar = WHOLE[random.u64(..4) as usize];
             write(
                 chunk,
                 scalar,

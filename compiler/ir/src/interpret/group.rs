@@ -2,7 +2,7 @@
 
 use super::memory::little_endian;
 use super::thread::{Stop, Thread};
-use super::{Interpreter, UNWRITTEN, ids, initial_bytes};
+use super::{Error, Interpreter, UNWRITTEN, ids, initial_bytes};
 use crate::{Kernel, LaunchHeader, ParamKind, Query, SUB_GROUP_SIZE, Scalar, Space, SubGroupOp, eval};
 
 const LANES: usize = SUB_GROUP_SIZE as usize;
@@ -44,10 +44,10 @@ impl<'a> Interpreter<'a> {
         kernel: &Kernel,
         range: &LaunchHeader,
         arguments: &[u8],
-    ) -> Result<(), String> {
+    ) -> Result<(), Error> {
         let (offsets, size) = kernel.argument_layout();
         if arguments.len() < size as usize {
-            return Err(format!("the argument block needs {size} bytes"));
+            return Err(Error::ShortArguments(size as usize));
         }
         let fields = kernel.params.iter().zip(offsets);
         let fields: Vec<_> = fields
@@ -62,7 +62,7 @@ impl<'a> Interpreter<'a> {
         range: &LaunchHeader,
         fields: &[(ParamKind, &[u8])],
         group_id: [u64; 3],
-    ) -> Result<(), String> {
+    ) -> Result<(), Error> {
         for (id, global) in self.module.globals.iter().filter(|(_, global)| global.space == Space::Local) {
             self.memory
                 .bytes_mut(self.addresses[id], global.size as usize)?
@@ -105,7 +105,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Runs the threads of one group to their end. Those that have returned no longer count at a barrier.
-    pub(super) fn run_together(&mut self, threads: &mut [Thread<'a>]) -> Result<(), String> {
+    pub(super) fn run_together(&mut self, threads: &mut [Thread<'a>]) -> Result<(), Error> {
         loop {
             threads.chunks_mut(LANES).try_for_each(|sub_group| self.run_sub_group(sub_group))?;
             let mut waiting: Vec<_> =
@@ -114,17 +114,14 @@ impl<'a> Interpreter<'a> {
             let calls =
                 |thread: &Thread<'a>| thread.frames.iter().map(|frame| frame.current()).collect::<Vec<_>>();
             if waiting.iter().any(|thread| calls(thread) != calls(first)) {
-                return Err(format!(
-                    "the work-items of group {:?} wait at different barriers",
-                    first.group_id
-                ));
+                return Err(Error::DivergentBarriers(first.group_id));
             }
             waiting.iter_mut().for_each(|thread| thread.resume(0));
         }
     }
 
     /// The threads that lag furthest behind are the active ones of the next exchange.
-    fn run_sub_group(&mut self, threads: &mut [Thread<'a>]) -> Result<(), String> {
+    fn run_sub_group(&mut self, threads: &mut [Thread<'a>]) -> Result<(), Error> {
         loop {
             threads.iter_mut().try_for_each(|thread| self.advance(thread))?;
             let progress = |thread: &Thread<'a>| {

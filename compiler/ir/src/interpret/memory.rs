@@ -1,5 +1,6 @@
 //! Memory as separate objects at invented addresses. Every access is checked against its object.
 
+use super::Error;
 use crate::Space;
 
 /// What memory holds before anything writes it, chosen to make a stray read show.
@@ -36,24 +37,22 @@ impl Memory {
         }
     }
 
-    fn find(&self, address: u64, length: usize) -> Result<(usize, std::ops::Range<usize>), String> {
+    fn find(&self, address: u64, length: usize) -> Result<(usize, std::ops::Range<usize>), Error> {
         let index = self.objects.partition_point(|object| object.start <= address).checked_sub(1);
-        let index = index.ok_or_else(|| format!("address {address:#x} is in no object"))?;
+        let index = index.ok_or(Error::NoObject(address))?;
         let Object { start, space, bytes } = &self.objects[index];
         let (offset, size) = ((address - start) as usize, bytes.len());
         if offset.saturating_add(length) > size {
-            return Err(format!(
-                "{length} bytes at offset {offset} lie outside a {space:?} object of {size}"
-            ));
+            return Err(Error::OutOfBounds { length, offset, space: *space, size });
         }
         Ok((index, offset..offset + length))
     }
 
-    pub fn bytes(&self, address: u64, length: usize) -> Result<&[u8], String> {
+    pub fn bytes(&self, address: u64, length: usize) -> Result<&[u8], Error> {
         self.find(address, length).map(|(index, range)| &self.objects[index].bytes[range])
     }
 
-    pub fn bytes_mut(&mut self, address: u64, length: usize) -> Result<&mut [u8], String> {
+    pub fn bytes_mut(&mut self, address: u64, length: usize) -> Result<&mut [u8], Error> {
         self.find(address, length).map(|(index, range)| &mut self.objects[index].bytes[range])
     }
 
@@ -62,7 +61,7 @@ impl Memory {
     }
 
     /// The bytes, if an access of this space may touch them.
-    fn access(&mut self, address: u64, length: u32, space: Space, writes: bool) -> Result<&mut [u8], String> {
+    fn access(&mut self, address: u64, length: u32, space: Space, writes: bool) -> Result<&mut [u8], Error> {
         let (index, range) = self.find(address, length as usize)?;
         let object = &mut self.objects[index];
         let allowed = match (space, object.space) {
@@ -72,16 +71,16 @@ impl Memory {
             (claimed, actual) => claimed == actual,
         };
         if !allowed {
-            return Err(format!("this {space:?} access may not touch a {:?} object", object.space));
+            return Err(Error::WrongSpace { access: space, object: object.space });
         }
         Ok(&mut object.bytes[range])
     }
 
-    pub(super) fn load(&mut self, address: u64, length: u32, space: Space) -> Result<u64, String> {
+    pub(super) fn load(&mut self, address: u64, length: u32, space: Space) -> Result<u64, Error> {
         self.access(address, length, space, false).map(|bytes| little_endian(bytes))
     }
 
-    pub(super) fn store(&mut self, address: u64, length: u32, space: Space, bits: u64) -> Result<(), String> {
+    pub(super) fn store(&mut self, address: u64, length: u32, space: Space, bits: u64) -> Result<(), Error> {
         let bytes = self.access(address, length, space, true)?;
         bytes.copy_from_slice(&bits.to_le_bytes()[..length as usize]);
         Ok(())

@@ -4,11 +4,13 @@
 //! that is each active lane of each vector, so reading past a buffer is an error even where a CPU would allow it.
 //! Requires: the module is verified, and whatever it calls is defined.
 
+mod error;
 mod group;
 mod memory;
 mod step;
 mod thread;
 
+pub use error::Error;
 pub use memory::{Memory, UNWRITTEN};
 
 use crate::{EntityRef, FuncId, Global, GlobalId, LaunchHeader, Module, SecondaryMap, Space};
@@ -80,7 +82,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Calls a function of either stage with scalar arguments, as the only work-item of a launch.
-    pub fn call(&mut self, function: FuncId, arguments: &[u64]) -> Result<Vec<u64>, String> {
+    pub fn call(&mut self, function: FuncId, arguments: &[u64]) -> Result<Vec<u64>, Error> {
         let range = LaunchHeader::for_range(&[1], &[1]);
         let mut thread = [Thread::new(&range, [0; 3], [0; 3])];
         self.enter(&mut thread[0], function, arguments)?;
@@ -91,7 +93,7 @@ impl<'a> Interpreter<'a> {
 
     /// Runs work-group IR for each tile. The header's addresses are those of `self.memory`, and the arena
     /// is made here.
-    pub fn run_work_groups(&mut self, header: &LaunchHeader) -> Result<(), String> {
+    pub fn run_work_groups(&mut self, header: &LaunchHeader) -> Result<(), Error> {
         let sizes = [
             header.global_offset,
             header.global_size,

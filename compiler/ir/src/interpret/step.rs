@@ -1,11 +1,11 @@
 //! The instructions that involve neither calls nor other work-items.
 
-use super::Interpreter;
 use super::thread::Frame;
+use super::{Error, Interpreter};
 use crate::{BinOp, EntityRef, Op, Scalar, Space, Value, eval};
 
 impl Interpreter<'_> {
-    pub(super) fn step(&mut self, frame: &mut Frame<'_>, inst: Value) -> Result<(), String> {
+    pub(super) fn step(&mut self, frame: &mut Frame<'_>, inst: Value) -> Result<(), Error> {
         let function = frame.function;
         let data = match *function.op(inst) {
             Op::Store { value, .. } | Op::Scatter { value, .. } => function.ty(value),
@@ -25,7 +25,7 @@ impl Interpreter<'_> {
         inst: Value,
         scalar: Scalar,
         lane: usize,
-    ) -> Result<u64, String> {
+    ) -> Result<u64, Error> {
         let function = frame.function;
         let get = |value| frame.get(value, lane);
         let scalar_of = |value| function.ty(value).scalar;
@@ -119,7 +119,7 @@ impl Interpreter<'_> {
             | Op::Query(_)
             | Op::Barrier
             | Op::SubGroup { .. } => {
-                return Err("it cannot stand here".to_owned());
+                return Err(Error::MisplacedOperation);
             }
         })
     }

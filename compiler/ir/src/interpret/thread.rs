@@ -1,6 +1,6 @@
 //! The calls and control flow of one work-item, or of one group in work-group IR.
 
-use super::{Interpreter, UNWRITTEN};
+use super::{Error, Interpreter, UNWRITTEN};
 use crate::cfg::{Cfg, Dominators};
 use crate::loops::{Loop, Loops};
 use crate::{
@@ -118,14 +118,13 @@ impl<'a> Interpreter<'a> {
         thread: &mut Thread<'a>,
         id: FuncId,
         arguments: &[u64],
-    ) -> Result<(), String> {
+    ) -> Result<(), Error> {
         let function = &self.module.functions[id];
         if function.linkage == Linkage::Import || function.params().len() != arguments.len() {
-            return Err(format!(
-                "no function {} of {} parameters is defined",
-                function.name,
-                arguments.len()
-            ));
+            return Err(Error::UndefinedFunction {
+                name: function.name.clone(),
+                parameters: arguments.len(),
+            });
         }
         let lanes = self.shapes[id.index()].get_or_insert_with(|| Shape::new(function)).lanes;
         let sizes = function.slots.values().map(|slot| slot.size as usize);
@@ -148,7 +147,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Runs until the thread returns or must wait for others.
-    pub(super) fn advance(&mut self, thread: &mut Thread<'a>) -> Result<(), String> {
+    pub(super) fn advance(&mut self, thread: &mut Thread<'a>) -> Result<(), Error> {
         while thread.stop == Stop::Running {
             let Some(frame) = thread.frames.last() else { break };
             let Some(inst) = frame.current() else {
@@ -165,10 +164,12 @@ impl<'a> Interpreter<'a> {
                 Op::Query(query) => thread.resume(thread.answer(query)),
                 Op::Call(callee, ref arguments) => self.enter(thread, callee, &frame.scalars(arguments))?,
                 _ => {
-                    let (depth, id) = (thread.frames.len() - 1, (thread.group_id, thread.local_id));
-                    self.step(&mut thread.frames[depth], inst).map_err(|problem| {
-                        let text = print::instruction(function, inst);
-                        format!("{}: `{text}`: {problem} (group and work-item {id:?})", function.name)
+                    let (depth, ids) = (thread.frames.len() - 1, (thread.group_id, thread.local_id));
+                    self.step(&mut thread.frames[depth], inst).map_err(|cause| Error::At {
+                        function: function.name.clone(),
+                        instruction: print::instruction(function, inst),
+                        ids,
+                        cause: cause.into(),
                     })?;
                     thread.frames[depth].next += 1;
                 }
@@ -177,8 +178,8 @@ impl<'a> Interpreter<'a> {
         Ok(())
     }
 
-    fn end_block(&mut self, thread: &mut Thread<'a>) -> Result<(), String> {
-        self.fuel = self.fuel.checked_sub(1).ok_or("the interpreter ran out of fuel")?;
+    fn end_block(&mut self, thread: &mut Thread<'a>) -> Result<(), Error> {
+        self.fuel = self.fuel.checked_sub(1).ok_or(Error::OutOfFuel)?;
         let Some(frame) = thread.frames.last_mut() else { return Ok(()) };
         let function = frame.function;
         let shape = self.shapes[frame.id.index()].get_or_insert_with(|| Shape::new(function));

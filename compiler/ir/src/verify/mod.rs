@@ -2,7 +2,10 @@
 //!
 //! An error names the function, the block and the instruction. Cost: near-linear.
 
+mod error;
 mod types;
+
+pub use error::{Error, Item, Position, Violation};
 
 use crate::cfg::{Cfg, Dominators};
 use crate::{
@@ -16,14 +19,18 @@ pub enum Stage {
     WorkGroup,
 }
 
-type Verdict = Result<(), String>;
+type Verdict = Result<(), Violation>;
 
-fn require(holds: bool, rule: &str) -> Verdict {
-    if holds { Ok(()) } else { Err(rule.to_owned()) }
+fn require(holds: bool, rule: &'static str) -> Verdict {
+    if holds { Ok(()) } else { Err(Violation::Rule(rule)) }
+}
+
+fn whole(item: Item, violation: Violation) -> Error {
+    Error { item, position: Position::Whole, violation }
 }
 
 /// Checks a module of either stage. One that has a vector or a work-group operation is of that stage.
-pub fn module(module: &Module) -> Verdict {
+pub fn module(module: &Module) -> Result<(), Error> {
     let is_wide = |function: &Function| {
         let mut placed = function.blocks.values().flat_map(|block| &block.insts);
         placed
@@ -32,30 +39,35 @@ pub fn module(module: &Module) -> Verdict {
     module_at(module, if module.functions.values().any(is_wide) { Stage::WorkGroup } else { Stage::WorkItem })
 }
 
-pub fn module_at(module: &Module, stage: Stage) -> Verdict {
+pub fn module_at(module: &Module, stage: Stage) -> Result<(), Error> {
     for function in module.functions.values() {
         check(function, Some((module, stage)))?;
     }
     for global in module.globals.values() {
-        check_global(module, global).map_err(|rule| format!("variable {}: {rule}", global.name))?;
+        check_global(module, global).map_err(|rule| whole(Item::Variable(global.name.clone()), rule))?;
     }
     for kernel in module.kernels.iter().filter(|_| stage == Stage::WorkItem) {
-        check_kernel(module, kernel).map_err(|rule| format!("kernel {}: {rule}", kernel.name))?;
+        check_kernel(module, kernel).map_err(|rule| whole(Item::Kernel(kernel.name.clone()), rule))?;
     }
     match crate::calls::find_cycle(module) {
-        Some(cycle) => Err(format!("function {}: calls form a cycle", module.functions[cycle[0].0].name)),
+        Some(cycle) => {
+            let item = Item::Function(module.functions[cycle[0].0].name.clone());
+            Err(whole(item, Violation::Rule("calls form a cycle")))
+        }
         None => Ok(()),
     }
 }
 
 /// Checks one function alone, leaving out its stage, its callees and its global variables.
-pub fn function(function: &Function) -> Verdict {
+pub fn function(function: &Function) -> Result<(), Error> {
     check(function, None)
 }
 
-fn check(function: &Function, context: Option<(&Module, Stage)>) -> Verdict {
-    let checked = check_references(function).and_then(|()| Checker::new(function, context)?.check_body());
-    checked.map_err(|problem| format!("function {}: {problem}", function.name))
+fn check(function: &Function, context: Option<(&Module, Stage)>) -> Result<(), Error> {
+    let item = || Item::Function(function.name.clone());
+    let checker = check_references(function).and_then(|()| Checker::new(function, context));
+    let checked = checker.map_err(|violation| whole(item(), violation))?.check_body();
+    checked.map_err(|(position, violation)| Error { item: item(), position, violation })
 }
 
 /// The stage to which an instruction is confined, if any.
@@ -83,7 +95,7 @@ fn check_references(function: &Function) -> Verdict {
     for (block, data) in &function.blocks {
         let known = data.params.iter().chain(&data.insts).all(|&value| function.values.is_valid(value));
         if !known || !function.successors(block).all(|next| function.blocks.is_valid(next)) {
-            return Err(format!("{block} names a value or block that does not exist"));
+            return Err(Violation::DanglingReference(block));
         }
     }
     require(function.slots.values().all(|slot| slot.align.is_power_of_two()), "a slot's alignment is odd")
@@ -100,7 +112,8 @@ fn check_global(module: &Module, global: &Global) -> Verdict {
 }
 
 fn check_kernel(module: &Module, kernel: &Kernel) -> Verdict {
-    let function = module.functions.get(kernel.function).ok_or("its function does not exist")?;
+    let function =
+        module.functions.get(kernel.function).ok_or(Violation::Rule("its function does not exist"))?;
     let expected = kernel.params.iter().flat_map(|param| param.kind.types());
     require(types_of(function, function.params()).eq(expected), "its function has other parameters")?;
     require(function.results.is_empty(), "its function returns a value")
@@ -121,7 +134,9 @@ struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    fn new(function: &'a Function, context: Option<(&'a Module, Stage)>) -> Result<Self, String> {
+    fn new(function: &'a Function, context: Option<(&'a Module, Stage)>) -> Result<Self, Violation> {
+        let is_empty = function.blocks[Block::ENTRY].insts.is_empty();
+        require(function.linkage != Linkage::Import || is_empty, "an import has a body")?;
         let cfg = Cfg::new(function);
         require(cfg.predecessors[Block::ENTRY].is_empty(), "something jumps to the entry")?;
         let mut homes = SecondaryMap::<Value, Option<Block>>::with_capacity(function.values.len());
@@ -129,7 +144,7 @@ impl<'a> Checker<'a> {
             let data = &function.blocks[block];
             for &value in data.params.iter().chain(&data.insts) {
                 if homes[value].replace(block).is_some() {
-                    return Err(format!("{value} stands in two places"));
+                    return Err(Violation::PlacedTwice(value));
                 }
             }
         }
@@ -137,23 +152,21 @@ impl<'a> Checker<'a> {
         Ok(Self { function, context, dominators, homes, passed: EntitySet::new(), lanes: None })
     }
 
-    fn check_body(mut self) -> Verdict {
+    fn check_body(mut self) -> Result<(), (Position, Violation)> {
         let function = self.function;
-        let is_empty = function.blocks[Block::ENTRY].insts.is_empty();
-        require(function.linkage != Linkage::Import || is_empty, "an import has a body")?;
         for block in std::mem::take(&mut self.dominators.preorder) {
             let data = &function.blocks[block];
             for &param in &data.params {
-                self.check_param(param).map_err(|rule| format!("{block}: parameter {param}: {rule}"))?;
+                self.check_param(param).map_err(|rule| (Position::Parameter(block, param), rule))?;
                 self.passed.insert(param);
             }
             for &inst in &data.insts {
-                let located = |rule| format!("{block}: `{}`: {rule}", print::instruction(function, inst));
+                let located = |rule| (Position::Instruction(block, print::instruction(function, inst)), rule);
                 self.check_instruction(block, inst).map_err(located)?;
                 self.passed.insert(inst);
             }
             let located =
-                |rule| format!("{block}: `{}`: {rule}", print::terminator(function, &data.terminator));
+                |rule| (Position::Instruction(block, print::terminator(function, &data.terminator)), rule);
             self.check_terminator(block).map_err(located)?;
         }
         Ok(())
@@ -171,17 +184,17 @@ impl<'a> Checker<'a> {
     }
 
     fn check_use(&mut self, block: Block, value: Value) -> Verdict {
-        let data = self.function.values.get(value).ok_or_else(|| format!("{value} does not exist"))?;
+        let data = self.function.values.get(value).ok_or(Violation::NoSuchValue(value))?;
         match (&data.op, self.homes[value]) {
             (&Op::Const(bits), _) if data.ty.scalar.truncate(bits) != bits => {
-                Err(format!("{value} has stray bits"))
+                Err(Violation::StrayBits(value))
             }
             (Op::Const(_) | Op::Undef, _) => self.check_lanes(data.ty),
-            (_, None) => Err(format!("{value} stands in no reachable block")),
+            (_, None) => Err(Violation::NotPlaced(value)),
             (_, Some(home)) if self.passed.contains(value) && self.dominators.dominates(home, block) => {
                 Ok(())
             }
-            (_, Some(home)) => Err(format!("{value} in {home} does not dominate this use")),
+            (_, Some(home)) => Err(Violation::NotDominated(value, home)),
         }
     }
 
@@ -195,8 +208,8 @@ impl<'a> Checker<'a> {
         self.check_lanes(function.ty(inst))?;
         if !types::are_right(function, inst) {
             let mut found = Vec::new();
-            function.op(inst).for_each_operand(|value| found.push(function.ty(value).to_string()));
-            return Err(format!("it is malformed, or does not take ({}) to this type", found.join(", ")));
+            function.op(inst).for_each_operand(|value| found.push(function.ty(value)));
+            return Err(Violation::OperandTypes(found.into()));
         }
         if let Op::Result(call, _) = *function.op(inst) {
             require(self.homes[call] == Some(block), "the call is in another block")?;
@@ -228,9 +241,9 @@ impl<'a> Checker<'a> {
 
 fn check_in_module(module: &Module, stage: Stage, function: &Function, inst: Value) -> Verdict {
     if stage_of(function, inst).is_some_and(|own| own != stage) {
-        return Err(format!("it has no place in {stage:?} IR"));
+        return Err(Violation::WrongStage(stage));
     }
-    let callee = |id| module.functions.get(id).ok_or("the callee does not exist");
+    let callee = |id| module.functions.get(id).ok_or(Violation::Rule("the callee does not exist"));
     match *function.op(inst) {
         Op::GlobalAddress(global) => require(module.globals.is_valid(global), "the variable does not exist"),
         Op::SlotAddress(slot) if stage == Stage::WorkGroup => {
@@ -239,14 +252,14 @@ fn check_in_module(module: &Module, stage: Stage, function: &Function, inst: Val
         Op::Call(id, ref arguments) => {
             let callee = callee(id)?;
             if !types_of(function, arguments).eq(types_of(callee, callee.params())) {
-                return Err(format!("the arguments do not match the parameters of {}", callee.name));
+                return Err(Violation::Arguments(callee.name.as_str().into()));
             }
             let is_native = types::fit_registers(function, arguments) && callee.results.is_empty();
             require(stage == Stage::WorkItem || is_native, "a work-group function takes up to six words")
         }
         Op::Result(call, index) => {
             let &Op::Call(id, _) = function.op(call) else {
-                return Err("its operand is not a call".to_owned());
+                return Err(Violation::Rule("its operand is not a call"));
             };
             require(callee(id)?.results.get(index as usize) == Some(&function.ty(inst)), "no such result")
         }

@@ -7,17 +7,13 @@ use std::collections::BTreeSet;
 
 const BLOCKS: usize = 8;
 
-/// Each block's two targets are digits of a number. An odd multiplier spreads the sample over those numbers.
 fn graphs() -> impl Iterator<Item = Builder> {
-    (0..4000_u64).map(|sample| {
-        let mut digits = sample.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (0..4000).map(|seed| {
+        let mut random = fastrand::Rng::with_seed(seed);
         let mut out = Builder::new(Function::new("f", Linkage::Export, &[Type::BOOL], &[]));
         let targets: Vec<Block> = (1..BLOCKS).map(|_| out.add_block()).collect();
         for block in out.function.blocks.keys() {
-            let [yes, no] = [(); 2].map(|()| {
-                digits /= targets.len() as u64;
-                targets[digits as usize % targets.len()]
-            });
+            let [yes, no] = [(); 2].map(|()| targets[random.usize(..targets.len())]);
             out.block = block;
             out.branch(out.function.params()[0], yes, no);
         }

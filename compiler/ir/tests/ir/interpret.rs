@@ -1,15 +1,15 @@
-use gantry_ir::interpret::Interpreter;
+use gantry_ir::interpret::{Error, Interpreter};
 use gantry_ir::{EntityRef, FuncId, LaunchHeader, Space, parse, verify};
 
 /// Runs a body that has `id`, and the address `at` of its element of `out`. A kernel gets `local` ids.
-fn run(body: &str, global: u64, local: u64) -> Result<Vec<i32>, String> {
+fn run(body: &str, global: u64, local: u64) -> Result<Vec<i32>, Error> {
     let text = format!(
         "variable shared local size 16 align 4\nkernel k f0(out: global)\nfunction k {{\nb0(out: ptr):
         id: i64 = globalid.0\nn: i32 = trunc id\noffset: i64 = shl id, 2:i64\nat: ptr = ptradd out, offset
         {body}\n}}"
     );
-    let module = parse::module(&text)?;
-    verify::module(&module)?;
+    let module = parse::module(&text).unwrap();
+    verify::module(&module).unwrap();
     let mut interpreter = Interpreter::new(&module);
     let out = interpreter.memory.allocate(Space::Global, vec![0; 4 * global as usize]);
     interpreter.run_kernel(
@@ -74,8 +74,14 @@ fn a_sub_group_reconverges_in_each_turn_of_a_loop() {
 
 #[test]
 fn stray_and_untruthful_accesses_are_errors() {
-    assert!(run("far: ptr = ptradd at, 4:i64\nstore far, n\nreturn", 2, 1).unwrap_err().contains("outside"));
-    assert!(run("store.private at, n\nreturn", 1, 1).unwrap_err().contains("may not touch"));
+    let cause = |body| match run(body, 2, 1) {
+        Err(Error::At { cause, .. }) => *cause,
+        other => panic!("{other:?}"),
+    };
+    let outside = Error::OutOfBounds { length: 4, offset: 8, space: Space::Global, size: 8 };
+    assert_eq!(cause("far: ptr = ptradd at, 4:i64\nstore far, n\nreturn"), outside);
+    let untruthful = Error::WrongSpace { access: Space::Private, object: Space::Global };
+    assert_eq!(cause("store.private at, n\nreturn"), untruthful);
 }
 
 #[test]

@@ -53,7 +53,7 @@ fn printing_undoes_parsing() {
 #[test]
 fn an_error_names_its_line() {
     let error = parse::module("function f {\nb0:\n  x: i32 = add y, 1:i32\n}").unwrap_err();
-    assert!(error.starts_with("line 3: y is not defined"), "{error}");
+    assert!(error.to_string().starts_with("line 3: y is not defined"), "{error}");
 }
 
 #[test]

@@ -18,7 +18,7 @@ fn each_broken_rule_is_named() {
     ];
     for (body, expected) in cases {
         let module = parse::module(&format!("function f {{\nb0(n: i32, c: bool):\n{body}\n}}")).unwrap();
-        let error = verify::module(&module).unwrap_err();
+        let error = verify::module(&module).unwrap_err().to_string();
         assert!(error.contains(expected), "{body}\n{error}");
     }
 }

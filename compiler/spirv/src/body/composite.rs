@@ -1,6 +1,6 @@
 //! Building composites, taking them apart, and choosing between values.
 
-use super::memory::{Place, UNROLLED_SCALARS};
+use super::memory::{MemoryLocation, UNROLLED_SCALARS};
 use super::{Body, Class, Object, Operation, Parts};
 use crate::Result;
 use crate::binary::Words;
@@ -32,7 +32,7 @@ impl Body<'_, '_> {
                     _ => both
                         .get(index as usize)
                         .copied()
-                        .ok_or_else(|| format!("the vectors have no component {index}")),
+                        .ok_or_else(|| problem!("the vectors have no component {index}")),
                 };
                 x.skip(2).0.iter().map(pick).collect::<Result<_>>()?
             }
@@ -62,7 +62,7 @@ impl Body<'_, '_> {
         if matches!(object.ty, Type::Number(_, 2..)) {
             Ok(object)
         } else {
-            Err(format!("%{id} is not a vector"))
+            Err(problem!("%{id} is not a vector"))
         }
     }
 
@@ -76,13 +76,13 @@ impl Body<'_, '_> {
             return Ok(members.iter().flat_map(|member| &member.parts).copied().collect());
         }
         if members.len() as u64 != ty.member_count() {
-            return Err(format!("'{ty}' has {} members, not {}", ty.member_count(), members.len()));
+            return Err(problem!("'{ty}' has {} members, not {}", ty.member_count(), members.len()));
         }
         let whole = self.temporary(ty);
         for (member, index) in members.iter().zip(0..) {
             let (expected, offset) = ty.member(index)?;
             if !member.ty.matches(&expected) {
-                return Err(format!("member {index} is '{}', not '{expected}'", member.ty));
+                return Err(problem!("member {index} is '{}', not '{expected}'", member.ty));
             }
             let place = self.inside(whole, offset);
             self.store(place, member);
@@ -94,12 +94,12 @@ impl Body<'_, '_> {
         let whole = self.object(x.at(0)?)?;
         let (member, offset) = whole.ty.nested_member(x.skip(1))?;
         if !member.matches(ty) {
-            return Err(format!("the member is '{member}', not '{ty}'"));
+            return Err(problem!("the member is '{member}', not '{ty}'"));
         }
         if !whole.ty.is_aggregate() {
             return Ok(Object::new(member, smallvec![whole.parts[x.at(1)? as usize]]));
         }
-        let place = self.inside(Place::of(&whole), offset);
+        let place = self.inside(MemoryLocation::of(&whole), offset);
         Ok(if member.is_aggregate() {
             place.holding(member)
         } else {
@@ -114,7 +114,7 @@ impl Body<'_, '_> {
             whole.parts[first_index as usize] = member.parts[0];
             return Ok(whole.parts);
         }
-        let copy = self.duplicate(Place::of(&whole), ty);
+        let copy = self.duplicate(MemoryLocation::of(&whole), ty);
         let place = self.inside(copy, offset);
         self.store(place, &member);
         Ok(smallvec![copy.address])
@@ -124,17 +124,17 @@ impl Body<'_, '_> {
     fn copy_logical(&mut self, ty: &Type, x: Words) -> Result<Parts> {
         let source = self.object(x.at(0)?)?;
         if !ty.is_aggregate() || !source.ty.is_aggregate() || ty.scalar_count() != source.ty.scalar_count() {
-            return Err(format!("'{}' and '{ty}' do not match logically", source.ty));
+            return Err(problem!("'{}' and '{ty}' do not match logically", source.ty));
         }
         if ty.scalar_count() > UNROLLED_SCALARS && ty.matches(&source.ty) && ty.align() == source.ty.align() {
-            return Ok(self.load(Place::of(&source), ty));
+            return Ok(self.load(MemoryLocation::of(&source), ty));
         }
         if ty.scalar_count() > UNROLLED_SCALARS.pow(2) {
-            return Err("the types are too large to be laid out differently".into());
+            return Err(problem!("the types are too large to be laid out differently"));
         }
         let copy = self.temporary(ty);
         for ((scalar, from), (_, to)) in source.ty.scalars().into_iter().zip(ty.scalars()) {
-            let value = self.load_scalar(Place::of(&source), from, scalar);
+            let value = self.load_scalar(MemoryLocation::of(&source), from, scalar);
             self.store_scalar(copy, to, value);
         }
         Ok(smallvec![copy.address])
@@ -153,7 +153,7 @@ impl Body<'_, '_> {
         let conditions = self.object(x.at(0)?)?;
         let (_, width) = Class::Boolean.check(&conditions.ty)?;
         if width > 1 && usize::from(width) != if_true.parts.len() {
-            return Err(format!("{width} conditions cannot choose a '{ty}'"));
+            return Err(problem!("{width} conditions cannot choose a '{ty}'"));
         }
         let choices = conditions.parts.iter().cycle().zip(if_true.parts.into_iter().zip(if_false.parts));
         Ok(choices.map(|(&condition, (a, b))| self.b.select(condition, a, b)).collect())

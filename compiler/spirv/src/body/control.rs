@@ -3,7 +3,7 @@
 //! A block is translated once a translated block branches to it, which puts it after its dominators. Each phi has
 //! a place that predecessors write last and that the phi reads first.
 
-use super::memory::Place;
+use super::memory::MemoryLocation;
 use super::{Body, Class, Object, Parts};
 use crate::binary::{Instruction, Words};
 use crate::types::{BOOL, Type};
@@ -17,7 +17,7 @@ use std::collections::VecDeque;
 
 enum Handover {
     Variables(Vec<Variable>),
-    Memory(Place),
+    Memory(MemoryLocation),
 }
 
 struct Flow<'f, 'u, 'a> {
@@ -72,7 +72,7 @@ impl<'a> Flow<'_, '_, 'a> {
         for block in instructions.chunk_by(|_, next| next.op != Op::Label) {
             let label = block[0].read(|x| x.at(0))?;
             if self.labels.insert(label, (block, None)).is_some() {
-                return Err(block[0].blame(&format!("%{label} is defined twice")));
+                return Err(block[0].blame(problem!("%{label} is defined twice")));
             }
         }
         instructions
@@ -92,12 +92,14 @@ impl<'a> Flow<'_, '_, 'a> {
         for &[value, source] in x.skip(2).0.as_chunks().0 {
             self.outgoing.entry(source).or_default().push((phi, value));
         }
-        self.phis.insert(id, (ty, handover)).map_or(Ok(()), |_| Err(format!("%{id} is defined twice")))
+        self.phis.insert(id, (ty, handover)).map_or(Ok(()), |_| Err(problem!("%{id} is defined twice")))
     }
 
     fn target(&mut self, label: Id) -> Result<Block> {
-        let (_, block) =
-            self.labels.get_mut(&label).ok_or_else(|| format!("%{label} is not a label of this function"))?;
+        let (_, block) = self
+            .labels
+            .get_mut(&label)
+            .ok_or_else(|| problem!("%{label} is not a label of this function"))?;
         Ok(*block.get_or_insert_with(|| {
             let block = self.body.b.add_block();
             self.reached.push_back((label, block));
@@ -137,7 +139,7 @@ impl<'a> Flow<'_, '_, 'a> {
             }
             self.step(instruction, |flow, x| flow.instruction(op, x, block))?;
         }
-        Err(instructions[0].blame("its block does not end with a branch or a return"))
+        Err(instructions[0].blame(problem!("its block does not end with a branch or a return")))
     }
 
     fn instruction(&mut self, op: Op, x: Words, block: Block) -> Result<()> {
@@ -194,11 +196,11 @@ impl<'a> Flow<'_, '_, 'a> {
             }
             Op::Switch => return self.switch(x),
             Op::Return if matches!(self.result, Type::Void) => Terminator::Return(Vec::new()),
-            Op::Return => return Err(format!("the function must return '{}'", self.result)),
+            Op::Return => return Err(problem!("the function must return '{}'", self.result)),
             Op::ReturnValue => {
                 let value = self.body.typed(x.at(0)?, self.result)?;
                 if let Some(address) = self.result_address {
-                    self.body.store(Place::private(address, self.result), &value);
+                    self.body.store(MemoryLocation::private(address, self.result), &value);
                 }
                 Terminator::Return(if self.result_address.is_some() {
                     Vec::new()
@@ -223,7 +225,7 @@ impl<'a> Flow<'_, '_, 'a> {
         }
         cases.sort_unstable();
         if let Some(pair) = cases.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-            return Err(format!("it has two cases for {}", pair[0].0));
+            return Err(problem!("it has two cases for {}", pair[0].0));
         }
         self.body.b.switch(selector[0], &cases, default);
         Ok(())
@@ -233,7 +235,7 @@ impl<'a> Flow<'_, '_, 'a> {
         let dominators = Dominators::new(&Cfg::new(&self.body.b.function));
         match self.uses.iter().find(|((_, home, user), _)| !dominators.dominates(*home, *user)) {
             Some(((id, ..), user)) => {
-                Err(user.blame(&format!("some path reaches it without defining %{id}")))
+                Err(user.blame(problem!("some path reaches it without defining %{id}")))
             }
             None => Ok(()),
         }
@@ -245,7 +247,7 @@ impl Body<'_, '_> {
         let (callee, arguments) = (self.unit.definition(x.at(0)?)?, x.skip(1).0);
         let result = &callee.signature.result;
         if arguments.len() != callee.params.len() {
-            return Err(format!(
+            return Err(problem!(
                 "the function takes {} arguments, not {}",
                 callee.params.len(),
                 arguments.len()
@@ -257,8 +259,8 @@ impl Body<'_, '_> {
             let argument = self.typed(argument, ty)?;
             // The callee may change an aggregate, so it gets a copy.
             let original = match self.unit.by_value(param, ty) {
-                Some(pointee) => Some((Place::private(argument.parts[0], &pointee), pointee)),
-                None => ty.is_aggregate().then(|| (Place::of(&argument), ty.clone())),
+                Some(pointee) => Some((MemoryLocation::private(argument.parts[0], &pointee), pointee)),
+                None => ty.is_aggregate().then(|| (MemoryLocation::of(&argument), ty.clone())),
             };
             match original {
                 Some((place, ty)) => values.push(self.duplicate(place, &ty).address),

@@ -11,7 +11,7 @@ use spirv::{Decoration, MemorySemantics, Op, StorageClass};
 /// The end of a function's name for each `FPRoundingMode`.
 pub fn rounding_suffix(mode: u32) -> Result<&'static str> {
     let suffix = ["_rte", "_rtz", "_rtp", "_rtn"].get(mode as usize);
-    suffix.copied().ok_or_else(|| format!("{mode} is no known FPRoundingMode"))
+    suffix.copied().ok_or_else(|| problem!("{mode} is no known FPRoundingMode"))
 }
 
 /// The end of a function's name for a width.
@@ -107,7 +107,7 @@ impl Body<'_, '_> {
             _ => ty.carriers().iter().map(|carrier| carrier.scalar.bits()).sum(),
         };
         if bits(ty) == 0 || bits(ty) != bits(&operand.ty) {
-            return Err(format!("'{}' cannot be reinterpreted as '{ty}'", operand.ty));
+            return Err(problem!("'{}' cannot be reinterpreted as '{ty}'", operand.ty));
         }
         let (from, to) = (self.b.ty(operand.parts[0]).scalar, ty.carriers()[0].scalar);
         if from == to {

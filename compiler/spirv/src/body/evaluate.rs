@@ -9,7 +9,7 @@ use crate::{Id, Result};
 use gantry_ir::{BinOp, Block, CastOp, Function, Linkage, Op, SecondaryMap, Value, eval};
 
 pub fn evaluate(unit: &mut Unit, op: spirv::Op, ty: &Type, id: Id, x: Words) -> Result<Vec<Known>> {
-    let not_constant = || format!("Op{op:?} does not give a constant here");
+    let not_constant = || problem!("Op{op:?} does not give a constant here");
     if op == spirv::Op::FunctionCall {
         return Err(not_constant());
     }

@@ -85,7 +85,7 @@ impl Body<'_, '_> {
         match Words(&[self.unit.integer_constant(id)? as u32]).choice(0, Scope::from_u32)? {
             Scope::Workgroup => Ok("work_group"),
             Scope::Subgroup => Ok("sub_group"),
-            scope => Err(format!("the execution scope {scope:?} is not supported")),
+            scope => Err(problem!("the execution scope {scope:?} is not supported")),
         }
     }
 
@@ -185,7 +185,7 @@ impl Body<'_, '_> {
             GroupOperation::ClusteredReduce => {
                 (format!("{scope}_clustered_reduce_{operation}"), Some(self.integer(x.at(3)?, Number::UInt)?))
             }
-            other => return Err(format!("the group operation {other:?} is not supported")),
+            other => return Err(problem!("the group operation {other:?} is not supported")),
         };
         let value = self.contribution(x.at(2)?)?;
         self.by_component(&name, signed, value, cluster.as_slice())
@@ -194,7 +194,7 @@ impl Body<'_, '_> {
     /// Calls a function of scalars for each component of its first argument.
     fn by_component(&mut self, name: &str, signed: bool, value: Object, others: &[Object]) -> Result<Parts> {
         let Type::Number(number, _) = value.ty else {
-            return Err(format!("it cannot work on '{}'", value.ty));
+            return Err(problem!("it cannot work on '{}'", value.ty));
         };
         let mut results = Parts::new();
         for part in value.parts {

@@ -30,7 +30,7 @@ fn texel_suffix(texel: &Type, operands: Option<u32>) -> Result<Option<&'static s
         Type::Number(Number::Half, _) => Some("h"),
         Type::Number(Number::UInt, _) if operands.contains(ImageOperands::SIGN_EXTEND) => Some("i"),
         Type::Number(Number::UInt, _) => operands.contains(ImageOperands::ZERO_EXTEND).then_some("ui"),
-        _ => return Err(format!("a texel cannot be '{texel}'")),
+        _ => return Err(problem!("a texel cannot be '{texel}'")),
     })
 }
 
@@ -92,7 +92,7 @@ impl Body<'_, '_> {
         if let Type::Image(shape, _) = image.ty {
             Ok((shape, image))
         } else {
-            Err(format!("%{id} is not an image"))
+            Err(problem!("%{id} is not an image"))
         }
     }
 
@@ -100,7 +100,7 @@ impl Body<'_, '_> {
     fn sampled_image(&mut self, id: Id) -> Result<(ImageShape, Vec<Object>)> {
         let both = self.object(id)?;
         let Type::SampledImage(shape, access) = both.ty else {
-            return Err(format!("%{id} is not a sampled image"));
+            return Err(problem!("%{id} is not a sampled image"));
         };
         let parts = [Type::Image(shape, access), Type::Sampler].into_iter().zip(both.parts);
         Ok((shape, parts.map(|(ty, part)| Object::new(ty, smallvec![part])).collect()))
@@ -117,7 +117,7 @@ impl Body<'_, '_> {
     fn fitted(&mut self, id: Id, width: usize) -> Result<Object> {
         let operand = self.object(id)?;
         let Type::Number(number, _) = operand.ty else {
-            return Err(format!("%{id} is not a number or a vector"));
+            return Err(problem!("%{id} is not a number or a vector"));
         };
         Ok(Object::new(Type::Number(number, width as u8), self.resized(operand.parts, width)))
     }

@@ -61,7 +61,7 @@ impl Body<'_, '_> {
         let values: Vec<Value> = arguments.iter().flat_map(|argument| &argument.parts).copied().collect();
         self.overload(name, &types, &values).ok_or_else(|| {
             let types: Vec<String> = arguments.iter().map(|argument| argument.ty.to_string()).collect();
-            format!("'{name}' does not take ({})", types.join(", "))
+            problem!("'{name}' does not take ({})", types.join(", "))
         })
     }
 
@@ -116,7 +116,7 @@ impl Body<'_, '_> {
                 return self
                     .standard(op, ty, x.skip(2))
                     .map(Some)
-                    .map_err(|problem| format!("{op:?}: {problem}"));
+                    .map_err(|problem| problem!("{op:?}: {problem}"));
             }
             Op::FRem => ("fmod", 0),
             Op::IsNan => ("isnan", 0),
@@ -170,7 +170,7 @@ impl Body<'_, '_> {
             let (number, width) = match argument.ty {
                 Type::Number(number, width) => (number, width),
                 Type::Pointer(..) => (Number::ULong, 1),
-                ty => return Err(format!("it cannot print '{ty}'")),
+                ty => return Err(problem!("it cannot print '{ty}'")),
             };
             let header =
                 u64::from(number.bytes()) | u64::from(width) << 8 | u64::from(number.is_float()) << 16;

@@ -14,12 +14,12 @@ use spirv::{Decoration, MemoryAccess, Op};
 pub const UNROLLED_SCALARS: u64 = 128;
 
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct MemoryLocation {
     pub address: Value,
     access: Access,
 }
 
-impl Place {
+impl MemoryLocation {
     pub fn private(address: Value, ty: &Type) -> Self {
         Self { address, access: Access::plain(Space::Private, ty.align()) }
     }
@@ -59,13 +59,13 @@ impl Body<'_, '_> {
             Op::Load => self.load_instruction(ty, x)?,
             Op::Variable => {
                 let (Space::Private, stored) = self.unit.pointee(ty)? else {
-                    return Err("a variable in a function must have the Function storage class".into());
+                    return Err(problem!("a variable in a function must have the Function storage class"));
                 };
                 let (align, name) = (self.unit.alignment(id, &stored)?, self.unit.annotations.name(id));
                 let address = self.b.slot(stored.size(), align, name.unwrap_or_default());
                 if let Some(initial) = x.get(1) {
                     let initial = self.typed(initial, &stored)?;
-                    self.store(Place::private(address, &stored), &initial);
+                    self.store(MemoryLocation::private(address, &stored), &initial);
                 }
                 smallvec![address]
             }
@@ -96,7 +96,7 @@ impl Body<'_, '_> {
     }
 
     /// What a pointer operand points to.
-    fn place(&mut self, id: Id) -> Result<(Place, Type)> {
+    fn place(&mut self, id: Id) -> Result<(MemoryLocation, Type)> {
         let pointer = self.object(id)?;
         let (space, pointee) = self.unit.pointee(&pointer.ty)?;
         let kind = if self.unit.annotations.has(id, Decoration::Volatile) {
@@ -105,7 +105,7 @@ impl Body<'_, '_> {
             AccessKind::Plain
         };
         Ok((
-            Place {
+            MemoryLocation {
                 address: pointer.parts[0],
                 access: Access { kind, ..Access::plain(space, pointee.align()) },
             },
@@ -113,16 +113,19 @@ impl Body<'_, '_> {
         ))
     }
 
-    pub(super) fn temporary(&mut self, ty: &Type) -> Place {
-        Place::private(self.b.slot(ty.size(), ty.align(), ""), ty)
+    pub(super) fn temporary(&mut self, ty: &Type) -> MemoryLocation {
+        MemoryLocation::private(self.b.slot(ty.size(), ty.align(), ""), ty)
     }
 
-    pub(super) fn inside(&mut self, place: Place, offset: u64) -> Place {
-        Place { address: self.b.offset(place.address, offset as i64), access: place.access.at_offset(offset) }
+    pub(super) fn inside(&mut self, place: MemoryLocation, offset: u64) -> MemoryLocation {
+        MemoryLocation {
+            address: self.b.offset(place.address, offset as i64),
+            access: place.access.at_offset(offset),
+        }
     }
 
     fn access_chain(&mut self, result: &Type, steps_first: bool, x: Words) -> Result<Value> {
-        let (Place { mut address, .. }, mut ty) = self.place(x.at(0)?)?;
+        let (MemoryLocation { mut address, .. }, mut ty) = self.place(x.at(0)?)?;
         for (position, &index) in x.skip(1).0.iter().enumerate() {
             let element = if steps_first && position == 0 { Some(ty.clone()) } else { ty.element() };
             let Some(element) = element else {
@@ -132,7 +135,7 @@ impl Body<'_, '_> {
             };
             let (index, size) = (self.object(index)?, element.size() as i64);
             let (number, 1) = Class::Integer.check(&index.ty)? else {
-                return Err("an index is a vector".into());
+                return Err(problem!("an index is a vector"));
             };
             address = match self.b.function.as_const(index.parts[0]) {
                 Some(bits) => self.b.offset(address, number.scalar().signed(bits).wrapping_mul(size)),
@@ -146,7 +149,7 @@ impl Body<'_, '_> {
         }
         let claimed = self.unit.pointee(result)?.1;
         if !claimed.matches(&ty) {
-            return Err(format!("its indices lead to '{ty}', but its result points to '{claimed}'"));
+            return Err(problem!("its indices lead to '{ty}', but its result points to '{claimed}'"));
         }
         Ok(address)
     }
@@ -157,7 +160,7 @@ impl Body<'_, '_> {
         }
         let (place, pointee) = self.place(x.at(0)?)?;
         if !pointee.matches(ty) {
-            return Err(format!("it loads '{ty}' through a pointer to '{pointee}'"));
+            return Err(problem!("it loads '{ty}' through a pointer to '{pointee}'"));
         }
         Ok(self.load(place.with_operands(x.skip(1))?.0, ty))
     }
@@ -169,10 +172,10 @@ impl Body<'_, '_> {
         Ok(())
     }
 
-    fn writable_place(&mut self, id: Id) -> Result<(Place, Type)> {
+    fn writable_place(&mut self, id: Id) -> Result<(MemoryLocation, Type)> {
         let (place, pointee) = self.place(id)?;
         if place.access.space == Space::Constant {
-            Err(format!("%{id} points to constant memory"))
+            Err(problem!("%{id} points to constant memory"))
         } else {
             Ok((place, pointee))
         }
@@ -198,8 +201,8 @@ impl Body<'_, '_> {
     }
 
     /// In memory, a `Bool` is a byte.
-    pub(super) fn load_scalar(&mut self, place: Place, offset: u64, ty: ir::Type) -> Value {
-        let Place { address, access } = self.inside(place, offset);
+    pub(super) fn load_scalar(&mut self, place: MemoryLocation, offset: u64, ty: ir::Type) -> Value {
+        let MemoryLocation { address, access } = self.inside(place, offset);
         if ty != ir::Type::BOOL {
             return self.b.load(ty, address, access);
         }
@@ -207,36 +210,36 @@ impl Body<'_, '_> {
         self.b.compare_imm(Cond::Ne, byte, 0)
     }
 
-    pub(super) fn store_scalar(&mut self, place: Place, offset: u64, value: Value) {
-        let Place { address, access } = self.inside(place, offset);
+    pub(super) fn store_scalar(&mut self, place: MemoryLocation, offset: u64, value: Value) {
+        let MemoryLocation { address, access } = self.inside(place, offset);
         let value =
             if self.b.ty(value) == ir::Type::BOOL { self.b.resize(value, Scalar::I8, false) } else { value };
         self.b.store(address, value, access);
     }
 
-    pub(super) fn load(&mut self, place: Place, ty: &Type) -> Parts {
+    pub(super) fn load(&mut self, place: MemoryLocation, ty: &Type) -> Parts {
         if ty.is_aggregate() {
             return smallvec![self.duplicate(place, ty).address];
         }
         ty.scalars().into_iter().map(|(scalar, offset)| self.load_scalar(place, offset, scalar)).collect()
     }
 
-    pub(super) fn store(&mut self, place: Place, value: &Object) {
+    pub(super) fn store(&mut self, place: MemoryLocation, value: &Object) {
         if value.ty.is_aggregate() {
-            return self.copy(place, Place::of(value), &value.ty);
+            return self.copy(place, MemoryLocation::of(value), &value.ty);
         }
         for ((_, offset), &part) in value.ty.scalars().into_iter().zip(&value.parts) {
             self.store_scalar(place, offset, part);
         }
     }
 
-    pub(super) fn duplicate(&mut self, original: Place, ty: &Type) -> Place {
+    pub(super) fn duplicate(&mut self, original: MemoryLocation, ty: &Type) -> MemoryLocation {
         let copy = self.temporary(ty);
         self.copy(copy, original, ty);
         copy
     }
 
-    fn copy(&mut self, target: Place, source: Place, ty: &Type) {
+    fn copy(&mut self, target: MemoryLocation, source: MemoryLocation, ty: &Type) {
         if ty.scalar_count() > UNROLLED_SCALARS {
             let size = self.b.constant(ir::Type::I64, ty.size());
             return self.copy_bytes(target, source, size);
@@ -246,13 +249,13 @@ impl Body<'_, '_> {
             .for_each(|(scalar, offset)| self.copy_scalar(target, source, offset, scalar));
     }
 
-    fn copy_scalar(&mut self, target: Place, source: Place, offset: u64, ty: ir::Type) {
+    fn copy_scalar(&mut self, target: MemoryLocation, source: MemoryLocation, offset: u64, ty: ir::Type) {
         let value = self.load_scalar(source, offset, ty);
         self.store_scalar(target, offset, value);
     }
 
     /// Works in units of at most four bytes, the commonest size of what the bytes hold.
-    fn copy_bytes(&mut self, target: Place, source: Place, size: Value) {
+    fn copy_bytes(&mut self, target: MemoryLocation, source: MemoryLocation, size: Value) {
         let known = self.b.function.as_const(size);
         let unit = 1
             << (known.unwrap_or(1) | u64::from(target.access.align | source.access.align | 4))
@@ -268,7 +271,7 @@ impl Body<'_, '_> {
         let more = self.b.compare(Cond::ULt, offset, size);
         self.b.branch(more, turn, done);
         self.b.block = turn;
-        let [target, source] = [target, source].map(|Place { address, access }| Place {
+        let [target, source] = [target, source].map(|MemoryLocation { address, access }| MemoryLocation {
             address: self.b.binary(BinOp::PtrAdd, address, offset),
             access: access.at_offset(unit),
         });

@@ -63,7 +63,7 @@ impl Class {
     fn check(self, ty: &Type) -> Result<(Number, u8)> {
         match *ty {
             Type::Number(number, width) if self == Self::of(number) => Ok((number, width)),
-            _ => Err(format!("it needs a type of the {self:?} kind, not '{ty}'")),
+            _ => Err(problem!("it needs a type of the {self:?} kind, not '{ty}'")),
         }
     }
 
@@ -101,7 +101,7 @@ impl<'u, 'a> Body<'u, 'a> {
 
     fn define(&mut self, id: Id, object: Object) -> Result<()> {
         let is_new = self.locals.insert(id, (object, self.b.block)).is_none();
-        if is_new { Ok(()) } else { Err(format!("%{id} is defined twice")) }
+        if is_new { Ok(()) } else { Err(problem!("%{id} is defined twice")) }
     }
 
     fn object(&mut self, id: Id) -> Result<Object> {
@@ -114,7 +114,7 @@ impl<'u, 'a> Body<'u, 'a> {
         match self.unit.item(id)? {
             Item::Constant(_) => self.constant(id),
             Item::BuiltIn(variable, pointer) => self.copy_of_built_in(*variable, pointer.clone()),
-            _ => Err(format!("%{id} is not a value")),
+            _ => Err(problem!("%{id} is not a value")),
         }
     }
 
@@ -144,7 +144,7 @@ impl<'u, 'a> Body<'u, 'a> {
     /// An operand that must have a given type.
     fn typed(&mut self, id: Id, ty: &Type) -> Result<Object> {
         let object = self.object(id)?;
-        if object.ty.matches(ty) { Ok(object) } else { Err(format!("%{id} is '{}', not '{ty}'", object.ty)) }
+        if object.ty.matches(ty) { Ok(object) } else { Err(problem!("%{id} is '{}', not '{ty}'", object.ty)) }
     }
 
     /// An operand that must be a scalar or vector of a class and a width.
@@ -152,7 +152,7 @@ impl<'u, 'a> Body<'u, 'a> {
         let object = self.object(id)?;
         match class.check(&object.ty)? {
             (number, own) if own == width => Ok((number, object.parts)),
-            (_, own) => Err(format!("%{id} has {own} components, not {width}")),
+            (_, own) => Err(problem!("%{id} has {own} components, not {width}")),
         }
     }
 
@@ -208,7 +208,7 @@ impl<'u, 'a> Body<'u, 'a> {
             Op::LifetimeStart | Op::LifetimeStop | Op::AssumeTrueKHR | Op::SelectionMerge => Ok(()),
             _ => {
                 let (ty, id) = (self.unit.ty(x.at(0)?), x.at(1)?);
-                let ty = ty.map_err(|problem| format!("it is not supported, or {problem}"))?;
+                let ty = ty.map_err(|problem| problem!("it is not supported, or {problem}"))?;
                 let object = self.operation(Operation { op, ty: &ty, id, x: x.skip(2) })?;
                 if object.parts.is_empty() { Ok(()) } else { self.define(id, object) }
             }
@@ -234,9 +234,9 @@ impl<'u, 'a> Body<'u, 'a> {
             Self::image,
         ];
         let parts = families.into_iter().find_map(|family| family(self, operation).transpose());
-        let parts = parts.unwrap_or_else(|| Err("it is not supported".into()))?;
+        let parts = parts.unwrap_or_else(|| Err(problem!("it is not supported")))?;
         if !self.carry(&parts, ty) {
-            return Err(format!("its operands do not give a result of type '{ty}'"));
+            return Err(problem!("its operands do not give a result of type '{ty}'"));
         }
         Ok(Object::new(ty.clone(), parts))
     }

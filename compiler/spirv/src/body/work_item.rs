@@ -40,7 +40,7 @@ fn reader(variable: BuiltIn) -> Option<(&'static str, bool)> {
 impl Body<'_, '_> {
     pub(super) fn built_in(&mut self, variable: BuiltIn, ty: &Type) -> Result<Parts> {
         let (name, by_dimension) =
-            reader(variable).ok_or_else(|| format!("OpenCL has no built-in variable {variable:?}"))?;
+            reader(variable).ok_or_else(|| problem!("OpenCL has no built-in variable {variable:?}"))?;
         let (number, width) = Class::Integer.check(ty)?;
         let mut parts = if by_dimension { Parts::new() } else { self.builtin(name, false, &[])? };
         for dimension in (0..width).filter(|_| by_dimension) {
@@ -48,7 +48,7 @@ impl Body<'_, '_> {
             parts.extend(self.builtin(name, false, &[dimension])?);
         }
         if parts.len() != usize::from(width) {
-            return Err(format!("the built-in variable {variable:?} cannot be '{ty}'"));
+            return Err(problem!("the built-in variable {variable:?} cannot be '{ty}'"));
         }
         Ok(self.map(&parts, |b, part| b.resize(part, number.scalar(), false)))
     }
@@ -56,7 +56,7 @@ impl Body<'_, '_> {
     /// The address of a private copy, for uses other than a load of the whole variable.
     pub(super) fn copy_of_built_in(&mut self, variable: BuiltIn, pointer: Type) -> Result<Object> {
         let (ir::Space::Private, ty) = self.unit.pointee(&pointer)? else {
-            return Err(format!("the built-in variable {variable:?} must have the Input storage class"));
+            return Err(problem!("the built-in variable {variable:?} must have the Input storage class"));
         };
         let (parts, copy) = (self.built_in(variable, &ty)?, self.temporary(&ty));
         self.store(copy, &Object::new(ty, parts));

@@ -40,7 +40,8 @@ pub fn module(outside: &str, body: &str) -> Vec<u8> {
 pub fn translate(bytes: &[u8], constants: &[(u32, u64)]) -> Result<Module, String> {
     let input =
         gantry_spirv::Input { module: bytes, constants, options: &Options::default(), role: Role::Program };
-    let module = gantry_spirv::translate(input, gantry_kernel_lib::builtins())?;
+    let module =
+        gantry_spirv::translate(input, gantry_kernel_lib::builtins()).map_err(|error| error.to_string())?;
     if gantry_ir::calls::find_cycle(&module).is_none() {
         verify::module_at(&module, verify::Stage::WorkItem)
             .unwrap_or_else(|problem| panic!("{problem}\n{module}"));

@@ -58,11 +58,8 @@ fn a_module_that_is_cut_anywhere_is_refused() {
 /// `translate` checks that what it accepts is well-formed.
 #[test]
 fn damage_gives_an_error_or_well_formed_ir() {
-    let mut state = 1u64;
-    let mut below = |limit: usize| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (state >> 33) as usize % limit
-    };
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut below = |limit: usize| random.usize(..limit);
     let (mut accepted, mut refused) = (0, 0);
     for sample in samples::ALL {
         let original = module(sample.outside, sample.body);

@@ -58,7 +58,7 @@ fn floats_print_as_in_glibc() {
     let edges =
         [0.0, -0.0, 0.5, 1.5, 2.5, 0.125, 9.96, 1e-4, 9.9e-5, 123_456.0, 1_234_567.0, 1.093_75, 1.968_75];
     let extremes = [f64::MAX, f64::MIN_POSITIVE, 5e-324, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
-    let spread = (1..8u64).map(|seed| f64::from_bits(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
+    let spread = (1..8).map(|seed| f64::from_bits(fastrand::Rng::with_seed(seed).u64(..)));
     for value in edges.into_iter().chain(extremes).chain(spread) {
         for format in formats("f F e E g G a A") {
             let expected = c_print!(format, value);

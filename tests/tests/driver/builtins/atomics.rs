@@ -1,4 +1,5 @@
-use super::support::{FLOATS, INTEGERS, Kind, Random, UINT, launch};
+use super::support::{Draw, FLOATS, INTEGERS, Kind, UINT, launch};
+use fastrand::Rng;
 
 const ITEMS: usize = 600;
 
@@ -27,7 +28,7 @@ fn integer_updates_are_never_lost() {
         let source = format!(
             "kernel void k(global {kind} *out, global {kind} *in) {{ {kind} x = in[get_global_id(0)]; {body} }}"
         );
-        let input: Vec<_> = Random(1).column(kind, ITEMS).iter().map(|bits| bits & !16 | 4).collect();
+        let input: Vec<_> = Rng::with_seed(1).column(kind, ITEMS).iter().map(|bits| bits & !16 | 4).collect();
         let mut buffers = [kind.pack(&[77; 14]), kind.pack(&input)];
         launch(&source, &[ITEMS], &[30], &mut buffers);
         let total = |combine| kind.wrap(input.iter().map(|&bits| kind.integer(bits)).fold(77, combine));

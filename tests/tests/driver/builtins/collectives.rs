@@ -1,4 +1,5 @@
-use super::support::{FLOATS, INT, INTEGERS, Kind, Random, UINT, all_kinds, launch};
+use super::support::{FLOATS, INT, INTEGERS, Kind, UINT, all_kinds, launch};
+use fastrand::Rng;
 
 /// Two full sub-groups and a partial one.
 const GROUP: usize = 42;
@@ -13,9 +14,9 @@ fn expect(call: &str, reference: impl Fn(Team, usize) -> Option<f64> + 'static) 
 
 /// Evaluates each call of `x` on the work-items whose `x` is not `absent`.
 fn check(kind: Kind, team_size: usize, absent: f64, expectations: &[Expectation]) {
-    let (items, mut random) = (2 * GROUP, Random(8));
+    let (items, mut random) = (2 * GROUP, Rng::with_seed(8));
     let lowest = if kind.is_signed() { -2.0 } else { 0.0 };
-    let input: Vec<_> = (0..items).map(|_| lowest + random.below(5) as f64).collect();
+    let input: Vec<_> = (0..items).map(|_| lowest + random.usize(..5) as f64).collect();
     let stores: String =
         expectations.iter().map(|(call, _)| format!("*out = {call}, out += {items};\n")).collect();
     let source = format!(

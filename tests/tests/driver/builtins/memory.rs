@@ -1,5 +1,6 @@
 use super::conversions::to_float;
-use super::support::{Kind, Random, UINT, launch, suffix};
+use super::support::{Draw, Kind, UINT, launch, suffix};
+use fastrand::Rng;
 
 const HALF: Kind = Kind("half");
 
@@ -58,7 +59,7 @@ fn halves_are_stored_rounded_once() {
                     vstore{aligned}_half{n}{mode}({value}, i, out);
                 }}"
             );
-            let input = Random(3).column(kind, items * width);
+            let input = Rng::with_seed(3).column(kind, items * width);
             let stride = if aligned.is_empty() { width } else { width.next_power_of_two() };
             let mut buffers = [HALF.pack(&vec![7; items * stride]), kind.pack(&input)];
             launch(&source, &[items], &[40], &mut buffers);

@@ -1,4 +1,5 @@
-use super::support::{FLOATS, INT, INTEGERS, Kind, Random, all_kinds, case, check, launch};
+use super::support::{FLOATS, INT, INTEGERS, Kind, all_kinds, case, check, launch};
+use fastrand::Rng;
 
 type Predicate = fn(f64, f64) -> bool;
 
@@ -67,7 +68,7 @@ fn shuffles_ignore_the_upper_bits_of_an_index() {
     for (kind, from, to) in
         [(Kind("char"), 16, 4), (Kind("half"), 2, 8), (Kind("float"), 4, 4), (Kind("ulong"), 8, 2)]
     {
-        let (index_kind, items, mut random) = (kind.as_integer(false), 20, Random(5));
+        let (index_kind, items, mut random) = (kind.as_integer(false), 20, Rng::with_seed(5));
         let source = format!(
             "kernel void k(global {kind}{to} *out, global {kind}{from} *in, global {index_kind}{to} *mask) {{
                 size_t i = get_global_id(0);
@@ -75,8 +76,8 @@ fn shuffles_ignore_the_upper_bits_of_an_index() {
                 out[2 * i + 1] = shuffle2(in[2 * i], in[2 * i + 1], mask[i]);
             }}"
         );
-        let input: Vec<_> = (0..2 * from * items).map(|_| kind.encode(random.below(120) as f64)).collect();
-        let masks: Vec<_> = (0..to * items).map(|_| index_kind.wrap(random.word().into())).collect();
+        let input: Vec<_> = (0..2 * from * items).map(|_| kind.encode(random.usize(..120) as f64)).collect();
+        let masks: Vec<_> = (0..to * items).map(|_| index_kind.wrap(random.u64(..).into())).collect();
         let mut buffers = [kind.pack(&vec![0; 2 * to * items]), kind.pack(&input), index_kind.pack(&masks)];
         launch(&source, &[items], &[items], &mut buffers);
 

@@ -1,5 +1,6 @@
 //! OpenCL's number types as bits, values to try, and a way to evaluate expressions on the device.
 
+use fastrand::Rng;
 use gantry_tests::{Argument, Rig};
 use half::f16;
 
@@ -124,26 +125,19 @@ impl Kind {
     }
 }
 
-pub struct Random(pub u64);
+pub trait Draw {
+    fn column(&mut self, kind: Kind, count: usize) -> Vec<u64>;
+}
 
-impl Random {
-    pub fn word(&mut self) -> u64 {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (self.0 ^ self.0 >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(32)
-    }
-
-    pub fn below(&mut self, limit: usize) -> usize {
-        (self.word() % limit as u64) as usize
-    }
-
+impl Draw for Rng {
     /// Every edge once, then a mixture of edges, arbitrary bits and numbers of every size.
-    pub fn column(&mut self, kind: Kind, count: usize) -> Vec<u64> {
+    fn column(&mut self, kind: Kind, count: usize) -> Vec<u64> {
         let edges = kind.edges();
-        let mut draw = |index: usize| match self.below(3) {
+        let mut draw = |index: usize| match self.usize(..3) {
             _ if index < edges.len() => edges[index],
-            0 => edges[self.below(edges.len())],
-            1 => kind.wrap(self.word().into()),
-            _ => kind.encode((self.word() as i64 >> self.below(64)) as f64 / 8.0),
+            0 => edges[self.usize(..edges.len())],
+            1 => kind.wrap(self.u64(..).into()),
+            _ => kind.encode((self.u64(..) as i64 >> self.u32(..64)) as f64 / 8.0),
         };
         (0..count).map(&mut draw).collect()
     }
@@ -184,7 +178,7 @@ pub fn case<'a>(expression: &str, result: Kind, reference: impl Fn(&[u64]) -> u6
 /// Evaluates all cases in one kernel, on edge and seeded values of the argument types.
 pub fn check(arguments: &[Kind], width: usize, cases: &[Case]) {
     const COUNT: usize = 48 * 25;
-    let mut random = Random(width as u64);
+    let mut random = Rng::with_seed(width as u64);
     let columns: Vec<_> = arguments.iter().map(|&kind| random.column(kind, COUNT)).collect();
 
     let n = suffix(width);

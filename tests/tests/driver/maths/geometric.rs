@@ -1,6 +1,7 @@
 //! The geometric functions.
 
-use super::values::{Random, Real};
+use super::values::{Draw, Real};
+use fastrand::Rng;
 use gantry_tests::Rig;
 
 /// Evaluates a `T4` expression of `p` and of `q`, the vector after it.
@@ -20,7 +21,7 @@ fn evaluate<T: Real>(expression: &str, vectors: &[[f64; 4]]) -> Vec<[f64; 4]> {
 }
 
 fn check_norms<T: Real>() {
-    let (mut random, tolerance) = (Random(2), libm::ldexp(8.0, -T::BITS));
+    let (mut random, tolerance) = (Rng::with_seed(2), libm::ldexp(8.0, -T::BITS));
     let exponents = 4 - T::MAX_EXPONENT..T::MAX_EXPONENT - 2;
     let at_scale = |exponent| {
         [(); 4].map(|()| T::narrow(libm::ldexp(random.signed_unit().mul_add(0.25, 0.75), exponent)).widen())

@@ -1,5 +1,6 @@
 //! The floating-point types, and arguments that exercise their functions.
 
+use fastrand::Rng;
 use gantry_tests::Plain;
 use half::f16;
 use std::f64::consts::{FRAC_PI_2, LN_2};
@@ -40,28 +41,24 @@ real!(f16, "half", f16::from_f64);
 real!(f32, "float", |value| value as f32);
 real!(f64, "double", |value| value);
 
-/// SplitMix64.
-pub struct Random(pub u64);
+pub trait Draw {
+    fn signed_unit(&mut self) -> f64;
+    fn real<T: Real>(&mut self) -> T;
+    fn exponent_for<T: Real>(&mut self, base: f64) -> f64;
+}
 
-impl Random {
-    pub fn bits(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
-    }
-
+impl Draw for Rng {
     /// Between -1 and 1.
-    pub fn signed_unit(&mut self) -> f64 {
-        self.bits() as i64 as f64 / i64::MAX as f64
+    fn signed_unit(&mut self) -> f64 {
+        self.u64(..) as i64 as f64 / i64::MAX as f64
     }
 
     /// From a mixture that covers the whole type and the places where reductions are delicate.
-    pub fn real<T: Real>(&mut self) -> T {
-        let (choice, unit) = (self.bits(), self.signed_unit());
+    fn real<T: Real>(&mut self) -> T {
+        let (choice, unit) = (self.u64(..), self.signed_unit());
         let exponent = (choice >> 8) as i32 & 63;
         T::narrow(match choice % 8 {
-            0 | 1 => return T::from_low_bits(self.bits()),
+            0 | 1 => return T::from_low_bits(self.u64(..)),
             2 => unit,
             3 => 6.0 * unit,
             4 => unit * f64::from(T::MAX_EXPONENT + T::BITS) / f64::from(1 + exponent % 4),
@@ -72,7 +69,7 @@ impl Random {
     }
 
     /// An exponent that takes `base` anywhere in the type's range.
-    pub fn exponent_for<T: Real>(&mut self, base: f64) -> f64 {
+    fn exponent_for<T: Real>(&mut self, base: f64) -> f64 {
         self.signed_unit() * f64::from(T::MAX_EXPONENT + T::BITS) * LN_2 / base.abs().ln()
     }
 }
@@ -91,7 +88,7 @@ pub fn edges<T: Real>() -> Vec<T> {
 
 /// Every pair of edges, and then `count` seeded pairs.
 pub fn pairs<T: Real>(count: usize) -> (Vec<T>, Vec<T>) {
-    let (edges, mut random) = (edges::<T>(), Random(1));
+    let (edges, mut random) = (edges::<T>(), Rng::with_seed(1));
     let crossed = edges.iter().flat_map(|&x| edges.iter().map(move |&y| (x, y)));
     let seeded = (0..count).map(|index| {
         let x = random.real::<T>();

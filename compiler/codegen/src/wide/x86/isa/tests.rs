@@ -98,11 +98,8 @@ fn number(register: Register) -> Option<u8> {
 
 #[test]
 fn every_field_decodes_to_what_was_asked() {
-    let mut state = 1_u32;
-    let mut random = |limit: u32| {
-        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-        (state >> 8) % limit
-    };
+    let mut source = fastrand::Rng::with_seed(1);
+    let mut random = |limit: u32| source.u32(..limit);
     for (opcodes, operands, mnemonics) in rows() {
         assert_eq!(opcodes.len(), mnemonics.split(' ').count(), "{mnemonics}");
         for (opcode, mnemonic) in opcodes.into_iter().zip(mnemonics.split(' ')) {
