@@ -14,7 +14,7 @@ ifeq ($(shell id -u)$(if $(filter-out root,$(SUDO_USER)),+sudo),0+sudo)
 AS_BUILDER := sudo -u $(SUDO_USER) -H env PATH="$(shell getent passwd $(SUDO_USER) | cut -d: -f6)/.cargo/bin:$$PATH"
 endif
 
-.PHONY: build demo demo-mpi test test-tiers soak lint lint-scripts bench install uninstall deb wheel loader spirv-producer
+.PHONY: build demo demo-mpi test test-tiers soak lint lint-scripts bench bench-driver bench-kernels bench-irregular bench-apps install uninstall deb wheel loader spirv-producer
 
 build:
 	$(AS_BUILDER) $(CARGO) build --locked --workspace --profile $(PROFILE) --target-dir $(TARGET)
@@ -67,16 +67,28 @@ $(LINTERS)/mypy:
 
 lint-scripts: $(LINTERS)/mypy
 	@packaging/need shellcheck
-	shellcheck $(call scripts_for,bash)
+	shellcheck -x $(call scripts_for,bash)
 	$(LINTERS)/ruff check --no-cache $(call scripts_for,python3)
 	$(LINTERS)/mypy --strict --scripts-are-modules --cache-dir $(TARGET)/mypy $(call scripts_for,python3)
 
-# PEERS holds NAME=FOLDER pairs, and BENCH more options for bench/compare.
+# PEERS holds NAME=FOLDER pairs, and BENCH more options for bench/compare. With either, only that runs.
+BENCH_PARTS := bench-kernels $(if $(PEERS)$(BENCH),,bench-irregular bench-apps)
 PEERS ?= intel=$$(bench/peers dir intel) pocl=$$(bench/peers dir pocl)
-bench: loader build
+APPS ?= boxtree darktable hashcat openmm xtrack
+
+# One part at a time, whatever -j says, and each even if another has failed.
+bench:
+	$(MAKE) -j1 --keep-going $(BENCH_PARTS)
+
+bench-driver: loader build
 	mkdir -p $(BUILT)/vendors
 	echo $(BUILT)/$(LIBRARY) > $(BUILT)/vendors/gantry.icd
-	bench/compare $(PEERS) gantry=$(BUILT)/vendors $(BENCH)
+
+bench-kernels bench-irregular: bench-%: bench-driver
+	bench/compare $(PEERS) gantry=$(BUILT)/vendors --kernels bench/$* $(BENCH)
+
+bench-apps: bench-driver
+	OCL_ICD_VENDORS=$(BUILT)/vendors bench/applications $(addprefix bench/apps/,$(APPS))
 
 install: build
 	install -D -s -m 644 $(BUILT)/$(LIBRARY) "$(DESTDIR)$(PREFIX)/lib/$(LIBRARY)"
