@@ -1,15 +1,19 @@
 //! From a kernel and a range to work for the scheduler.
 
-use crate::arena::with_arena;
-use crate::host::{self, DefaultFloatState};
+use crate::arena::Arena;
+use crate::host::DefaultFloatState;
 use crate::kernel::{Arguments, Binding};
 use crate::limits::{LOCAL_MEMORY_BYTES, MAX_GROUP_SIZE};
 use crate::program::DeviceKernel;
 use crate::work::{Claims, Hold, Plan, Work};
 use crate::{Code, Device, Error, Event, Kernel, Result, Submission, refuse, require};
-use gantry_jit::{BufferExtent, KernelCode, Launch, LaunchError, NdRange, Overrides, Request};
+use gantry_jit::{
+    BufferExtent, Clock, KernelCode, Launch, LaunchError, NdRange, Overrides, PlacedCode, Request, Worker,
+};
+use gantry_os::clock;
 use smallvec::SmallVec;
 use std::cell::Cell;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -30,6 +34,7 @@ struct Footprint {
 }
 
 impl Footprint {
+    #[inline]
     fn add(&mut self, address: usize, size: usize, read_only: bool, owner: Arc<dyn Send + Sync>) {
         self.extents.push(BufferExtent { address: address as u64, size: size as u64, read_only });
         self.owners.push(owner);
@@ -37,16 +42,15 @@ impl Footprint {
 }
 
 /// Checks a range, and fills in the group size that the kernel requires.
-fn check_range(code: &KernelCode, mut range: NdRange) -> Result<NdRange> {
-    let NdRange { offset, global, .. } = range;
+fn check_range(code: &KernelCode, range: &mut NdRange) -> Result<()> {
+    let NdRange { offset, global, .. } = &*range;
     let fits = (0..3).all(|axis| offset[axis].checked_add(global[axis]).is_some());
     require!(fits, InvalidGlobalOffset, "global_work_offset plus global_work_size overflows");
     let items = global[0].checked_mul(global[1]).and_then(|area| area.checked_mul(global[2]));
     require!(items.is_some(), InvalidGlobalWorkSize, "the number of work-items in {global:?} overflows");
 
     let required = code.info().required_group_size.map(|size| size.map(u64::from));
-    range.local = range.local.or(required);
-    let Some(local) = range.local else { return Ok(range) };
+    let Some(local) = range.local.or(required) else { return Ok(()) };
     let group_items = local.into_iter().fold(1, u64::saturating_mul);
     require!(
         (1..=MAX_GROUP_SIZE as u64).contains(&group_items),
@@ -61,13 +65,14 @@ fn check_range(code: &KernelCode, mut range: NdRange) -> Result<NdRange> {
         InvalidWorkGroupSize,
         "the group size {local:?} does not divide global_work_size {global:?}, as this kernel needs"
     );
-    Ok(range)
+    range.local = Some(local);
+    Ok(())
 }
 
 impl Kernel {
-    fn footprint(&self, arguments: &Arguments) -> Result<Footprint> {
-        let is_incomplete = arguments.has_indirect_host_pointers || arguments.uses_system_memory;
-        let mut footprint = Footprint { is_incomplete, ..Footprint::default() };
+    /// Fills `footprint` in place, as it is large.
+    fn find_footprint(&self, arguments: &Arguments, footprint: &mut Footprint) -> Result<()> {
+        footprint.is_incomplete = arguments.has_indirect_host_pointers || arguments.uses_system_memory;
         for (index, binding) in arguments.bindings.iter().enumerate() {
             let fault = |code: Code, fault: &str| {
                 let name = &self.code.info().params[index].name;
@@ -97,14 +102,14 @@ impl Kernel {
             footprint.owners.push(storage);
             footprint.is_incomplete = true;
         }
-        Ok(footprint)
+        Ok(())
     }
 
     /// The group size that a launch over `range` gets if it names none.
-    pub fn suggest_group_size(&self, range: NdRange, device: &Device) -> Result<[u64; 3]> {
+    pub fn suggest_group_size(&self, mut range: NdRange, device: &Device) -> Result<[u64; 3]> {
         let (_, code) = self.program.code_for(&self.code, device)?;
-        self.footprint(&self.arguments.lock())?;
-        let range = check_range(&code, range)?;
+        self.find_footprint(&self.arguments.lock(), &mut Footprint::default())?;
+        check_range(&code, &mut range)?;
         Ok(range.local.unwrap_or_else(|| code.suggested_local_size(&range, device.compute_units())))
     }
 
@@ -113,56 +118,81 @@ impl Kernel {
         let mut arguments = self.arguments.lock();
         let device_index = self.device_index(&mut arguments, &submission.queue.device)?;
         let kernel = arguments.device_kernel(device_index);
-        let footprint = self.footprint(&arguments)?;
-        if range.global.contains(&0) {
+        let threads = submission.queue.device.compute_units();
+        let mut call = KernelCall { range, threads, footprint: Footprint::default() };
+        self.find_footprint(&arguments, &mut call.footprint)?;
+        if call.range.global.contains(&0) {
             drop(arguments);
             return submission.submit(Hold("empty range", ()));
         }
         let local_bytes = arguments.local_bytes().saturating_add(kernel.code.local_memory_size() as usize);
-        let (range, threads) = (check_range(&kernel.code, range)?, submission.queue.device.compute_units());
+        check_range(&kernel.code, &mut call.range)?;
         require!(
             local_bytes <= LOCAL_MEMORY_BYTES,
             OutOfResources,
             "the kernel needs {local_bytes} bytes of local memory, and the device has {LOCAL_MEMORY_BYTES}"
         );
-        let mut call = Call { range, threads, footprint };
+        let is_late = self.last_launch_was_slow.load(Ordering::Relaxed) && submission.has_to_wait();
+        if !is_late && let Some(launch) = call.prepare_again(kernel, &arguments.block) {
+            drop(arguments);
+            return self.submit(submission, call.work(launch));
+        }
         // Preparing may compile, and other launches of this kernel need the lock meanwhile.
         let (kernel, block) = (kernel.clone(), SmallVec::from_slice(&arguments.block));
         drop(arguments);
-        if self.last_launch_was_slow.load(Ordering::Relaxed) && submission.has_to_wait() {
+        if is_late {
             return submission.submit(LateWork { kernel, call, block, prepared: None });
         }
-        let work = call.prepare(&kernel, &block)?;
+        self.submit(submission, call.prepare(&kernel, &block)?)
+    }
+
+    #[inline]
+    fn submit(&self, submission: &Submission, work: KernelWork) -> Result<Option<Arc<Event>>> {
         self.last_launch_was_slow.store(!work.plan.is_immediate(), Ordering::Relaxed);
         submission.submit(work)
     }
 }
 
 /// A launch, apart from its kernel and its argument block.
-struct Call {
+struct KernelCall {
     range: NdRange,
     threads: usize,
     footprint: Footprint,
 }
 
-impl Call {
-    /// Chooses the native code, and compiles it if need be. The result takes over the memory.
-    fn prepare(&mut self, kernel: &DeviceKernel, arguments: &[u8]) -> Result<KernelWork> {
-        let DeviceKernel { code, variables } = kernel;
-        let _float_state = DefaultFloatState::enter();
-        let request = Request {
+impl KernelCall {
+    fn request<'a>(&'a self, arguments: &'a [u8]) -> Request<'a> {
+        Request {
             range: self.range,
             arguments,
             buffers: &self.footprint.extents,
             unknown_memory: self.footprint.is_incomplete,
             threads: self.threads,
             overrides: Overrides::default(),
-        };
-        let launch = code.prepare_with(&request, variables.as_ref()).map_err(out_of_resources)?;
+        }
+    }
+
+    /// The launch, if it is like the kernel's previous one, and so needs no compiler.
+    #[inline]
+    fn prepare_again(&self, kernel: &DeviceKernel, arguments: &[u8]) -> Option<Launch> {
+        kernel.code.prepare_again(&self.request(arguments), kernel.variables.as_ref())
+    }
+
+    /// Chooses the native code, and compiles it if need be.
+    fn prepare(&mut self, kernel: &DeviceKernel, arguments: &[u8]) -> Result<KernelWork> {
+        let _float_state = DefaultFloatState::enter();
+        let launch = kernel.code.prepare_with(&self.request(arguments), kernel.variables.as_ref());
+        Ok(self.work(launch.map_err(out_of_resources)?))
+    }
+
+    /// The result takes over the memory.
+    #[inline]
+    fn work(&mut self, launch: Launch) -> KernelWork {
         let nanoseconds = launch.units().saturating_mul(launch.unit_cost_ns());
         let plan = Plan { units: launch.units(), nanoseconds, is_bounded: launch.is_bounded() };
-        let busy_ns = (nanoseconds >= ALWAYS_TIMED_NS || is_sampled()).then(AtomicU64::default);
-        Ok(KernelWork { launch, plan, busy_ns, _owners: std::mem::take(&mut self.footprint.owners) })
+        let is_timed = nanoseconds >= ALWAYS_TIMED_NS || launch.needs_steering() || is_sampled();
+        let busy_ns = is_timed.then(AtomicU64::default);
+        KernelWork { launch, plan, busy_ns, _owners: std::mem::take(&mut self.footprint.owners) }
     }
 }
 
@@ -194,14 +224,23 @@ impl Work for KernelWork {
 
     fn run(&self, claims: Claims<'_>) -> Result<()> {
         let _float_state = DefaultFloatState::enter();
-        with_arena(self.launch.arena_size(), |arena| {
-            let timer = self.busy_ns.as_ref().map(|busy| (busy, host::now()));
+        let mut worker = KernelWorker { claims, arena: Arena::with_size(self.launch.arena_size())? };
+        let run_all = |KernelWorker { claims, arena }: KernelWorker| {
             // SAFETY: the arena is this thread's own and large enough, and `_owners` keeps the memory alive.
-            claims.for_each(|units| unsafe { self.launch.run(units, arena) });
-            if let Some((busy, start)) = timer {
-                busy.fetch_add(host::now() - start, Ordering::Relaxed);
+            claims.for_each(|units| unsafe { self.launch.run(units, arena.start()) });
+        };
+        match &self.busy_ns {
+            None => run_all(worker),
+            Some(busy) if self.launch.needs_steering() => {
+                busy.fetch_add(self.launch.steer(&mut worker), Ordering::Relaxed);
             }
-        })
+            Some(busy) => {
+                let start = clock::now();
+                run_all(worker);
+                busy.fetch_add(clock::now() - start, Ordering::Relaxed);
+            }
+        }
+        Ok(())
     }
 
     fn finish(&mut self) -> Result<()> {
@@ -213,11 +252,39 @@ impl Work for KernelWork {
     }
 }
 
+/// One thread's part in a `KernelWork`.
+struct KernelWorker<'a> {
+    claims: Claims<'a>,
+    arena: Arena,
+}
+
+impl Worker for KernelWorker<'_> {
+    fn claim(&mut self) -> Option<Range<u64>> {
+        self.claims.next()
+    }
+
+    fn reserve(&mut self, bytes: usize) -> bool {
+        self.arena.reserve(bytes)
+    }
+
+    fn run(&mut self, code: &PlacedCode, units: Range<u64>) {
+        // SAFETY: the arena is this thread's own and was reserved for this code, and the work keeps the memory alive.
+        unsafe { code.run(units, self.arena.start()) }
+    }
+
+    fn now(&self, clock: Clock) -> u64 {
+        match clock {
+            Clock::Elapsed => clock::now(),
+            Clock::ThreadCpu => clock::thread_cpu_time(),
+        }
+    }
+}
+
 /// A launch whose code is chosen when its turn comes. A program may enqueue thousands before the first
 /// has run, and they should gain from what the early ones show.
 struct LateWork {
     kernel: DeviceKernel,
-    call: Call,
+    call: KernelCall,
     block: SmallVec<[u8; 96]>,
     prepared: Option<Box<KernelWork>>,
 }

@@ -46,6 +46,9 @@ fn unfinished(event: &Weak<Event>) -> Option<Arc<Event>> {
 impl Order {
     fn predecessors(&self, follows_all: bool) -> Events {
         let others = if follows_all { &self.others[..] } else { &[] };
+        if others.is_empty() && self.barrier.strong_count() == 0 {
+            return Events::new();
+        }
         std::iter::once(&self.barrier).chain(others).filter_map(unfinished).collect()
     }
 
@@ -152,6 +155,7 @@ impl Submission {
     }
 
     /// Adds the command, and returns its event if one is wanted.
+    #[inline]
     pub fn submit(&self, work: impl Work) -> Result<Option<Arc<Event>>> {
         let in_order = !self.queue.properties().is_out_of_order;
         self.conclude(self.place(work, in_order, in_order))

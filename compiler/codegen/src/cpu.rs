@@ -60,6 +60,11 @@ impl Cpu {
         Self { features: present.map(|&(feature, ..)| 1 << feature as u32).sum() }.without("")
     }
 
+    /// A CPU with every feature, which need not be this machine.
+    pub const fn with_all_features() -> Self {
+        Self { features: (1 << FEATURES.len()) - 1 }
+    }
+
     /// Turns off the features in a comma-separated list, and those that need them. Unknown names are ignored.
     pub fn without(mut self, names: &str) -> Self {
         for (feature, name, needs) in FEATURES {
@@ -134,7 +139,7 @@ mod tests {
 
     #[test]
     fn a_mask_takes_dependent_features_with_it() {
-        let all = Cpu { features: (1 << FEATURES.len()) - 1 };
+        let all = Cpu::with_all_features();
         assert_eq!(all.without("unknown").wide_register_bytes(), Some(64));
         assert_eq!(all.without("avx512").wide_register_bytes(), Some(32));
         assert!(!all.without("bmi2, FMA").has(Feature::Avx512));

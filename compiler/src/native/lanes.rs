@@ -15,7 +15,7 @@ const PRIVATE_LIMIT: u64 = 1 << 28;
 /// Longer code gains nothing from being repeated for more registers, and takes longer to compile.
 const LONG_CODE: u32 = 600;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct LaneChoice {
     pub first: u8,
     /// The range worth trying.

@@ -26,7 +26,7 @@ pub struct Source<'a> {
     pub uninstrumented: Option<(&'a Module, &'a Kernel)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Tier {
     Cranelift,
     Wide,
@@ -46,6 +46,11 @@ pub struct Assumptions {
 }
 
 impl Assumptions {
+    /// Whether the lane count is open, and the code worth timing.
+    pub fn may_be_tuned(&self) -> bool {
+        self.forced_lanes.is_none() && self.specialisation.effort == Effort::Full
+    }
+
     fn register_bytes(&self) -> u32 {
         self.cpu.wide_register_bytes().filter(|_| self.tier == Tier::Wide).unwrap_or(16)
     }

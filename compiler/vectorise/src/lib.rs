@@ -31,7 +31,7 @@ pub use within_item::vectorise_within_items;
 use gantry_ir::{Kernel, Module};
 
 /// Which work-items share a bundle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Layout {
     /// Neighbours along one dimension.
     Rows(u8),

@@ -11,7 +11,7 @@ use gantry_analysis::divergence::Divergence;
 use gantry_analysis::shape::Shape;
 use gantry_ir::{Function, Loc, Module, Op, Scalar, SecondaryMap, Value};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Profile {
     /// The most 32-bit words that one work-item keeps in vector registers in its hottest code.
     pub live_words: u32,

@@ -2,7 +2,7 @@
 
 use crate::prelude::*;
 use gantry_runtime::compiler::ProgramKind;
-use gantry_runtime::program::{BuildStatus, Origin};
+use gantry_runtime::program::{BuildStatus, ProgramOrigin};
 
 /// Copies each device's binary to its place in the application's list, and answers with that same list.
 ///
@@ -40,9 +40,9 @@ pub unsafe extern "C" fn get_info(
             (CL_PROGRAM_CONTEXT, _) => handle_of(&program.context).into(),
             (CL_PROGRAM_NUM_DEVICES, _) => (device_count as cl_uint).into(),
             (CL_PROGRAM_DEVICES, _) => Answer::list(program.devices.iter().map(handle_of)),
-            (CL_PROGRAM_SOURCE, Origin::Source(text)) => Answer::text(text),
+            (CL_PROGRAM_SOURCE, ProgramOrigin::Source(text)) => Answer::text(text),
             (CL_PROGRAM_SOURCE, _) => "".into(),
-            (CL_PROGRAM_IL, Origin::Spirv(module, _)) => Answer::bytes(module),
+            (CL_PROGRAM_IL, ProgramOrigin::Spirv(module, _)) => Answer::bytes(module),
             (CL_PROGRAM_IL, _) => Answer::default(),
             (CL_PROGRAM_BINARY_SIZES, _) => {
                 let binaries = program.devices.iter().map(|device| program.binary(device));

@@ -6,9 +6,9 @@ pub use info::{get_build_info, get_info};
 
 use crate::device::find_devices;
 use crate::prelude::*;
-use gantry_runtime::program::{Binary, Notify, Origin};
+use gantry_runtime::program::{Binary, Notify, ProgramOrigin};
 
-fn publish_for_all_devices(context: Arc<Context>, origin: Origin) -> cl_program {
+fn publish_for_all_devices(context: Arc<Context>, origin: ProgramOrigin) -> cl_program {
     let devices = context.devices.clone();
     publish(Program::new(context, devices, origin))
 }
@@ -49,7 +49,7 @@ pub unsafe extern "C" fn create_with_source(
                 // Programs often count the closing NUL.
                 while source.pop_if(|last| *last == 0).is_some() {}
             }
-            Ok(publish_for_all_devices(context, Origin::Source(source)))
+            Ok(publish_for_all_devices(context, ProgramOrigin::Source(source)))
         })
     }
 }
@@ -65,7 +65,7 @@ pub unsafe extern "C" fn create_with_il(
     creating("clCreateProgramWithIL", context, code, || {
         let context = find::<Context>(context, "context")?;
         check_il_support()?;
-        Ok(publish_for_all_devices(context, Origin::spirv(module?)?))
+        Ok(publish_for_all_devices(context, ProgramOrigin::spirv(module?)?))
     })
 }
 
@@ -105,7 +105,7 @@ pub unsafe extern "C" fn create_with_binary(
                 *statuses.add(index) =
                     binary.as_ref().map_or_else(|error| error.code() as cl_int, |_| CL_SUCCESS);
             }
-            let origin = Origin::Binaries(loaded.into_iter().collect::<Result<_>>()?);
+            let origin = ProgramOrigin::Binaries(loaded.into_iter().collect::<Result<_>>()?);
             Ok(publish(Program::new(context, devices, origin)))
         })
     }
@@ -149,14 +149,14 @@ pub unsafe extern "C" fn set_specialization_constant(
 }
 
 /// The arguments that building, compiling and linking share.
-struct Step<'a> {
+struct BuildRequest<'a> {
     devices: &'a [cl_device_id],
     options: &'a [u8],
     notify: Option<HandleCallback>,
     user_data: *mut c_void,
 }
 
-impl Step<'_> {
+impl BuildRequest<'_> {
     /// # Safety
     /// The arguments must be as `clBuildProgram` requires.
     unsafe fn new(
@@ -198,7 +198,7 @@ pub unsafe extern "C" fn build(
     boundary("clBuildProgram", program, || {
         let program = find::<Program>(program, "program")?;
         // SAFETY: the application passes a list of this length, a string and a callback.
-        let step = unsafe { Step::new(device_count, devices, options, notify, user_data) }?;
+        let step = unsafe { BuildRequest::new(device_count, devices, options, notify, user_data) }?;
         program.build(&find_devices(step.devices)?, step.options, step.notify("clBuildProgram", &program))
     })
 }
@@ -217,7 +217,7 @@ pub unsafe extern "C" fn compile(
     // SAFETY: the application passes lists of the stated lengths, strings and a callback.
     boundary("clCompileProgram", program, || unsafe {
         let program = find::<Program>(program, "program")?;
-        let step = Step::new(device_count, devices, options, notify, user_data)?;
+        let step = BuildRequest::new(device_count, devices, options, notify, user_data)?;
         let headers = optional_list(headers, header_count as usize, "input_headers")?;
         let names = optional_list(header_names, header_count as usize, "header_include_names")?;
         let mut named = Vec::new();
@@ -245,7 +245,7 @@ pub unsafe extern "C" fn link(
 ) -> cl_program {
     // SAFETY: the application passes lists of the stated lengths, a string, a callback and a place for the code.
     let (step, handles, code) = unsafe {
-        let step = Step::new(device_count, devices, options, notify, user_data);
+        let step = BuildRequest::new(device_count, devices, options, notify, user_data);
         (step, list(inputs, input_count as usize, "input_programs"), Out::new(code))
     };
     // A failed link returns its program too, since that holds the log.
@@ -260,7 +260,7 @@ pub unsafe extern "C" fn link(
         } else {
             devices_of(&context, step.devices)?
         };
-        let program = Program::new(context, devices, Origin::Link);
+        let program = Program::new(context, devices, ProgramOrigin::Link);
         // The callback needs the handle, and may come before this call returns.
         let handle = publish(program.clone());
         let result = program.link(&inputs, step.options, step.notify("clLinkProgram", &program));

@@ -46,6 +46,7 @@ pub fn user_folder() -> Option<PathBuf> {
     Some(absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?.join("gantry"))
 }
 
+#[derive(Clone)]
 pub struct Cache {
     pub folder: PathBuf,
     pub capacity: u64,

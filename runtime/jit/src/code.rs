@@ -4,41 +4,51 @@
 //! code while the compile queue makes it. Any other launch makes it, or waits for the thread that is doing so.
 //! The kernel's lock is held only to choose, and a request like the previous one skips even that.
 
+use crate::autotuner::Verdicts;
+use crate::cache::Cache;
 use crate::error::LaunchError;
 use crate::geometry::{self, Geometry};
 use crate::globals::Globals;
 use crate::kernel::{LoadedKernel, get_or_race};
-use crate::launch::{Launch, Route};
+use crate::launch::Launch;
 use crate::placement::Placement;
 use crate::policy::{Demand, History};
 use crate::request::{BufferExtent, NdRange, Overrides, Request};
+use crate::route::Route;
 use crate::sanitize::{self, InstrumentedKernel, SanitizerState};
-use crate::shape::{LaunchShape, Streaming};
+use crate::shape::LaunchShape;
 use crate::specialisation::Specialisation;
-use crate::variant;
+use crate::variant::{self, Recipe};
 use gantry_compiler::Program;
 use gantry_compiler::native::Compiled;
 use gantry_ir::timing::time;
 use gantry_ir::{Kernel, LaunchHeader, Module};
 use gantry_os::sync::CacheLock;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 /// Allocates the variables of an executable, and gives its kernels in order. Other programs have none.
 pub fn load(program: &Program) -> Result<Vec<Arc<KernelCode>>, LaunchError> {
+    load_with(program, Cache::of_user())
+}
+
+/// As `load`, with another disk cache than the user's, or none.
+pub fn load_with(program: &Program, cache: Option<Cache>) -> Result<Vec<Arc<KernelCode>>, LaunchError> {
     let Some(module) = program.linked_module() else { return Ok(Vec::new()) };
-    let kernels = time("place the variables", || LoadedKernel::all_of(module))?;
+    let kernels = time("place the variables", || LoadedKernel::all_of(module, cache))?;
     Ok(kernels.into_iter().map(KernelCode::new).collect())
 }
 
 /// One kernel of a built program, and the native code made for it so far.
 pub struct KernelCode {
     kernel: Arc<LoadedKernel>,
-    state: CacheLock<State>,
+    itself: Weak<Self>,
+    verdicts: Arc<Verdicts>,
+    state: CacheLock<KernelState>,
     sanitized: OnceLock<(Arc<InstrumentedKernel>, Arc<Self>)>,
 }
 
 #[derive(Default)]
-struct State {
+struct KernelState {
     history: History,
     /// The policy bounds their number, so none is ever evicted.
     specialisations: Vec<Arc<Specialisation>>,
@@ -55,7 +65,8 @@ pub struct Stages {
 
 impl KernelCode {
     fn new(kernel: Arc<LoadedKernel>) -> Arc<Self> {
-        Arc::new(Self { kernel, state: CacheLock::default(), sanitized: OnceLock::new() })
+        let (verdicts, state, sanitized) = (Verdicts::new(&kernel), CacheLock::default(), OnceLock::new());
+        Arc::new_cyclic(|itself| Self { kernel, itself: itself.clone(), verdicts, state, sanitized })
     }
 
     pub fn module(&self) -> &Module {
@@ -106,15 +117,35 @@ impl KernelCode {
         request: &Request,
         variables: Option<&Arc<Globals>>,
     ) -> Result<Launch, LaunchError> {
-        if request.overrides.sanitize.unwrap_or_else(sanitize::is_enabled) {
+        if is_sanitized(request) {
             return self.prepare_sanitized(request, variables);
         }
         let route = self.route(LaunchShape::of(request), request.arguments);
         if let Some(better) = &route.awaited {
             better.first.start();
         }
-        let variant = route.specialisation.choose(&route.shape).inspect_err(|_| self.forget(&route))?;
-        Launch::new(route, variant, request.arguments, variables.cloned())
+        if let Err(error) = route.specialisation.first.wait() {
+            self.forget(&route);
+            return Err(error.clone());
+        }
+        Launch::new(route, request.arguments, variables.cloned())
+    }
+
+    /// As `prepare_with`, for a request like the previous one. It never waits for the compiler, so it may be called
+    /// under a lock. `None` leaves the request to `prepare_with`.
+    #[inline]
+    pub fn prepare_again(&self, request: &Request, variables: Option<&Arc<Globals>>) -> Option<Launch> {
+        if is_sanitized(request) {
+            return None;
+        }
+        let shape = LaunchShape::of(request);
+        let is_usable = |route: &&Arc<Route>| {
+            route.awaited.is_none()
+                && route.specialisation.ready().is_some()
+                && route.serves(&shape, request.arguments)
+        };
+        let route = self.state.lock().latest.as_ref().filter(is_usable)?.clone();
+        Launch::new(route, request.arguments, variables.cloned()).ok()
     }
 
     fn route(&self, shape: LaunchShape, arguments: &[u8]) -> Arc<Route> {
@@ -126,21 +157,37 @@ impl KernelCode {
         }
         let geometry = Geometry::new(self.info(), traits, &shape);
         let demand = Demand { kernel: &self.kernel, shape: &shape, geometry: &geometry, arguments };
-        let usage: Vec<_> = state.specialisations.iter().map(|known| known.usage()).collect();
-        let key = state.history.key(&demand, &usage);
-        let wanted = match state.specialisations.iter().find(|known| known.key == key) {
-            Some(known) => known.clone(),
-            None => {
-                let added = Specialisation::new(&self.kernel, key, shape.streaming);
-                state.specialisations.push(added.clone());
-                added
-            }
-        };
+        let wanted = self.wanted(state, &demand);
         let (specialisation, awaited) = match state.stand_in(&wanted, &demand) {
             Some(general) => (general, Some(wanted)),
             None => (wanted, None),
         };
-        state.latest.insert(Arc::new(Route { shape, geometry, specialisation, awaited })).clone()
+        let route = Route { code: self.itself.clone(), shape, geometry, specialisation, awaited };
+        state.latest.insert(Arc::new(route)).clone()
+    }
+
+    /// The specialisation that the policy names for a launch. Its code may not have been made.
+    fn wanted(&self, state: &mut KernelState, demand: &Demand) -> Arc<Specialisation> {
+        let usage: Vec<_> = state.specialisations.iter().map(|known| known.usage()).collect();
+        let key = state.history.key(demand, &usage);
+        if let Some(known) = state.specialisations.iter().find(|known| known.key == key) {
+            return known.clone();
+        }
+        let added = Specialisation::new(&self.kernel, &self.verdicts, key, demand.shape.streaming);
+        state.specialisations.push(added.clone());
+        added
+    }
+
+    /// What a launch on `route` should have had, now that it has proved long. The policy reads no local argument,
+    /// so `arguments` may have been placed.
+    pub(crate) fn hot_specialisation(&self, route: &Route, arguments: &[u8]) -> Arc<Specialisation> {
+        let state = &mut *self.state.lock();
+        state.history.mark_hot();
+        state.latest = None;
+        self.wanted(
+            state,
+            &Demand { kernel: &self.kernel, shape: &route.shape, geometry: &route.geometry, arguments },
+        )
     }
 
     /// Lets the next launch try again, as what failed may be only a lack of memory.
@@ -184,8 +231,7 @@ impl KernelCode {
         let (kernel, shape, arguments) = (&*self.kernel, LaunchShape::of(request), request.arguments);
         let geometry = Geometry::new(kernel.info(), kernel.traits(), &shape);
         let key = history.key(&Demand { kernel, shape: &shape, geometry: &geometry, arguments }, &[]);
-        let compiled =
-            variant::compile(kernel, &key.assumptions, None, shape.streaming == Streaming::Likely)?;
+        let compiled = variant::compile(kernel, &key.assumptions, Recipe::untuned(shape.streaming))?;
         let placement =
             Placement::new(kernel, &geometry, compiled.plan.lanes, compiled.code.arena, arguments)?;
         let header = placement.header(&request.range, &geometry);
@@ -193,7 +239,11 @@ impl KernelCode {
     }
 }
 
-impl State {
+fn is_sanitized(request: &Request) -> bool {
+    request.overrides.sanitize.unwrap_or_else(sanitize::is_enabled)
+}
+
+impl KernelState {
     /// The best code that can run a launch now, if `wanted` is still to be made.
     fn stand_in(&self, wanted: &Specialisation, demand: &Demand) -> Option<Arc<Specialisation>> {
         if wanted.first.get().is_some() {

@@ -14,6 +14,8 @@ const SHORTEST_ROW: u64 = 4;
 const SUGGESTED_GROUP_SIZE: u64 = 256;
 /// Enough tiles for each thread that none waits long for another at the end.
 const TILES_PER_THREAD: u64 = 16;
+/// Loops make tiles long and uneven. More of them balance better, and give the autotuner slices to compare.
+const LOOPING_TILES_PER_THREAD: u64 = 128;
 const LARGEST_TILE: u64 = 8192;
 /// Roughly the instructions that make a call of the kernel's code worth its overhead.
 const LEAST_TILE_WORK: u64 = 8192;
@@ -125,6 +127,10 @@ fn merged_tile(traits: &Traits, global: [u64; 3], row: usize, threads: u64) -> [
     let mut tile = [1; 3];
     // Rows with loops tend to read the same data as the rows beside them, so they are cut short to keep it cached.
     let is_blocked = traits.has_loops && items / global[row] >= 16;
+    if traits.has_loops && !is_blocked {
+        let short = (items / (threads * LOOPING_TILES_PER_THREAD)).max(4 * least);
+        wanted = wanted.min(short.next_multiple_of(lanes));
+    }
     tile[row] = global[row].min(if is_blocked { wanted.min(4 * lanes) } else { wanted });
     if let Some(next) = (0..3).find(|&dimension| dimension != row && global[dimension] > 1) {
         tile[next] = (wanted / tile[row]).clamp(1, global[next]);

@@ -1,9 +1,10 @@
 //! A kernel's IR and what follows from it. Nothing here changes, so any thread may compile from it.
 
+use crate::cache::Cache;
 use crate::error::LaunchError;
 use crate::globals::Globals;
 use gantry_compiler::native::Source;
-use gantry_ir::{Kernel, Module};
+use gantry_ir::{Kernel, Module, Sources};
 use gantry_vectorise::Traits;
 use std::sync::{Arc, OnceLock};
 
@@ -11,6 +12,7 @@ use std::sync::{Arc, OnceLock};
 struct LoadedProgram {
     module: Arc<Module>,
     globals: Arc<Globals>,
+    cache: Option<Cache>,
     fingerprint: OnceLock<blake3::Hash>,
 }
 
@@ -35,10 +37,10 @@ pub fn get_or_race<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
 
 impl LoadedKernel {
     /// Allocates the variables of a linked module, and gives its kernels in order.
-    pub fn all_of(module: &Arc<Module>) -> Result<Vec<Arc<Self>>, LaunchError> {
+    pub fn all_of(module: &Arc<Module>, cache: Option<Cache>) -> Result<Vec<Arc<Self>>, LaunchError> {
         let globals = Arc::new(Globals::new(module)?);
         let program =
-            Arc::new(LoadedProgram { module: module.clone(), globals, fingerprint: OnceLock::new() });
+            Arc::new(LoadedProgram { module: module.clone(), globals, cache, fingerprint: OnceLock::new() });
         Ok((0..module.kernels.len()).map(|index| Self::new(program.clone(), index, None)).collect())
     }
 
@@ -46,7 +48,12 @@ impl LoadedKernel {
     pub fn instrumented(self: &Arc<Self>, module: Module) -> Arc<Self> {
         let (module, globals) = (Arc::new(module), self.program.globals.clone());
         Self::new(
-            Arc::new(LoadedProgram { module, globals, fingerprint: OnceLock::new() }),
+            Arc::new(LoadedProgram {
+                module,
+                globals,
+                cache: self.program.cache.clone(),
+                fingerprint: OnceLock::new(),
+            }),
             0,
             Some(self.clone()),
         )
@@ -67,6 +74,14 @@ impl LoadedKernel {
 
     pub fn globals(&self) -> &Arc<Globals> {
         &self.program.globals
+    }
+
+    pub fn cache(&self) -> Option<&Cache> {
+        self.program.cache.as_ref()
+    }
+
+    pub fn sources(&self) -> &Sources {
+        &self.uninstrumented.as_deref().unwrap_or(self).module().sources
     }
 
     pub fn traits(&self) -> &Traits {

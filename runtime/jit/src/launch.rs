@@ -1,18 +1,21 @@
 //! One launch: its arguments, its arena, and the calls of its native code.
 
 use crate::error::LaunchError;
-use crate::geometry::{Geometry, product};
+use crate::geometry::product;
 use crate::globals::Globals;
 use crate::kernel::LoadedKernel;
 use crate::placement::Placement;
+use crate::profile::Counter;
+use crate::route::{Route, SLICED_NS};
 use crate::sanitize::SanitizerState;
-use crate::shape::LaunchShape;
 use crate::specialisation::Specialisation;
 use crate::variant::Variant;
 use gantry_ir::{Kernel, LaunchHeader, Service};
 use parking_lot::Mutex;
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 /// The alignment that an arena needs.
@@ -24,31 +27,15 @@ const SPARE_STACK: usize = 64 << 10;
 /// Printed text beyond this is written out before the launch ends.
 const PRINT_BUFFER: usize = 1 << 20;
 
-/// How one kind of request is run.
-pub struct Route {
-    pub shape: LaunchShape,
-    pub geometry: Geometry,
-    pub specialisation: Arc<Specialisation>,
-    /// The better code for which `specialisation` stands in.
-    pub awaited: Option<Arc<Specialisation>>,
-}
-
-impl Route {
-    /// Whether the route is right for another request, and still the best.
-    pub fn serves(&self, shape: &LaunchShape, arguments: &[u8]) -> bool {
-        let is_best = || match &self.awaited {
-            Some(better) => better.first.get().is_none() && self.specialisation.can_stand_in(&shape.range),
-            None => !self.specialisation.is_outgrown(),
-        };
-        self.shape == *shape && self.specialisation.key.suits(arguments) && is_best()
-    }
-}
-
 /// A kernel with its arguments, cut into units that may run in any order on any threads.
 pub struct Launch {
-    route: Arc<Route>,
-    variant: Arc<Variant>,
+    pub(crate) route: Arc<Route>,
+    /// The code that it begins with. `None` stands for the specialisation's first, and spares a short launch the count.
+    tuned: Option<Arc<Variant>>,
     placement: Placement,
+    unit_cost_ns: u64,
+    /// Whether some units ran on other code.
+    is_mixed: AtomicBool,
     /// In place of the program's own.
     variables: Option<Arc<Globals>>,
     printed: Mutex<Vec<u8>>,
@@ -56,16 +43,27 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// The route's first variant must be ready.
+    #[inline]
     pub(crate) fn new(
         route: Arc<Route>,
-        variant: Arc<Variant>,
         arguments: &[u8],
         variables: Option<Arc<Globals>>,
     ) -> Result<Self, LaunchError> {
-        let kernel = &route.specialisation.kernel;
+        let Route { shape, geometry, specialisation, .. } = &*route;
+        let first = specialisation.ready().expect("the caller has waited for the code");
+        let item_picoseconds = specialisation.item_picoseconds(first.tuning.lanes);
+        let unit_cost_ns = (product(geometry.tile).saturating_mul(item_picoseconds) / 1000).max(1);
+        let tuned = specialisation.choose(first, shape, || route.is_sliced(unit_cost_ns));
+        let variant = tuned.as_ref().unwrap_or(first);
         let placement =
-            Placement::new(kernel, &route.geometry, variant.tuning.lanes, variant.arena, arguments)?;
-        Ok(Self { route, variant, placement, variables, printed: Mutex::default(), sanitizer: None })
+            Placement::new(&specialisation.kernel, geometry, variant.tuning.lanes, variant.arena, arguments)?;
+        let (is_mixed, printed, sanitizer) = Default::default();
+        Ok(Self { route, tuned, placement, unit_cost_ns, is_mixed, variables, printed, sanitizer })
+    }
+
+    fn variant(&self) -> &Arc<Variant> {
+        self.tuned.as_ref().or_else(|| self.route.specialisation.ready()).expect("a launch has code")
     }
 
     pub(crate) fn with_sanitizer(self, sanitizer: SanitizerState) -> Self {
@@ -85,32 +83,70 @@ impl Launch {
         self.route.awaited.is_some()
     }
 
+    #[inline]
     pub fn units(&self) -> u64 {
         product(self.route.geometry.tiles)
     }
 
     /// Measured on earlier launches, or else estimated.
+    #[inline]
     pub fn unit_cost_ns(&self) -> u64 {
-        let item_picoseconds = self.route.specialisation.item_picoseconds(self.variant.tuning.lanes);
-        (product(self.route.geometry.tile).saturating_mul(item_picoseconds) / 1000).max(1)
+        self.unit_cost_ns
     }
 
     /// Whether the kernel has no loop, so that its cost cannot depend much on its data.
+    #[inline]
     pub fn is_bounded(&self) -> bool {
         !self.kernel().traits().has_loops
     }
 
+    #[inline]
     pub fn arena_size(&self) -> usize {
         self.placement.arena_size as usize
     }
 
-    fn header(&self) -> LaunchHeader {
+    /// Whether threads should call [`steer`](Self::steer) in place of `run`: the launch may be long, or is profiled.
+    #[inline]
+    pub fn needs_steering(&self) -> bool {
+        let may_be_long = !self.is_bounded() || self.units().saturating_mul(self.unit_cost_ns) >= SLICED_NS;
+        may_be_long && self.units() > 1 || self.variant().counters.is_some()
+    }
+
+    pub(crate) fn threads(&self) -> u64 {
+        self.route.shape.threads.max(1) as u64
+    }
+
+    /// Has the code of a hot kernel made for this launch, unless its program is gone.
+    pub(crate) fn start_upgrade(&self) -> Option<Arc<Specialisation>> {
+        let better = self.route.code.upgrade()?.hot_specialisation(&self.route, &self.placement.arguments);
+        better.first.start();
+        Some(better)
+    }
+
+    /// The code that the launch begins with.
+    pub(crate) fn code(&self) -> PlacedCode<'_> {
+        PlacedCode {
+            launch: self,
+            variant: self.variant().clone(),
+            placement: Cow::Borrowed(&self.placement),
+        }
+    }
+
+    /// `variant` must be right for this launch.
+    pub(crate) fn other_code(&self, variant: Arc<Variant>) -> Option<PlacedCode<'_>> {
+        let moved =
+            self.placement.moved(self.kernel(), &self.route.geometry, variant.tuning.lanes, variant.arena)?;
+        self.is_mixed.store(true, Ordering::Relaxed);
+        Some(PlacedCode { launch: self, variant, placement: Cow::Owned(moved) })
+    }
+
+    fn header(&self, placement: &Placement) -> LaunchHeader {
         LaunchHeader {
-            arguments: self.placement.arguments.as_ptr() as u64,
+            arguments: placement.arguments.as_ptr() as u64,
             globals: self.variables.as_ref().unwrap_or(self.kernel().globals()).address(),
             host_function: serve as *const () as u64,
             host_context: std::ptr::from_ref(self) as u64,
-            ..self.placement.header(&self.route.shape.range, &self.route.geometry)
+            ..placement.header(&self.route.shape.range, &self.route.geometry)
         }
     }
 
@@ -119,8 +155,16 @@ impl Launch {
     /// # Safety
     /// `arena` is this thread's alone, aligned to [`ARENA_ALIGN`] and at least `arena_size()`
     /// long, and the memory that the arguments point to is alive.
+    #[inline]
     pub unsafe fn run(&self, units: Range<u64>, arena: *mut u8) {
-        let (header, entry) = (self.header(), self.variant.executable.entry());
+        // SAFETY: the placement was made for this variant, and the caller vouches for the rest.
+        unsafe { self.call(self.variant(), &self.placement, units, arena) }
+    }
+
+    /// # Safety
+    /// As for `run`, with the arena that `placement` needs. That was made for `variant`.
+    unsafe fn call(&self, variant: &Variant, placement: &Placement, units: Range<u64>, arena: *mut u8) {
+        let (header, entry) = (self.header(placement), variant.executable.entry());
         let [width, height, _] = self.route.geometry.tiles;
         let work = || {
             let [mut x, mut y, mut z] = match units.start {
@@ -137,21 +181,24 @@ impl Launch {
                 };
             }
         };
-        match self.variant.stack_bytes as usize {
+        match variant.stack_bytes as usize {
             0..SMALL_FRAME => work(),
             needed => stacker::maybe_grow(needed + SPARE_STACK, needed + 2 * SPARE_STACK, work),
         }
-        if self.variant.tuning.streaming {
+        if variant.tuning.streaming {
             finish_streaming_stores();
         }
     }
 
     /// Reports the time spent in `run` on all units, summed over the threads. It may be left out now and then.
     pub fn record(&self, busy: Duration) {
-        self.route.specialisation.record(&self.variant, &self.route.shape.range, busy.as_nanos() as u64);
+        let (Route { specialisation, shape, .. }, is_mixed) =
+            (&*self.route, self.is_mixed.load(Ordering::Relaxed));
+        specialisation.record(self.variant(), &shape.range, busy.as_nanos() as u64, is_mixed);
     }
 
     /// Writes out what the kernel printed. An error means that the command failed.
+    #[inline]
     pub fn finish(&self) -> Result<(), LaunchError> {
         if self.kernel().traits().calls_host {
             write_out(&mut self.printed.lock());
@@ -174,6 +221,44 @@ impl Launch {
             write_out(&mut printed);
         }
         if formatted { 0 } else { u64::MAX }
+    }
+}
+
+/// One of the variants that can run a launch, with the launch's arguments placed for it.
+pub struct PlacedCode<'a> {
+    launch: &'a Launch,
+    pub(crate) variant: Arc<Variant>,
+    placement: Cow<'a, Placement>,
+}
+
+impl PlacedCode<'_> {
+    pub fn lanes(&self) -> u8 {
+        self.variant.tuning.lanes
+    }
+
+    pub fn arena_size(&self) -> usize {
+        self.placement.arena_size as usize
+    }
+
+    /// # Safety
+    /// As for [`Launch::run`], with this code's `arena_size()`.
+    pub unsafe fn run(&self, units: Range<u64>, arena: *mut u8) {
+        // SAFETY: the placement was made for this variant, and the caller vouches for the rest.
+        unsafe { self.launch.call(&self.variant, &self.placement, units, arena) }
+    }
+
+    /// Adds to the profile, if one is being taken.
+    pub(crate) fn count(&self, counter: Counter, amount: u64) {
+        if let Some(counters) = &self.variant.counters {
+            counters.add(counter, amount);
+        }
+    }
+
+    pub(crate) fn count_time(&self, nanoseconds: u64) {
+        self.count(Counter::RunNs, nanoseconds);
+        if self.launch.units() < self.launch.threads() {
+            self.count(Counter::NarrowNs, nanoseconds);
+        }
     }
 }
 

@@ -53,7 +53,7 @@ pub struct Demand<'a> {
 
 /// What the code for a key has cost, and how long it has run.
 pub struct Usage<'a> {
-    pub key: &'a Key,
+    pub key: &'a SpecialisationKey,
     pub compile_ns: u64,
     pub busy_ns: u64,
     pub is_outgrown: bool,
@@ -61,7 +61,7 @@ pub struct Usage<'a> {
 
 /// Names one specialisation of a kernel.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Key {
+pub struct SpecialisationKey {
     pub assumptions: Assumptions,
     pinned: SmallVec<[Pinned; 4]>,
     /// Whether better code is to be had once this has run for long enough.
@@ -95,8 +95,13 @@ impl History {
         Self { hot: true, unstable: kernel.offsets.clone(), first_range: None, range_is_unstable: true }
     }
 
+    /// Notes that a launch has proved long while it ran.
+    pub fn mark_hot(&mut self) {
+        self.hot = true;
+    }
+
     /// The code that a launch should have. `known` lists all that the kernel has had.
-    pub fn key(&mut self, demand: &Demand, known: &[Usage]) -> Key {
+    pub fn key(&mut self, demand: &Demand, known: &[Usage]) -> SpecialisationKey {
         self.observe(demand, known);
         if let Some(specialised) = demand.shape.overrides.specialise {
             return self.build(demand, if specialised { Fit::Specialised } else { Fit::General }, self.hot);
@@ -112,7 +117,7 @@ impl History {
     }
 
     /// Other keys whose code is right for a launch, the best first.
-    pub fn stand_ins(&self, demand: &Demand) -> impl Iterator<Item = Key> {
+    pub fn stand_ins(&self, demand: &Demand) -> impl Iterator<Item = SpecialisationKey> {
         let choices =
             [(Fit::General, true), (Fit::Settled, true), (Fit::General, false), (Fit::Settled, false)];
         let allowed = choices.into_iter().filter(|_| demand.shape.overrides.specialise.is_none());
@@ -133,9 +138,9 @@ impl History {
         }
     }
 
-    fn build(&self, demand: &Demand, fit: Fit, hot: bool) -> Key {
+    fn build(&self, demand: &Demand, fit: Fit, hot: bool) -> SpecialisationKey {
         let (is_large, specialised) = (is_large(demand.kernel), fit == Fit::Specialised);
-        let mut key = Key {
+        let mut key = SpecialisationKey {
             assumptions: general_assumptions(demand, fit, hot || is_large || specialised),
             pinned: SmallVec::new(),
             provisional: !hot && demand.shape.overrides.specialise.is_none(),
@@ -206,7 +211,7 @@ fn general_assumptions(Demand { kernel, shape, geometry, .. }: &Demand, fit: Fit
     }
 }
 
-impl Key {
+impl SpecialisationKey {
     pub fn suits(&self, arguments: &[u8]) -> bool {
         self.pinned.iter().all(|pinned| pinned.holds_for(arguments))
     }

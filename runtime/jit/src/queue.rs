@@ -20,15 +20,28 @@ struct Queue {
     jobs: VecDeque<Job>,
     /// How many more threads may be started.
     spare_threads: usize,
+    threads: usize,
 }
 
 static QUEUE: PerProcess<Lock<Queue>> = PerProcess::new();
 
-fn submit(job: Job) {
-    let queue = QUEUE.get_or_init(|| {
+fn queue() -> &'static Lock<Queue> {
+    QUEUE.get_or_init(|| {
         let spare_threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS);
-        Lock::new(Queue { jobs: VecDeque::new(), spare_threads })
-    });
+        Lock::new(Queue { jobs: VecDeque::new(), spare_threads, threads: spare_threads })
+    })
+}
+
+/// Returns when nothing is left to compile. It lets a test decide what is ready when.
+pub fn wait_for_compile_queue() {
+    let is_busy = |state: &Queue| state.spare_threads < state.threads;
+    while is_busy(&queue().lock()) {
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+}
+
+fn submit(job: Job) {
+    let queue = queue();
     let mut state = queue.lock();
     state.jobs.push_back(job);
     if state.spare_threads > 0 {
@@ -67,6 +80,13 @@ pub struct Task<T> {
 impl<T: Send + Sync + 'static> Task<T> {
     pub fn new(work: impl Fn() -> T + Send + Sync + 'static) -> Arc<Self> {
         Self::sharing(Arc::new(work))
+    }
+
+    /// A task that needs no thread, as `work` takes no time.
+    pub fn done(work: impl Fn() -> T + Send + Sync + 'static) -> Arc<Self> {
+        let task = Self::new(work);
+        task.wait();
+        task
     }
 
     fn sharing(work: Arc<dyn Fn() -> T + Send + Sync>) -> Arc<Self> {

@@ -10,6 +10,8 @@ pub struct Settings {
     lanes: Option<u8>,
     /// The folder that receives the IR and code of each variant.
     pub dump: Option<PathBuf>,
+    /// The folder that receives the counters of each variant.
+    pub profile: Option<PathBuf>,
 }
 
 impl Settings {
@@ -24,9 +26,8 @@ impl Settings {
             lanes: read("GANTRY_LANES", "1, 4, 8, 16, 32 or 64", |text| {
                 text.parse().ok().filter(|lanes| [1, 4, 8, 16, 32, 64].contains(lanes))
             }),
-            dump: read("GANTRY_DUMP", "a folder", |text| {
-                Some(PathBuf::from(text)).filter(|path| path.is_dir())
-            }),
+            dump: read_folder("GANTRY_DUMP"),
+            profile: read_folder("GANTRY_PROFILE"),
         })
     }
 
@@ -34,6 +35,10 @@ impl Settings {
     pub fn complete(&self, overrides: Overrides) -> Overrides {
         Overrides { tier: overrides.tier.or(self.tier), lanes: overrides.lanes.or(self.lanes), ..overrides }
     }
+}
+
+fn read_folder(name: &str) -> Option<PathBuf> {
+    read(name, "a folder", |text| Some(PathBuf::from(text)).filter(|path| path.is_dir()))
 }
 
 fn read<T>(name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {

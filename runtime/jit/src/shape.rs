@@ -24,6 +24,7 @@ pub struct LaunchShape {
 }
 
 impl LaunchShape {
+    #[inline]
     pub fn of(request: &Request) -> Self {
         let buffers = request.buffers;
         let overlap = |a: &BufferExtent, b: &BufferExtent| {

@@ -12,10 +12,10 @@ const STAGGER_FROM: usize = 64 << 10;
 pub struct Storage {
     address: usize,
     size: usize,
-    _origin: Origin,
+    _allocation: Allocation,
 }
 
-enum Origin {
+enum Allocation {
     Heap { start: usize },
     Pages(Pages),
 }
@@ -38,19 +38,19 @@ impl Storage {
         if size >= HUGE_PAGE {
             let pages = Pages::huge(size.checked_add(alignment.max(STAGGER_SPAN))?)?;
             let address = (pages.start() + offset).next_multiple_of(alignment);
-            return Some(Self { address, size, _origin: Origin::Pages(pages) });
+            return Some(Self { address, size, _allocation: Allocation::Pages(pages) });
         }
         // Aligning by hand keeps blocks of one size interchangeable, which `memalign` does not.
         // SAFETY: any size may be asked for.
         let start = unsafe { libc::malloc(size.checked_add(offset + alignment)?) }.expose_provenance();
         let address = (start + offset).next_multiple_of(alignment);
-        (start != 0).then(|| Self { address, size, _origin: Origin::Heap { start } })
+        (start != 0).then(|| Self { address, size, _allocation: Allocation::Heap { start } })
     }
 
     /// Fresh pages, which go back to the system when they are dropped.
     pub(crate) fn in_pages(size: usize) -> Option<Self> {
         let pages = Pages::map(size)?;
-        Some(Self { address: pages.start(), size, _origin: Origin::Pages(pages) })
+        Some(Self { address: pages.start(), size, _allocation: Allocation::Pages(pages) })
     }
 
     pub fn address(&self) -> usize {
@@ -62,7 +62,7 @@ impl Storage {
     }
 }
 
-impl Drop for Origin {
+impl Drop for Allocation {
     fn drop(&mut self) {
         match self {
             // SAFETY: this value alone owns the block, and every command that uses it keeps the value alive.

@@ -22,7 +22,7 @@ pub struct Build {
     pub(super) output: Option<Arc<Binary>>,
 }
 
-struct Entry {
+struct DeviceBuild {
     device: Arc<Device>,
     /// For a sub-device that the program does not list, the nearest device above it that it does.
     listed_parent: Option<Arc<Device>>,
@@ -31,7 +31,7 @@ struct Entry {
 
 /// The latest comes last.
 #[derive(Default)]
-pub(super) struct Builds(Vec<Entry>);
+pub(super) struct Builds(Vec<DeviceBuild>);
 
 impl Builds {
     /// `listed` holds the program's devices.
@@ -39,7 +39,7 @@ impl Builds {
         let nearest_listed = device.lineage().find_map(|above| listed.iter().find(|own| own.is(above)));
         let listed_parent = nearest_listed.filter(|nearest| !nearest.is(device)).cloned();
         self.0.retain(|entry| !entry.device.is(device));
-        self.0.push(Entry { device: device.clone(), listed_parent, build: build.clone() });
+        self.0.push(DeviceBuild { device: device.clone(), listed_parent, build: build.clone() });
     }
 
     /// Lets the sub-devices that the program does not list follow their parents again.
@@ -58,8 +58,9 @@ impl Builds {
 
     /// The program's queries name only listed devices, so one with no build takes that of an unlisted part.
     fn for_unlisted_part(&self, device: &Device) -> Option<&Arc<Build>> {
-        let serves =
-            |entry: &&Entry| entry.listed_parent.as_ref().is_some_and(|parent| device.is_within(parent));
+        let serves = |entry: &&DeviceBuild| {
+            entry.listed_parent.as_ref().is_some_and(|parent| device.is_within(parent))
+        };
         self.0.iter().rfind(serves).map(|entry| &entry.build)
     }
 

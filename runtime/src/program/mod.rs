@@ -20,7 +20,7 @@ use gantry_jit::Task;
 use runs::Results;
 use std::sync::{Arc, MutexGuard};
 
-pub enum Origin {
+pub enum ProgramOrigin {
     Source(Vec<u8>),
     /// A module, with the id and size of each of its specialisation constants.
     Spirv(Vec<u8>, Vec<(u32, usize)>),
@@ -29,7 +29,7 @@ pub enum Origin {
     Link,
 }
 
-impl Origin {
+impl ProgramOrigin {
     pub fn spirv(module: &[u8]) -> Result<Self> {
         let constants = compiler::spirv_constants(module)
             .map_err(|reason| Code::InvalidValue.because(reason.to_string()))?;
@@ -46,7 +46,7 @@ impl Origin {
 }
 
 #[derive(Default)]
-struct State {
+struct ProgramState {
     builds: Builds,
     constants: Vec<SpecConstant>,
     attached_kernels: usize,
@@ -58,12 +58,12 @@ pub struct Program {
     handle: Handle,
     pub context: Arc<Context>,
     pub devices: Vec<Arc<Device>>,
-    pub origin: Arc<Origin>,
-    state: Lock<State>,
+    pub origin: Arc<ProgramOrigin>,
+    state: Lock<ProgramState>,
 }
 
 impl Program {
-    pub fn new(context: Arc<Context>, devices: Vec<Arc<Device>>, origin: Origin) -> Arc<Self> {
+    pub fn new(context: Arc<Context>, devices: Vec<Arc<Device>>, origin: ProgramOrigin) -> Arc<Self> {
         Arc::new(Self {
             handle: Handle::default(),
             context,
@@ -75,7 +75,7 @@ impl Program {
 
     /// The state, once any step in the background has ended. The thread that compiles never takes this lock,
     /// so a fork cannot leave it held.
-    fn settled(&self) -> MutexGuard<'_, State> {
+    fn settled(&self) -> MutexGuard<'_, ProgramState> {
         let mut state = self.state.lock();
         while let Some(task) = state.background.clone() {
             drop(state);
@@ -108,12 +108,12 @@ impl Program {
     }
 
     fn loaded_binary(&self, device: &Device) -> Option<&Arc<Binary>> {
-        let Origin::Binaries(binaries) = &*self.origin else { return None };
+        let ProgramOrigin::Binaries(binaries) = &*self.origin else { return None };
         binaries.get(self.devices.iter().position(|own| own.is(device))?)
     }
 
     pub fn set_constant(&self, id: u32, value: &[u8]) -> Result<()> {
-        let Origin::Spirv(_, declared) = &*self.origin else {
+        let ProgramOrigin::Spirv(_, declared) = &*self.origin else {
             refuse!(InvalidProgram, "program was not created from an intermediate language");
         };
         let Some(&(_, size)) = declared.iter().find(|(declared, _)| *declared == id) else {

@@ -9,26 +9,26 @@ use gantry_compiler::{self as compiler, Failure, Outcome};
 use std::sync::Arc;
 
 /// Building, compiling or linking: how it is named, and how it fails.
-pub(super) struct StepKind {
+pub(super) struct BuildKind {
     name: &'static str,
     pub accepts_options: fn(&str) -> bool,
     bad_options: Code,
     failure: Code,
 }
 
-pub(super) const BUILD: StepKind = StepKind {
+pub(super) const BUILD: BuildKind = BuildKind {
     name: "build",
     accepts_options: compiler::accepts_options,
     bad_options: Code::InvalidBuildOptions,
     failure: Code::BuildProgramFailure,
 };
-pub(super) const COMPILE: StepKind = StepKind {
+pub(super) const COMPILE: BuildKind = BuildKind {
     name: "compile",
     accepts_options: compiler::accepts_options,
     bad_options: Code::InvalidCompilerOptions,
     failure: Code::CompileProgramFailure,
 };
-pub(super) const LINK: StepKind = StepKind {
+pub(super) const LINK: BuildKind = BuildKind {
     name: "link",
     accepts_options: compiler::accepts_link_options,
     bad_options: Code::InvalidLinkerOptions,
@@ -70,7 +70,7 @@ impl Runs {
     /// Makes every run, even after one has failed.
     pub fn execute(
         &self,
-        kind: &StepKind,
+        kind: &BuildKind,
         options: &[u8],
         work: impl Fn(&[Arc<Binary>], &str) -> Outcome,
     ) -> Results {
@@ -92,7 +92,7 @@ impl Results {
     }
 }
 
-impl StepKind {
+impl BuildKind {
     fn run(&self, options: &[u8], work: impl FnOnce(&str) -> Outcome) -> (Build, Result<()>) {
         let (_span, _float_state) = (trace::span("build", self.name), DefaultFloatState::enter());
         let rejected = |log: String| (log, Err(Failure::Rejected));

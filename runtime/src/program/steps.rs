@@ -1,7 +1,7 @@
 //! Building, compiling and linking, in the call or in the background.
 
-use super::runs::{BUILD, COMPILE, LINK, Runs, StepKind};
-use super::{Binary, Build, BuildStatus, Origin, Program, State};
+use super::runs::{BUILD, BuildKind, COMPILE, LINK, Runs};
+use super::{Binary, Build, BuildStatus, Program, ProgramOrigin, ProgramState};
 use crate::{Device, Error, Result, host, refuse, require};
 use gantry_compiler::{self as compiler, Header, Input, Outcome};
 use gantry_jit::Task;
@@ -16,7 +16,7 @@ impl Program {
     pub fn build(&self, devices: &[Arc<Device>], options: &[u8], notify: Option<Notify>) -> Result<()> {
         let runs = self.plan(devices)?;
         require!(
-            !matches!(*self.origin, Origin::Link),
+            !matches!(*self.origin, ProgramOrigin::Link),
             InvalidOperation,
             "program came from clLinkProgram, so it has no source or binary"
         );
@@ -40,7 +40,7 @@ impl Program {
         require!(self.origin.source(&[]).is_some(), InvalidOperation, "program has neither source nor IL");
         let mut texts = Vec::new();
         for (name, header) in headers {
-            let Origin::Source(text) = &*header.origin else {
+            let ProgramOrigin::Source(text) = &*header.origin else {
                 refuse!(InvalidOperation, "the header '{name}' was not created from source");
             };
             texts.push((name.clone(), text.clone()));
@@ -95,7 +95,7 @@ impl Program {
 
     fn run(
         &self,
-        kind: &'static StepKind,
+        kind: &'static BuildKind,
         runs: Runs,
         options: &[u8],
         notify: Option<Notify>,
@@ -126,7 +126,7 @@ impl Program {
     }
 
     /// Marks the devices as being built for.
-    fn begin(&self, runs: &Runs, options: &[u8]) -> Result<MutexGuard<'_, State>> {
+    fn begin(&self, runs: &Runs, options: &[u8]) -> Result<MutexGuard<'_, ProgramState>> {
         let mut state = self.settled();
         require!(state.attached_kernels == 0, InvalidOperation, "program still has kernel objects");
         let mut earlier = runs.devices().filter_map(|device| state.builds.own(device));

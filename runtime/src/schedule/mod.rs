@@ -1,20 +1,21 @@
 //! Runs ready commands on rayon's workers and on the threads that wait for them.
 //!
 //! Waking a thread costs more than a small command, so small commands are left for whoever waits, and one
-//! seat is kept for that thread. Both are bets. The watcher covers them: it looks in every millisecond
-//! for a short while after any change, and puts workers on whatever is still waiting.
+//! slot is kept for that thread. If no thread comes to wait, or a command is longer than its estimate, work would
+//! then be left undone or cores idle. So the watcher looks in every millisecond for a short while after any change,
+//! and puts workers on whatever is still waiting.
 
 mod job;
-mod seats;
+mod slots;
 
 pub(crate) use job::Job;
-pub(crate) use seats::Urgency;
+pub(crate) use slots::Urgency;
 
 use crate::host::{self, Cpus, DefaultFloatState};
 use crate::memory::pages;
 use crate::sync::{self, Lock, PerProcess, spin_until};
 use crate::{Device, Event};
-use seats::{Seats, Turn};
+use slots::{Assignment, WorkerSlots};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, MutexGuard, OnceLock};
 use std::thread::Thread;
@@ -28,7 +29,7 @@ const WATCH_TICKS: u32 = 20;
 
 pub(crate) struct Scheduler {
     cpus: Cpus,
-    seats: Lock<Seats>,
+    slots: Lock<WorkerSlots>,
     /// Changes when spinning threads should look for a job.
     signal: Signal,
     ticks_left: AtomicU32,
@@ -54,7 +55,7 @@ impl Scheduler {
             // A forked child may have been given other CPUs.
             let cpus = if sync::generation() == 0 { Device::root().cpus().clone() } else { Cpus::detect() };
             Self {
-                seats: Lock::new(Seats::new(cpus.threads)),
+                slots: Lock::new(WorkerSlots::new(cpus.threads)),
                 cpus,
                 signal: Signal(AtomicU32::new(0)),
                 ticks_left: AtomicU32::new(0),
@@ -66,23 +67,23 @@ impl Scheduler {
 
     pub fn post(&'static self, job: Arc<Job>, urgency: Urgency) {
         let is_large = job.wanted_threads > 0;
-        let mut seats = self.seats.lock();
-        seats.add(job);
-        self.staff(seats, urgency, is_large);
+        let mut slots = self.slots.lock();
+        slots.add(job);
+        self.staff(slots, urgency, is_large);
         self.watch();
     }
 
     pub fn flush(&'static self) {
-        let seats = self.seats.lock();
-        if seats.has_jobs() {
-            self.staff(seats, Urgency::Now, false);
+        let slots = self.slots.lock();
+        if slots.has_jobs() {
+            self.staff(slots, Urgency::Now, false);
         }
     }
 
     /// Calls the workers that the ready jobs need.
-    fn staff(&'static self, mut seats: MutexGuard<'_, Seats>, urgency: Urgency, alert_spinners: bool) {
-        let recruits = seats.recruit(urgency);
-        drop(seats);
+    fn staff(&'static self, mut slots: MutexGuard<'_, WorkerSlots>, urgency: Urgency, alert_spinners: bool) {
+        let recruits = slots.recruit(urgency);
+        drop(slots);
         if alert_spinners || urgency != Urgency::OnDemand {
             self.signal.0.fetch_add(1, Ordering::Relaxed);
         }
@@ -108,10 +109,10 @@ impl Scheduler {
         host::with_signals_blocked(|| builder.build()).ok()
     }
 
-    fn run(&self, (job, arrival): Turn) {
+    fn run(&self, (job, arrival): Assignment) {
         job.take_part(arrival);
         if job.max_threads > 1 {
-            self.seats.lock().remove(&job);
+            self.slots.lock().remove(&job);
         }
         job.leave();
     }
@@ -120,27 +121,27 @@ impl Scheduler {
     fn serve(&'static self) {
         let mut bound_to: Option<Arc<Device>> = None;
         let mut has_spun = false;
-        let mut seats = self.seats.lock();
+        let mut slots = self.slots.lock();
         loop {
-            if let Some(turn) = seats.seat_worker() {
-                drop(seats);
-                self.move_worker(&mut bound_to, turn.0.sub_device());
-                self.run(turn);
-                seats = self.seats.lock();
-                seats.unseat_worker();
+            if let Some(assignment) = slots.assign_worker() {
+                drop(slots);
+                self.move_worker(&mut bound_to, assignment.0.sub_device());
+                self.run(assignment);
+                slots = self.slots.lock();
+                slots.release_worker();
                 has_spun = false;
-            } else if seats.worker_may_spin() && !has_spun {
+            } else if slots.worker_may_spin() && !has_spun {
                 let seen = self.signal.read();
-                drop(seats);
+                drop(slots);
                 has_spun = !spin_until(WORKER_SPIN, || self.signal.read() != seen);
-                seats = self.seats.lock();
+                slots = self.slots.lock();
             } else {
                 break;
             }
         }
-        seats.dismiss_worker();
-        let leaves_jobs = seats.has_jobs();
-        drop(seats);
+        slots.dismiss_worker();
+        let leaves_jobs = slots.has_jobs();
+        drop(slots);
         self.move_worker(&mut bound_to, None);
         if leaves_jobs {
             self.watch();
@@ -159,29 +160,29 @@ impl Scheduler {
     /// Runs the jobs that `awaited` depends on, and sleeps when there are none.
     pub fn help_until_done(&'static self, awaited: &Event) {
         let mut has_spun = false;
-        let mut seats = self.seats.lock();
+        let mut slots = self.slots.lock();
         while !awaited.is_done() {
-            if let Some(turn) = seats.seat_waiter(awaited) {
-                drop(seats);
-                self.run(turn);
-                seats = self.seats.lock();
-                seats.unseat_waiter();
+            if let Some(assignment) = slots.assign_waiter(awaited) {
+                drop(slots);
+                self.run(assignment);
+                slots = self.slots.lock();
+                slots.release_waiter();
                 has_spun = false;
-            } else if seats.has_free_seat() && !seats.has_jobs() && !has_spun {
+            } else if slots.has_free_slot() && !slots.has_jobs() && !has_spun {
                 let seen = self.signal.read();
-                drop(seats);
+                drop(slots);
                 has_spun = !spin_until(WAITER_SPIN, || awaited.is_done() || self.signal.read() != seen);
                 if awaited.is_done() {
                     return;
                 }
-                seats = self.seats.lock();
+                slots = self.slots.lock();
             } else {
-                self.staff(seats, Urgency::AllSeats, true);
+                self.staff(slots, Urgency::AllSlots, true);
                 return awaited.sleep_until_done();
             }
         }
-        if seats.has_jobs() {
-            self.staff(seats, Urgency::Now, true);
+        if slots.has_jobs() {
+            self.staff(slots, Urgency::Now, true);
             self.watch();
         }
     }
@@ -195,7 +196,7 @@ impl Scheduler {
             Some(watcher) => watcher.unpark(),
             None => {
                 self.ticks_left.store(0, Ordering::Release);
-                self.staff(self.seats.lock(), Urgency::AllSeats, true);
+                self.staff(self.slots.lock(), Urgency::AllSlots, true);
             }
         }
     }
@@ -212,9 +213,9 @@ impl Scheduler {
                 if pages::expire_spares() {
                     self.watch();
                 }
-                let seats = self.seats.lock();
-                if seats.has_jobs() && seats.has_free_seat() {
-                    self.staff(seats, Urgency::AllSeats, true);
+                let slots = self.slots.lock();
+                if slots.has_jobs() && slots.has_free_slot() {
+                    self.staff(slots, Urgency::AllSlots, true);
                 }
             }
             std::thread::park();

@@ -3,3 +3,4 @@
 mod cache;
 mod choice;
 mod queue;
+mod tuning;

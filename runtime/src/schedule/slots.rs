@@ -1,6 +1,6 @@
 //! The scheduler's bookkeeping: which jobs are ready, and which threads may run them.
 //!
-//! There is one seat for each core. The last is kept for the application's thread, which usually comes to
+//! There is one slot for each core. The last is kept for the application's thread, which usually comes to
 //! wait and can then help without being woken. It opens to workers once that thread is asleep or late.
 
 use super::Job;
@@ -11,13 +11,13 @@ use std::sync::Arc;
 /// How far a waiting thread looks for a job, so that a long list costs it constant time.
 const SEARCH_DEPTH: usize = 64;
 
-struct Entry {
+struct ReadyJob {
     job: Arc<Job>,
     arrivals: usize,
 }
 
 /// A job to take part in, and the number of threads that came to it earlier.
-pub(super) type Turn = (Arc<Job>, usize);
+pub(super) type Assignment = (Arc<Job>, usize);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Urgency {
@@ -25,13 +25,13 @@ pub(crate) enum Urgency {
     OnDemand,
     /// Give every job a thread.
     Now,
-    /// Nobody is coming to help, or the estimates were too low: use every seat.
-    AllSeats,
+    /// Nobody is coming to help, or the estimates were too low: use every slot.
+    AllSlots,
 }
 
-pub(super) struct Seats {
+pub(super) struct WorkerSlots {
     count: usize,
-    ready: VecDeque<Entry>,
+    ready: VecDeque<ReadyJob>,
     working: usize,
     /// Application threads that are running a job.
     helping: usize,
@@ -40,13 +40,13 @@ pub(super) struct Seats {
     is_last_open: bool,
 }
 
-impl Seats {
+impl WorkerSlots {
     pub fn new(count: usize) -> Self {
         Self { count, ready: VecDeque::new(), working: 0, helping: 0, idle: 0, is_last_open: false }
     }
 
     pub fn add(&mut self, job: Arc<Job>) {
-        self.ready.push_back(Entry { job, arrivals: 0 });
+        self.ready.push_back(ReadyJob { job, arrivals: 0 });
     }
 
     /// Forgets a job that has no unit left to claim.
@@ -62,15 +62,15 @@ impl Seats {
         !self.ready.is_empty()
     }
 
-    pub fn has_free_seat(&self) -> bool {
+    pub fn has_free_slot(&self) -> bool {
         self.working + self.helping < self.count
     }
 
-    fn worker_seats(&self) -> usize {
+    fn worker_slots(&self) -> usize {
         self.count.saturating_sub(self.helping.max(usize::from(!self.is_last_open)))
     }
 
-    fn join(&mut self, index: usize) -> Option<Turn> {
+    fn join(&mut self, index: usize) -> Option<Assignment> {
         let entry = self.ready.get_mut(index)?;
         let arrival = entry.arrivals;
         entry.arrivals += 1;
@@ -80,34 +80,34 @@ impl Seats {
 
     /// Counts as idle the workers that should now be called, and returns how many they are.
     pub fn recruit(&mut self, urgency: Urgency) -> usize {
-        if urgency == Urgency::AllSeats || (urgency == Urgency::Now && self.count == 1) {
-            self.is_last_open |= self.has_free_seat() && (self.has_jobs() || self.working > 0);
+        if urgency == Urgency::AllSlots || (urgency == Urgency::Now && self.count == 1) {
+            self.is_last_open |= self.has_free_slot() && (self.has_jobs() || self.working > 0);
         }
-        let missing = |Entry { job, arrivals }: &Entry| {
+        let missing = |ReadyJob { job, arrivals }: &ReadyJob| {
             let threads = match urgency {
                 Urgency::OnDemand => job.wanted_threads,
                 Urgency::Now => job.wanted_threads.max(1),
-                Urgency::AllSeats => job.max_threads,
+                Urgency::AllSlots => job.max_threads,
             };
             threads.saturating_sub(*arrivals)
         };
         let demand: usize = self.ready.iter().take(self.count).map(missing).sum();
-        let recruits = demand.min(self.worker_seats().saturating_sub(self.working)).saturating_sub(self.idle);
+        let recruits = demand.min(self.worker_slots().saturating_sub(self.working)).saturating_sub(self.idle);
         self.idle += recruits;
         recruits
     }
 
-    pub fn seat_worker(&mut self) -> Option<Turn> {
-        if self.working >= self.worker_seats() {
+    pub fn assign_worker(&mut self) -> Option<Assignment> {
+        if self.working >= self.worker_slots() {
             return None;
         }
-        let turn = self.join(0)?;
+        let assignment = self.join(0)?;
         self.idle -= 1;
         self.working += 1;
-        Some(turn)
+        Some(assignment)
     }
 
-    pub fn unseat_worker(&mut self) {
+    pub fn release_worker(&mut self) {
         self.working -= 1;
         self.idle += 1;
         self.is_last_open &= self.working > 0 || self.has_jobs();
@@ -115,26 +115,26 @@ impl Seats {
 
     /// Whether an idle worker can spin without taking a core from anyone.
     pub fn worker_may_spin(&self) -> bool {
-        self.working + self.idle <= self.worker_seats()
+        self.working + self.idle <= self.worker_slots()
     }
 
     pub fn dismiss_worker(&mut self) {
         self.idle -= 1;
     }
 
-    /// A waiter starts a job even when the seats are full, since their jobs might never end.
-    pub fn seat_waiter(&mut self, awaited: &Event) -> Option<Turn> {
-        let suits = |Entry { job, arrivals }: &Entry| {
-            (*arrivals == 0 || self.has_free_seat())
+    /// A waiter starts a job even when the slots are full, since their jobs might never end.
+    pub fn assign_waiter(&mut self, awaited: &Event) -> Option<Assignment> {
+        let suits = |ReadyJob { job, arrivals }: &ReadyJob| {
+            (*arrivals == 0 || self.has_free_slot())
                 && job.is_awaited_by(awaited)
                 && job.sub_device().is_none()
         };
-        let turn = self.join(self.ready.iter().take(SEARCH_DEPTH).position(suits)?)?;
+        let assignment = self.join(self.ready.iter().take(SEARCH_DEPTH).position(suits)?)?;
         self.helping += 1;
-        Some(turn)
+        Some(assignment)
     }
 
-    pub fn unseat_waiter(&mut self) {
+    pub fn release_waiter(&mut self) {
         self.helping -= 1;
         self.is_last_open &= self.has_jobs();
     }

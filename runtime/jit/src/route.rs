@@ -1,0 +1,43 @@
+//! How one kind of request is run. A kernel keeps its latest route, so that a like request skips the policy.
+
+use crate::code::KernelCode;
+use crate::geometry::{Geometry, product};
+use crate::shape::LaunchShape;
+use crate::specialisation::Specialisation;
+use std::sync::{Arc, Weak};
+
+/// Slices are worth comparing if a launch has this many units for each thread, and keeps each busy for this long.
+const SLICED_UNITS: u64 = 8;
+pub const SLICED_NS: u64 = 500_000;
+
+pub struct Route {
+    /// The kernel keeps its latest route, so this cannot keep the kernel.
+    pub code: Weak<KernelCode>,
+    pub shape: LaunchShape,
+    pub geometry: Geometry,
+    pub specialisation: Arc<Specialisation>,
+    /// The better code for which `specialisation` stands in.
+    pub awaited: Option<Arc<Specialisation>>,
+}
+
+impl Route {
+    /// Whether the route is right for another request, and still the best.
+    #[inline]
+    pub fn serves(&self, shape: &LaunchShape, arguments: &[u8]) -> bool {
+        let is_best = || match &self.awaited {
+            Some(better) => better.first.get().is_none() && self.specialisation.can_stand_in(&shape.range),
+            None => !self.specialisation.is_outgrown(),
+        };
+        self.shape == *shape && self.specialisation.key.suits(arguments) && is_best()
+    }
+
+    pub fn has_many_units(&self) -> bool {
+        product(self.geometry.tiles) >= SLICED_UNITS * self.shape.threads.max(2) as u64
+    }
+
+    /// Whether a launch is expected to be long enough to compare variants on its slices.
+    pub fn is_sliced(&self, unit_cost_ns: u64) -> bool {
+        let nanoseconds = product(self.geometry.tiles).saturating_mul(unit_cost_ns);
+        self.has_many_units() && nanoseconds >= SLICED_NS * self.shape.threads as u64
+    }
+}
