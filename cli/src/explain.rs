@@ -1,13 +1,14 @@
 //! `gantry explain`: compiles each kernel as a long launch would, and reports what the vectoriser did.
 
-mod findings;
+pub mod findings;
 mod machine_code;
 
 use crate::{Error, Result, compile, say};
+use gantry_codegen::Cpu;
 use gantry_compiler::{ParamKind, Space};
 use gantry_ir::{Op, Query};
 use gantry_jit::cache::Cache;
-use gantry_jit::{BufferExtent, KernelCode, NdRange, Overrides, Request, Tier};
+use gantry_jit::{BufferExtent, CodeSummary, KernelCode, NdRange, Overrides, Request, Tier};
 use std::path::PathBuf;
 
 /// What each invented buffer and local argument holds, in bytes.
@@ -30,6 +31,9 @@ pub struct Arguments {
     /// The code generator, if this CPU can run it
     #[arg(long, value_enum, default_value = "wide")]
     tier: TierName,
+    /// The x86-64 CPU to compile for [default: this one]
+    #[arg(long, value_enum)]
+    cpu: Option<CpuName>,
     /// Also list the IR of one work-item, after the scalar passes
     #[arg(long)]
     ir: bool,
@@ -45,6 +49,12 @@ pub struct Arguments {
 enum TierName {
     Cranelift,
     Wide,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum CpuName {
+    Avx2,
+    Avx512,
 }
 
 #[derive(Clone, Copy)]
@@ -87,11 +97,15 @@ fn explain_kernel(code: &KernelCode, arguments: &Arguments) -> Result {
         TierName::Cranelift => Tier::Cranelift,
         TierName::Wide => Tier::Wide,
     };
-    let overrides = Overrides { tier: Some(tier), ..Overrides::default() };
+    let cpu = arguments.cpu.map(|name| match name {
+        CpuName::Avx2 => Cpu::with_all_features().without("avx512"),
+        CpuName::Avx512 => Cpu::with_all_features(),
+    });
+    let overrides = Overrides { tier: Some(tier), cpu, ..Overrides::default() };
     let request =
         Request { range, arguments: &block, buffers: &buffers, unknown_memory: false, threads: 1, overrides };
     let stages = code.stages_when_hot(&request).map_err(|error| Error::Trouble(error.to_string()))?.compiled;
-    say(findings::report(code, &range, &stages));
+    say(findings::report(code, &range, &CodeSummary::of(&stages)));
     if arguments.ir {
         say(format_args!(
             "{:#}",

@@ -8,13 +8,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
-pub struct Place {
+pub struct Destination {
     /// Use DIR/lib and DIR/etc/OpenCL/vendors, not /usr/local/lib and /etc/OpenCL/vendors
     #[arg(long, value_name = "DIR")]
     prefix: Option<PathBuf>,
 }
 
-impl Place {
+impl Destination {
     /// The library and the loader's folder.
     fn paths(&self) -> Result<(PathBuf, PathBuf)> {
         let (prefix, root) = match &self.prefix {
@@ -37,8 +37,8 @@ fn refusal(action: &str, path: &Path, reason: io::Error) -> Error {
     cannot(action, path)(format!("{reason}{cure}"))
 }
 
-pub fn install(place: &Place) -> Result {
-    let (library, vendors) = place.paths()?;
+pub fn install(destination: &Destination) -> Result {
+    let (library, vendors) = destination.paths()?;
     let line = [library.as_os_str().as_bytes(), b"\n"].concat();
     // SAFETY: `umask` has no preconditions. Every user must be able to enter the new folders.
     unsafe { libc::umask(0o022) };
@@ -55,8 +55,8 @@ pub fn install(place: &Place) -> Result {
     Ok(())
 }
 
-pub fn uninstall(place: &Place) -> Result {
-    let (library, vendors) = place.paths()?;
+pub fn uninstall(destination: &Destination) -> Result {
+    let (library, vendors) = destination.paths()?;
     let icd = vendors.join(ICD_FILE);
     if let Ok(named) = fs::read(&icd)
         && named.trim_ascii() != library.as_os_str().as_bytes()

@@ -5,6 +5,7 @@ mod doctor;
 mod driver;
 mod explain;
 mod install;
+mod profile;
 mod run;
 
 use clap::Parser;
@@ -18,9 +19,9 @@ use std::process::ExitCode;
 #[command(name = "gantry", version)]
 enum Command {
     /// Register the driver with the OpenCL loader
-    Install(install::Place),
+    Install(install::Destination),
     /// Remove what `install` put in place
-    Uninstall(install::Place),
+    Uninstall(install::Destination),
     /// Say whether the loader finds Gantry, and if not, why
     Doctor,
     /// Run one program on Gantry alone, with nothing installed
@@ -57,8 +58,8 @@ fn say(line: impl Display) {
 fn main() -> ExitCode {
     let (own_words, build_options) = compile::split_build_options(std::env::args_os().collect());
     let result = match Command::parse_from(own_words) {
-        Command::Install(place) => install::install(&place),
-        Command::Uninstall(place) => install::uninstall(&place),
+        Command::Install(destination) => install::install(&destination),
+        Command::Uninstall(destination) => install::uninstall(&destination),
         Command::Doctor => doctor::examine(),
         Command::Run(arguments) => run::run(arguments),
         Command::Compile(arguments) => compile::compile(&arguments, &build_options),

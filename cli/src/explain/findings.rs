@@ -1,9 +1,9 @@
 //! Words the vectoriser's notes against the source's lines.
 
 use gantry_compiler::locate;
-use gantry_compiler::native::Compiled;
-use gantry_jit::{KernelCode, NdRange, Tier};
-use gantry_vectorise::{Finding, Layout};
+use gantry_ir::Sources;
+use gantry_jit::{CodeSummary, KernelCode, NdRange, Tier};
+use gantry_vectorise::{Finding, Layout, Note};
 use std::collections::{BTreeMap, BTreeSet};
 
 const GATHER_CURE: &str = "Gathers and scatters move one element a lane. Let neighbouring work-items use neighbouring\n\
@@ -14,7 +14,7 @@ const LANE_CURE: &str = "Atomics, printf and rare library paths run once for eac
     first, and use one atomic for the total.";
 
 /// What a finding is called, and any advice on it.
-fn words(finding: Finding) -> (String, Option<&'static str>) {
+pub fn words(finding: Finding) -> (String, Option<&'static str>) {
     let (text, cure) = match finding {
         Finding::UniformAccess => ("uniform: one address for all lanes", None),
         Finding::ContiguousAccess => ("contiguous", None),
@@ -33,10 +33,24 @@ fn words(finding: Finding) -> (String, Option<&'static str>) {
     (text.to_owned(), cure)
 }
 
-pub fn report(code: &KernelCode, range: &NdRange, stages: &Compiled) -> String {
-    let mut text = summary(code, range, stages);
+/// The notes, without the gathers and scatters that are only the fallback of a test.
+pub fn shown_notes<'a>(sources: &Sources, summary: &'a CodeSummary) -> impl Iterator<Item = &'a Note> {
+    let position = |note: &Note| sources.position(note.loc).map(|at| (at.file, at.line, at.column));
+    let tested: BTreeSet<_> =
+        summary.notes.iter().filter(|note| note.finding == Finding::TestedAccess).map(position).collect();
+    summary.notes.iter().filter(move |note| {
+        !(matches!(note.finding, Finding::Gather | Finding::Scatter) && tested.contains(&position(note)))
+    })
+}
+
+pub fn tier_name(tier: Tier) -> &'static str {
+    if tier == Tier::Wide { "wide" } else { "Cranelift" }
+}
+
+pub fn report(code: &KernelCode, range: &NdRange, summary: &CodeSummary) -> String {
+    let mut text = heading(code, range, summary);
     let mut lines = BTreeMap::<_, BTreeSet<_>>::new();
-    for note in &stages.notes {
+    for note in shown_notes(&code.module().sources, summary) {
         if let Some(at) = locate(&code.module().sources, note.loc) {
             lines.entry((at.file, at.line, at.excerpt)).or_default().insert((at.caret, note.finding));
         }
@@ -48,54 +62,50 @@ pub fn report(code: &KernelCode, range: &NdRange, stages: &Compiled) -> String {
         }
         text += &format!("{line:>5} | {}\n", excerpt.trim_end());
         for &(caret, finding) in findings {
-            // A test's fallback is not a finding of its own.
-            let is_fallback = matches!(finding, Finding::Gather | Finding::Scatter)
-                && findings.contains(&(caret, Finding::TestedAccess));
-            if !is_fallback {
-                let (name, cure) = words(finding);
-                text += &format!("      | {:caret$}^ {name}\n", "");
-                cures.extend(cure);
-            }
+            let (name, cure) = words(finding);
+            text += &format!("      | {:caret$}^ {name}\n", "");
+            cures.extend(cure);
         }
     }
     cures.into_iter().fold(text, |text, cure| format!("{text}\n{cure}\n"))
 }
 
-fn summary(code: &KernelCode, range: &NdRange, stages: &Compiled) -> String {
+fn heading(code: &KernelCode, range: &NdRange, summary: &CodeSummary) -> String {
     let show = |size: [u64; 3]| size.map(|size| size.to_string())[..range.dimensions as usize].join(" x ");
     let local = range.local.unwrap_or_else(|| code.suggested_local_size(range, 1));
-    let tier = if stages.tier == Tier::Wide { "wide" } else { "Cranelift" };
-    let (name, lanes) = (&code.info().name, stages.plan.lanes);
-    let arrangement = match stages.plan.layout {
-        _ if lanes == 1 => format!("1 lane, because {}", why_one_lane(code, stages)),
+    let tier = tier_name(summary.tier);
+    let (name, lanes) = (&code.info().name, summary.lanes);
+    let arrangement = match summary.layout {
+        _ if lanes == 1 => format!("1 lane, because {}", why_one_lane(&code.module().sources, summary)),
         Layout::Rows(axis) => format!("{lanes} lanes along dimension {axis}"),
         Layout::Linear => format!("{lanes} lanes in the order of the linear local id"),
     };
-    let declined = stages.declined.as_ref().map(|reason| format!("  the wide tier declined it: {reason}\n"));
+    let declined = summary.declined.as_ref().map(|reason| format!("  the wide tier declined it: {reason}\n"));
     format!(
         "kernel {name}, for {} work-items in groups of {}\n  {arrangement}\n  \
          {} bytes of code from the {tier} tier, {} of private memory a work-item, {} of local variables\n{}",
         show(range.global),
         show(local),
-        stages.code.object.code.len(),
-        stages.profile.private_bytes,
+        summary.code_bytes,
+        summary.profile.private_bytes,
         code.local_memory_size(),
         declined.unwrap_or_default(),
     )
 }
 
-fn why_one_lane(code: &KernelCode, stages: &Compiled) -> String {
-    if let Some(loc) = stages.profile.spin_lock {
-        let place = locate(&code.module().sources, loc).map(|at| format!(" at {}:{}", at.file, at.line));
+pub fn why_one_lane(sources: &Sources, summary: &CodeSummary) -> String {
+    if let Some(loc) = summary.profile.spin_lock {
+        let place = locate(sources, loc).map(|at| format!(" at {}:{}", at.file, at.line));
         return format!(
             "the loop{} may wait for another work-item, which in one vector would never run.\n  \
              Use a single atomic operation, or a barrier, in place of the loop",
             place.unwrap_or_default()
         );
     }
-    let reason = match stages.profile.private_bytes {
+    let reason = match summary.profile.private_bytes {
+        _ if summary.lane_choice.first > 1 => "that ran faster than vectors when both were timed",
         _ if std::env::var("GANTRY_LANES").is_ok_and(|lanes| lanes == "1") => "GANTRY_LANES is 1",
-        _ if stages.profile.diverges_too_deeply => {
+        _ if summary.profile.diverges_too_deeply => {
             "work-items part ways at hundreds of nested branches or exits of one loop.\n  Use a switch, a table or a loop"
         }
         0x1_0001.. => {

@@ -1,5 +1,8 @@
 //! Runs the `gantry` command as a user does.
 
+mod benchmarks;
+mod profile;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
