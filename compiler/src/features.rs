@@ -53,7 +53,9 @@ pub const SPIRV_VERSIONS: &[Version] = &[
 
 /// The device's extensions. Each is also a macro in kernels.
 pub const EXTENSIONS: &[Feature] = &[
+    Feature { name: "cl_ext_buffer_device_address", version: Version { major: 1, minor: 0, patch: 2 } },
     feature("cl_ext_float_atomics", 1, 0),
+    feature("cl_intel_unified_shared_memory", 1, 2),
     feature("cl_khr_3d_image_writes", 1, 0),
     feature("cl_khr_byte_addressable_store", 1, 0),
     feature("cl_khr_create_command_queue", 1, 0),

@@ -180,7 +180,10 @@ fn extension_function(name: &[u8]) -> *mut c_void {
         b"clGetKernelSuggestedLocalWorkSizeKHR" => {
             ("cl_khr_suggested_local_work_size", launch::suggest_group_size as _)
         }
-        _ => return null_mut(),
+        b"clSetKernelArgDevicePointerEXT" => {
+            ("cl_ext_buffer_device_address", memory::device_address::set_argument as _)
+        }
+        _ => return memory::unified::function(name).unwrap_or_default(),
     };
     if features::has(extension) { function } else { null_mut() }
 }

@@ -2,7 +2,7 @@
 
 use crate::callbacks::{self, Destructors};
 use crate::handle::{Handle, Kind, Object};
-use crate::memory::SharedMemory;
+use crate::memory::{AddressedBuffers, SharedMemory};
 use crate::{Code, Device, Error, Result, require};
 use std::io::Write;
 use std::sync::{Arc, OnceLock};
@@ -15,6 +15,7 @@ pub struct Context {
     /// As the application gave them.
     pub properties: Vec<isize>,
     pub shared_memory: SharedMemory,
+    pub addressed_buffers: AddressedBuffers,
     listener: Option<ErrorListener>,
     destructors: Destructors,
 }
@@ -32,8 +33,16 @@ impl Context {
             }
         }
         crate::leaks::watch();
-        let (handle, shared_memory, destructors) = Default::default();
-        Arc::new(Self { handle, devices, properties, shared_memory, listener, destructors })
+        let (handle, shared_memory, addressed_buffers, destructors) = Default::default();
+        Arc::new(Self {
+            handle,
+            devices,
+            properties,
+            shared_memory,
+            addressed_buffers,
+            listener,
+            destructors,
+        })
     }
 
     pub fn check_device(&self, device: &Device) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Kernel objects and their arguments.
 
 use crate::handle::{Handle, Kind, Object};
+use crate::indirect::{IndirectAccess, MemoryClass, PointerList};
 use crate::memory::Storage;
 use crate::program::DeviceKernel;
 use crate::sync::Lock;
@@ -19,6 +20,8 @@ pub enum Argument<'a> {
     Memory(&'a Arc<Memory>, u64),
     /// An address in shared virtual memory or in the application's own, or zero.
     Pointer(usize),
+    /// An address in a buffer, which the application has asked for.
+    DeviceAddress(usize),
 }
 
 /// What an argument refers to. A kernel keeps nothing alive: only a launch does.
@@ -28,6 +31,8 @@ pub(crate) enum Binding {
     Value,
     Local(usize),
     Memory(Weak<Memory>),
+    /// A pointer to anywhere in the buffer.
+    Within(Weak<Memory>),
     Shared(Weak<Storage>),
     HostMemory,
 }
@@ -36,12 +41,7 @@ pub(crate) enum Binding {
 pub(crate) struct Arguments {
     pub block: Vec<u8>,
     pub bindings: Vec<Binding>,
-    /// Allocations that the kernel reaches through pointers in its data.
-    pub indirect: Vec<Weak<Storage>>,
-    /// Whether some of those pointers are to the application's own memory.
-    pub has_indirect_host_pointers: bool,
-    /// Whether the application has said that the kernel follows pointers to any of its memory.
-    pub uses_system_memory: bool,
+    pub indirect: IndirectAccess,
     /// The devices that have run the kernel, kept here so that a launch takes one lock.
     devices: Vec<(Weak<Device>, DeviceKernel)>,
 }
@@ -73,9 +73,7 @@ impl Kernel {
         let arguments = Lock::new(Arguments {
             block: vec![0; code.argument_block_size() as usize],
             bindings: vec![Binding::Unset; code.info().params.len()],
-            indirect: Vec::new(),
-            has_indirect_host_pointers: false,
-            uses_system_memory: false,
+            indirect: IndirectAccess::default(),
             devices: Vec::new(),
         });
         Ok(Arc::new(Self {
@@ -128,6 +126,10 @@ impl Kernel {
                 word = address.to_ne_bytes();
                 (self.bind_pointer(param, address)?, &word[..])
             }
+            Argument::DeviceAddress(address) => {
+                word = address.to_ne_bytes();
+                (self.bind_device_address(param, address)?, &word[..])
+            }
         };
         check_size(param, bytes.len(), param.size as usize)?;
         let offset = self.code.argument_offsets()[index] as usize;
@@ -152,17 +154,21 @@ impl Kernel {
         })
     }
 
-    pub fn set_indirect_pointers(&self, addresses: impl Iterator<Item = usize>) {
-        let shared_memory = &self.program.context.shared_memory;
-        let allocations: Vec<_> =
-            addresses.filter(|&address| address != 0).map(|address| shared_memory.find(address)).collect();
-        let mut arguments = self.arguments.lock();
-        arguments.indirect = allocations.iter().flatten().map(Arc::downgrade).collect();
-        arguments.has_indirect_host_pointers = allocations.iter().any(Option::is_none);
+    fn bind_device_address(&self, param: &Param, address: usize) -> Result<Binding> {
+        let is_global = param.kind == ParamKind::Pointer(Space::Global);
+        require!(is_global, InvalidArgIndex, "parameter '{}' is not a global pointer", param.name);
+        match self.program.context.addressed_buffers.find(address) {
+            Some(buffer) => Ok(Binding::Within(buffer)),
+            None => self.bind_pointer(param, address),
+        }
     }
 
-    pub fn set_uses_system_memory(&self, is_used: bool) {
-        self.arguments.lock().uses_system_memory = is_used;
+    pub fn set_indirect_pointers(&self, list: PointerList, addresses: &[usize]) {
+        self.arguments.lock().indirect.set_list(list, &self.program.context, addresses);
+    }
+
+    pub fn set_indirect_class(&self, class: MemoryClass, is_used: bool) {
+        self.arguments.lock().indirect.set_class(class, is_used);
     }
 
     /// The code that queries about a device describe. One with no executable gets another's.

@@ -4,6 +4,7 @@ use crate::arena::Arena;
 use crate::host::DefaultFloatState;
 use crate::kernel::{Arguments, Binding};
 use crate::limits::{LOCAL_MEMORY_BYTES, MAX_GROUP_SIZE};
+use crate::memory::{EVERYWHERE, Reach};
 use crate::program::DeviceKernel;
 use crate::work::{Claims, Hold, Plan, Work};
 use crate::{Code, Device, Error, Event, Kernel, Result, Submission, refuse, require};
@@ -31,6 +32,8 @@ struct Footprint {
     owners: Owners,
     extents: SmallVec<[BufferExtent; 4]>,
     is_incomplete: bool,
+    /// The part of it that may be unified memory.
+    reach: Reach,
 }
 
 impl Footprint {
@@ -72,7 +75,7 @@ fn check_range(code: &KernelCode, range: &mut NdRange) -> Result<()> {
 impl Kernel {
     /// Fills `footprint` in place, as it is large.
     fn find_footprint(&self, arguments: &Arguments, footprint: &mut Footprint) -> Result<()> {
-        footprint.is_incomplete = arguments.has_indirect_host_pointers || arguments.uses_system_memory;
+        footprint.is_incomplete = arguments.indirect.is_declared();
         for (index, binding) in arguments.bindings.iter().enumerate() {
             let fault = |code: Code, fault: &str| {
                 let name = &self.code.info().params[index].name;
@@ -81,26 +84,34 @@ impl Kernel {
             match binding {
                 Binding::Unset => return Err(fault(Code::InvalidKernelArgs, "has not been set")),
                 Binding::Value | Binding::Local(_) => {}
-                Binding::Memory(memory) => {
+                Binding::Memory(memory) | Binding::Within(memory) => {
                     let memory =
                         memory.upgrade().ok_or_else(|| fault(Code::InvalidMemObject, "has been released"))?;
                     // Such a buffer brings its whole allocation within reach.
-                    footprint.is_incomplete |= memory.is_in_shared_memory();
+                    if memory.is_in_shared_memory() {
+                        footprint.is_incomplete = true;
+                        footprint.reach.push(memory.address()..memory.address() + memory.size());
+                    }
+                    footprint.is_incomplete |= matches!(binding, Binding::Within(_));
                     footprint.add(memory.address(), memory.size(), !memory.usage.by_kernels.writes, memory);
                 }
                 Binding::Shared(storage) => {
                     let storage = storage.upgrade();
-                    let storage =
-                        storage.ok_or_else(|| fault(Code::InvalidKernelArgs, "points to freed SVM"))?;
+                    let storage = storage
+                        .ok_or_else(|| fault(Code::InvalidKernelArgs, "points to freed SVM or USM"))?;
+                    footprint.reach.push(storage.addresses());
                     footprint.add(storage.address(), storage.size(), false, storage);
                     footprint.is_incomplete = true;
                 }
                 Binding::HostMemory => footprint.is_incomplete = true,
             }
         }
-        for storage in arguments.indirect.iter().filter_map(std::sync::Weak::upgrade) {
-            footprint.owners.push(storage);
-            footprint.is_incomplete = true;
+        if arguments.indirect.is_declared() {
+            for (owner, addresses) in arguments.indirect.objects() {
+                footprint.owners.push(owner);
+                footprint.reach.push(addresses);
+            }
+            footprint.reach.extend(arguments.indirect.has_class().then_some(EVERYWHERE));
         }
         Ok(())
     }
@@ -192,7 +203,8 @@ impl KernelCall {
         let plan = Plan { units: launch.units(), nanoseconds, is_bounded: launch.is_bounded() };
         let is_timed = nanoseconds >= ALWAYS_TIMED_NS || launch.needs_steering() || is_sampled();
         let busy_ns = is_timed.then(AtomicU64::default);
-        KernelWork { launch, plan, busy_ns, _owners: std::mem::take(&mut self.footprint.owners) }
+        let reach = std::mem::take(&mut self.footprint.reach);
+        KernelWork { launch, plan, busy_ns, reach, _owners: std::mem::take(&mut self.footprint.owners) }
     }
 }
 
@@ -210,12 +222,17 @@ struct KernelWork {
     plan: Plan,
     /// Summed over the threads, if the launch is timed.
     busy_ns: Option<AtomicU64>,
+    reach: Reach,
     _owners: Owners,
 }
 
 impl Work for KernelWork {
     fn name(&self) -> &str {
         &self.launch.info().name
+    }
+
+    fn reach(&self) -> Reach {
+        self.reach.clone()
     }
 
     fn plan(&self) -> Plan {
@@ -292,6 +309,10 @@ struct LateWork {
 impl Work for LateWork {
     fn name(&self) -> &str {
         &self.kernel.code.info().name
+    }
+
+    fn reach(&self) -> Reach {
+        self.call.footprint.reach.clone()
     }
 
     fn get_ready(&mut self) -> Result<()> {

@@ -12,6 +12,7 @@ pub mod event;
 pub mod handle;
 pub mod host;
 pub mod image;
+pub mod indirect;
 pub mod kernel;
 mod launch;
 mod leaks;

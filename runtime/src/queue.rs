@@ -39,7 +39,7 @@ struct Order {
     others: Vec<Weak<Event>>,
 }
 
-fn unfinished(event: &Weak<Event>) -> Option<Arc<Event>> {
+pub(crate) fn unfinished(event: &Weak<Event>) -> Option<Arc<Event>> {
     event.upgrade().filter(|event| !event.is_done())
 }
 
@@ -211,7 +211,10 @@ impl Submission {
             return (status, self.wants_event.then(|| Event::finished(command(), status, span)));
         }
 
+        let users = &queue.context.shared_memory.users;
+        let reach = if users.is_listing() { work.reach() } else { Vec::new() };
         let event = Event::pending(command(), Box::new(work));
+        users.add(&event, reach);
         order.add(&event, follows_all, is_barrier);
         drop(order);
         predecessors.iter().for_each(|earlier| event.wait_for(earlier, Edge::Follows));

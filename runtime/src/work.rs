@@ -2,6 +2,7 @@
 
 use crate::Result;
 use crate::error::contain_panic;
+use crate::memory::{EVERYWHERE, Reach};
 use std::ops::Range;
 
 /// Handing work to another thread costs about this much, so anything shorter is better done at once.
@@ -33,6 +34,10 @@ impl Plan {
 pub trait Work: Send + Sync + 'static {
     /// For traces and error messages.
     fn name(&self) -> &str;
+
+    fn reach(&self) -> Reach {
+        vec![EVERYWHERE]
+    }
 
     /// Called when the command's dependencies are met, unless its plan was immediate and it had none.
     /// It may change the plan.
@@ -67,6 +72,10 @@ pub struct Hold<T>(pub &'static str, pub T);
 impl<T: Send + Sync + 'static> Work for Hold<T> {
     fn name(&self) -> &str {
         self.0
+    }
+
+    fn reach(&self) -> Reach {
+        Reach::new()
     }
 
     fn plan(&self) -> Plan {

@@ -64,3 +64,17 @@ macro_rules! text {
         String::from_utf8_lossy(&bytes).into_owned()
     }};
 }
+
+/// As [`cl!`], for a function of an extension whose type `opencl-sys` calls `$type`.
+#[macro_export]
+macro_rules! extension {
+    ($rig:expr, $type:ident($($argument:expr),* $(,)?)) => {{
+        let name = std::ffi::CString::new(stringify!($type).trim_end_matches("_t")).expect("a NUL in the name");
+        let address = $crate::cl!(clGetExtensionFunctionAddressForPlatform($rig.platform, name.as_ptr()));
+        #[allow(unused_unsafe, clippy::macro_metavars_in_unsafe, clippy::undocumented_unsafe_blocks)]
+        unsafe {
+            let function = std::mem::transmute::<*mut std::ffi::c_void, $crate::$type>(address);
+            function.expect(concat!("the driver lacks ", stringify!($type)))($($argument),*)
+        }
+    }};
+}

@@ -154,7 +154,7 @@ fn memory(key: cl_device_info) -> Option<Answer> {
             64u32.into()
         }
         CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => 0u32.into(),
-        _ => return None,
+        _ => return crate::memory::unified::device_capability(key),
     })
 }
 

@@ -7,7 +7,9 @@ use crate::manifest::API_VERSION;
 use crate::memory::find_buffer;
 use crate::prelude::*;
 use gantry_runtime::compiler::{ParamKind, Space};
+use gantry_runtime::indirect::{MemoryClass, PointerList};
 use gantry_runtime::kernel::{Argument, check_size};
+use gantry_runtime::memory::UnifiedKind;
 
 pub unsafe extern "C" fn create(program: cl_program, name: *const c_char, code: *mut cl_int) -> cl_kernel {
     // SAFETY: the application passes a string, and a place for the code.
@@ -130,18 +132,29 @@ pub unsafe extern "C" fn set_exec_info(
         let kernel = find::<Kernel>(kernel, "kernel")?;
         // SAFETY: the application passes a value of this size.
         let bytes = if size == 0 { &[] } else { unsafe { list(value.cast::<u8>(), size, "param_value") }? };
-        match (key, bytes.as_chunks()) {
-            (CL_KERNEL_EXEC_INFO_SVM_PTRS, (pointers, [])) => {
-                kernel.set_indirect_pointers(pointers.iter().map(|&pointer| usize::from_ne_bytes(pointer)));
-            }
-            (CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, _) if size == size_of::<cl_bool>() => {
-                kernel.set_uses_system_memory(bytes.iter().any(|&byte| byte != 0));
-            }
-            (CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, _) => {
-                refuse!(InvalidValue, "param_value_size {size} does not suit param_name");
-            }
-            _ => return Err(unknown_key(key)),
+        let check_size = |suits: bool| {
+            require!(suits, InvalidValue, "param_value_size {size} does not suit param_name");
+            Ok(())
+        };
+        let set_pointers = |list| {
+            let (words, rest) = bytes.as_chunks();
+            let addresses: Vec<usize> = words.iter().copied().map(usize::from_ne_bytes).collect();
+            check_size(rest.is_empty()).map(|()| kernel.set_indirect_pointers(list, &addresses))
+        };
+        let set_class = |class| {
+            let is_used = bytes.iter().any(|&byte| byte != 0);
+            check_size(size == size_of::<cl_bool>()).map(|()| kernel.set_indirect_class(class, is_used))
+        };
+        let set_unified = |kind| set_class(MemoryClass::Unified(kind));
+        match key {
+            CL_KERNEL_EXEC_INFO_SVM_PTRS => set_pointers(PointerList::Svm),
+            CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => set_pointers(PointerList::Unified),
+            CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => set_pointers(PointerList::DeviceAddresses),
+            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => set_class(MemoryClass::System),
+            CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => set_unified(UnifiedKind::Host),
+            CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => set_unified(UnifiedKind::Device),
+            CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => set_unified(UnifiedKind::Shared),
+            _ => Err(unknown_key(key)),
         }
-        Ok(())
     })
 }

@@ -38,6 +38,7 @@ pub fn usage(flags: cl_mem_flags, properties: Vec<cl_mem_properties>) -> Result<
             CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS,
             CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS,
         ),
+        is_addressed: false,
         flags: if flags == 0 { CL_MEM_READ_WRITE } else { flags },
         properties,
     })

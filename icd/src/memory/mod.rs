@@ -1,8 +1,10 @@
 //! Creating buffers, and what all memory objects have in common.
 
+pub mod device_address;
 pub mod flags;
 pub mod svm;
 pub mod transfer;
+pub mod unified;
 
 use crate::prelude::*;
 use gantry_runtime::memory::{Backing, Copy, Layout, Region};
@@ -34,7 +36,7 @@ unsafe fn new_buffer(
     host: *mut c_void,
 ) -> Result<cl_mem> {
     let context = find::<Context>(context, "context")?;
-    let usage = flags::usage(flags, properties)?;
+    let usage = device_address::buffer_usage(flags, properties)?;
     gantry_runtime::memory::check_size(size)?;
     flags::check_host_pointer(flags, host)?;
     if flags & CL_MEM_COPY_HOST_PTR != 0 {
@@ -50,6 +52,9 @@ unsafe fn new_buffer(
         if flags & CL_MEM_COPY_HOST_PTR != 0 {
             Copy::new("initialise", host_region(host, Layout::flat(0, size))?, buffer.range(0, size)?)
                 .run_now(&buffer.context)?;
+        }
+        if buffer.usage.is_addressed {
+            buffer.context.addressed_buffers.add(&buffer);
         }
         Ok(publish(buffer))
     }
@@ -155,6 +160,7 @@ pub unsafe extern "C" fn get_info(
                 memory.parent().map_or(null_mut(), |(parent, _)| handle_of(parent)).into()
             }
             CL_MEM_OFFSET => memory.parent().map_or(0, |(_, offset)| offset).into(),
+            CL_MEM_DEVICE_ADDRESS_EXT => device_address::addresses(&memory)?,
             _ => return Err(unknown_key(key)),
         })
     })

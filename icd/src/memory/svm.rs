@@ -72,6 +72,40 @@ unsafe fn region(command: &Command, pointer: *const c_void, size: usize, name: &
     Ok(unsafe { Region::new(address, Layout::flat(0, size), storage.map(|storage| storage as _)) })
 }
 
+/// # Safety
+/// As for [`region`], of both pointers.
+pub(super) unsafe fn submit_copy(
+    command: &Command,
+    name: &'static str,
+    target: *mut c_void,
+    source: *const c_void,
+    size: usize,
+) -> Result<()> {
+    // SAFETY: the caller promises the same.
+    let (source, target) =
+        unsafe { (region(command, source, size, "src_ptr")?, region(command, target, size, "dst_ptr")?) };
+    command.submit(Copy::disjoint(name, source, target)?)
+}
+
+/// # Safety
+/// As for [`region`], and `pattern` must be null or hold `pattern_size` bytes.
+pub(super) unsafe fn submit_fill(
+    command: &Command,
+    target: *mut c_void,
+    target_name: &str,
+    pattern: *const c_void,
+    pattern_size: usize,
+    size: usize,
+) -> Result<()> {
+    // SAFETY: the caller promises the same.
+    command.submit(unsafe {
+        Fill::new(
+            region(command, target, size, target_name)?,
+            fill_pattern(pattern, pattern_size, target.addr(), size)?,
+        )
+    })
+}
+
 pub unsafe extern "C" fn copy(
     queue: cl_command_queue,
     blocking: cl_bool,
@@ -86,9 +120,7 @@ pub unsafe extern "C" fn copy(
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.blocking(blocking).run("clEnqueueSVMMemcpy", CL_COMMAND_SVM_MEMCPY, |command| {
         // SAFETY: the application passes memory of this size.
-        let (source, target) =
-            unsafe { (region(command, source, size, "src_ptr")?, region(command, target, size, "dst_ptr")?) };
-        command.submit(Copy::disjoint("copy SVM", source, target)?)
+        unsafe { submit_copy(command, "copy SVM", target, source, size) }
     })
 }
 
@@ -106,12 +138,7 @@ pub unsafe extern "C" fn fill(
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.run("clEnqueueSVMMemFill", CL_COMMAND_SVM_MEMFILL, |command| {
         // SAFETY: the application passes memory and a pattern of these sizes.
-        command.submit(unsafe {
-            Fill::new(
-                region(command, target, size, "svm_ptr")?,
-                fill_pattern(pattern, pattern_size, target.addr(), size)?,
-            )
-        })
+        unsafe { submit_fill(command, target, "svm_ptr", pattern, pattern_size, size) }
     })
 }
 

@@ -1,16 +1,22 @@
 //! Memory objects. Each is one range of the process's memory, so maps and migrations move nothing.
 
+mod addressed;
 mod maps;
 pub(crate) mod pages;
 mod region;
 mod storage;
 mod svm;
 mod transfer;
+mod unified;
+mod users;
 
+pub use addressed::AddressedBuffers;
 pub use region::{Extent, Layout, Region};
 pub use storage::Storage;
 pub use svm::SharedMemory;
 pub use transfer::{Copy, Fill};
+pub use unified::{Unified, UnifiedKind};
+pub use users::{EVERYWHERE, Reach};
 
 use crate::callbacks::Destructors;
 use crate::handle::{Handle, Kind, Object};
@@ -41,6 +47,8 @@ impl Access {
 pub struct Usage {
     pub by_kernels: Access,
     pub by_host: Access,
+    /// Whether the application may ask for the address.
+    pub is_addressed: bool,
     pub flags: u64,
     pub properties: Vec<u64>,
 }
@@ -220,6 +228,9 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
+        if self.usage.is_addressed {
+            self.context.addressed_buffers.remove(self);
+        }
         let parent = self.parent().map(|(parent, _)| parent.clone());
         // Letting go first leaves the callbacks as the last owners of the parent.
         self.backing = Backing::Host { address: 0, shared: None };

@@ -86,6 +86,11 @@ impl Region {
         self.base + self.layout.offset
     }
 
+    /// From the first byte to the last, with the gaps.
+    pub(super) fn span(&self) -> Range<usize> {
+        self.address()..self.base + self.layout.end
+    }
+
     /// Without the gaps between rows.
     pub(super) fn bytes(&self) -> usize {
         self.layout.extent.iter().product()

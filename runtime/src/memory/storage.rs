@@ -60,6 +60,10 @@ impl Storage {
     pub fn size(&self) -> usize {
         self.size
     }
+
+    pub fn addresses(&self) -> std::ops::Range<usize> {
+        self.address..self.address + self.size
+    }
 }
 
 impl Drop for Allocation {

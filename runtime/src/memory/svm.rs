@@ -1,6 +1,7 @@
 //! Shared virtual memory. The device is the host, so every kind of it is plain memory.
 
-use super::{Storage, allocate};
+use super::users::Users;
+use super::{Storage, Unified, allocate};
 use crate::limits::BUFFER_ALIGNMENT;
 use crate::sync::Lock;
 use crate::{Code, Result, refuse, require};
@@ -11,11 +12,25 @@ use std::sync::Arc;
 /// A context's allocations, by address. Commands and buffers share their ownership, so one that is freed
 /// too early lasts until they are done.
 #[derive(Default)]
-pub struct SharedMemory(Lock<BTreeMap<usize, Arc<Storage>>>);
+pub struct SharedMemory {
+    allocations: Lock<BTreeMap<usize, Allocation>>,
+    pub(crate) users: Users,
+}
+
+#[derive(Clone)]
+pub(super) struct Allocation {
+    pub storage: Arc<Storage>,
+    /// None for one of `clSVMAlloc`.
+    pub unified: Option<Unified>,
+}
 
 impl SharedMemory {
     /// An alignment of zero asks for the default.
     pub fn allocate(&self, size: usize, alignment: usize) -> Result<usize> {
+        self.insert(size, alignment, None)
+    }
+
+    pub(super) fn insert(&self, size: usize, alignment: usize, unified: Option<Unified>) -> Result<usize> {
         require!(
             alignment == 0 || alignment.is_power_of_two(),
             InvalidValue,
@@ -26,12 +41,21 @@ impl SharedMemory {
         if sanitize::is_enabled() {
             sanitize::note_allocated(address as u64, size as u64, storage.clone());
         }
-        self.0.lock().insert(address, storage);
+        self.allocations.lock().insert(address, Allocation { storage, unified });
         Ok(address)
     }
 
     pub fn free(&self, address: usize) -> Result<()> {
-        let Some(_freed) = self.0.lock().remove(&address) else {
+        require!(
+            self.find_unified(address).is_none(),
+            InvalidValue,
+            "{address:#x} is unified shared memory, which clMemFreeINTEL frees"
+        );
+        self.remove(address)
+    }
+
+    pub(super) fn remove(&self, address: usize) -> Result<()> {
+        let Some(_freed) = self.allocations.lock().remove(&address) else {
             refuse!(InvalidValue, "{address:#x} is not the start of a live SVM allocation of this context");
         };
         if sanitize::is_enabled() {
@@ -47,9 +71,12 @@ impl SharedMemory {
 
     /// As `find`, but also for the address just past an allocation. That is padding, and nobody else's.
     fn find_with_end(&self, address: usize) -> Option<Arc<Storage>> {
-        let allocations = self.0.lock();
-        let (start, storage) = allocations.range(..=address).next_back()?;
-        (address - start <= storage.size()).then(|| storage.clone())
+        let storage = self.at_or_below(address)?.storage;
+        (address <= storage.addresses().end).then_some(storage)
+    }
+
+    pub(super) fn at_or_below(&self, address: usize) -> Option<Allocation> {
+        self.allocations.lock().range(..=address).next_back().map(|(_, allocation)| allocation.clone())
     }
 
     /// As `find_range`, for the `host_ptr` of a new memory object. A range that does not fit earns `too_large`.

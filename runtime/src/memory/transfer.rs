@@ -1,6 +1,6 @@
 //! Copies and fills, cut into pieces that threads can share.
 
-use super::Region;
+use super::{Reach, Region};
 use crate::queue::{Events, Properties};
 use crate::work::{Claims, Plan, Work, run_whole};
 use crate::{Context, Queue, Result, Submission, host, require};
@@ -102,6 +102,10 @@ impl Work for Copy {
         self.name
     }
 
+    fn reach(&self) -> Reach {
+        vec![self.source.span(), self.target.span()]
+    }
+
     fn plan(&self) -> Plan {
         let plan = plan(self.source.bytes(), self.source.run_length().min(self.target.run_length()));
         if self.overlaps { Plan { units: 1, ..plan } } else { plan }
@@ -154,6 +158,10 @@ impl Fill {
 impl Work for Fill {
     fn name(&self) -> &str {
         "fill"
+    }
+
+    fn reach(&self) -> Reach {
+        vec![self.target.span()]
     }
 
     fn plan(&self) -> Plan {

@@ -114,5 +114,6 @@ fn find_argument(address: u64, unclaimed: &mut (impl Iterator<Item = Region> + C
         return Region { is_freed: shared.is_some_and(|region| region.is_freed), ..buffer };
     }
     let anywhere = Region { size: if address < NULL_PAGE { 0 } else { UNBOUNDED }, ..Region::default() };
-    shared.unwrap_or(anywhere)
+    // A device address may point into the middle of its buffer.
+    shared.or_else(|| unclaimed.clone().find(|region| region.reaches(address))).unwrap_or(anywhere)
 }

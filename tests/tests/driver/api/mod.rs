@@ -2,6 +2,7 @@
 
 mod buffers;
 mod build_callbacks;
+mod device_addresses;
 mod device_builds;
 mod devices;
 mod events;
@@ -12,6 +13,7 @@ mod process;
 mod programs;
 mod spirv;
 mod svm;
+mod unified_memory;
 
 use gantry_tests::*;
 use std::ptr::{null, null_mut};
