@@ -5,6 +5,7 @@
 pub mod alias;
 pub mod alignment;
 pub mod block_order;
+pub mod call_order;
 pub mod dataflow;
 pub mod divergence;
 pub mod linear;

@@ -127,7 +127,8 @@ pub fn compile_kernel(
         let prepared = Prepared::new(optimised, kernel, &assumptions.plan);
 
         // The lane count.
-        let mut profile = time("choose the lanes", || prepared.profile(&assumptions.plan));
+        let mut profile =
+            time("choose the lanes", || prepared.profile(&assumptions.plan, specialisation.disjoint_buffers));
         profile.spin_lock =
             profile.spin_lock.and_then(|loc| source.confirm_spin_lock(loc, &assumptions.plan));
         let choice = LaneChoice::new(assumptions, traits, &profile);
@@ -177,6 +178,6 @@ impl Source<'_> {
     fn confirm_spin_lock(&self, suspect: Loc, plan: &Plan) -> Option<Loc> {
         let Some((module, kernel)) = self.uninstrumented else { return Some(suspect) };
         let optimised = gantry_opt::optimise(module, kernel, &Specialisation::default());
-        Prepared::new(optimised, kernel, plan).profile(plan).spin_lock
+        Prepared::new(optimised, kernel, plan).profile(plan, false).spin_lock
     }
 }

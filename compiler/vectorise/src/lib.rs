@@ -108,8 +108,8 @@ impl Prepared {
     }
 
     /// What the choice of a lane count rests on. The plan's own lane count is ignored.
-    pub fn profile(&self, plan: &Plan) -> Profile {
-        pressure::profile(self.for_vectors.as_ref().unwrap_or(&self.module), plan)
+    pub fn profile(&self, plan: &Plan, disjoint_buffers: bool) -> Profile {
+        pressure::profile(self.for_vectors.as_ref().unwrap_or(&self.module), plan, disjoint_buffers)
     }
 
     /// The result needs [`gantry_opt::tidy_module`].

@@ -1,20 +1,25 @@
 //! Finds the loops in which a work-item may wait for another. In lockstep, the lane that holds a lock would wait
 //! for the lanes that spin on it.
 //!
-//! A *poll* is an access in a loop that may see what another work-item has just written. A loop waits if its going
-//! round again depends on a poll, through values, branches or memory, unless it meets a barrier or only retries an
-//! exchange.
+//! A *poll* is an access in a loop that may see what another work-item has just written. A loop waits if it holds a
+//! poll and its going round again depends on one, through values, branches or memory, unless it meets a barrier or
+//! only retries an exchange.
+//!
+//! Through shared memory, a plain load depends on the stores to its own object, and on those to any object that may
+//! overlap it. Two arguments are taken not to overlap where all lanes read one address: those reads would race.
 //!
 //! Requires: canonical control flow. Cost: a few sweeps, and a walk from each branch on a poll to its join.
 
-use super::arena::operations;
-use super::instances::callers_first;
+use super::arena::{operations, root_of};
 use super::retries::attempt;
 use gantry_analysis::block_order::BlockOrder;
+use gantry_analysis::call_order::callers_first;
+use gantry_analysis::divergence::Divergence;
+use gantry_analysis::shape::Shape;
 use gantry_ir::loops::Loop;
 use gantry_ir::{
-    AccessKind, AtomicOp, Block, EntityRef, EntitySet, FuncId, Function, Loc, Module, Op, Space, Terminator,
-    Type, Value,
+    AccessKind, AtomicOp, Block, EntityRef, EntitySet, FuncId, Function, GlobalId, Loc, Module, Op, Space,
+    Terminator, Type, Value,
 };
 use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
@@ -48,31 +53,57 @@ fn count(function: &Function, op: &Op) -> Option<(Value, bool)> {
     (amount != 0).then_some((address, (op == AtomicOp::Add) == (amount > 0)))
 }
 
+/// What an address in shared memory points into.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Object {
+    Argument(Value),
+    Variable(GlobalId),
+    Unknown,
+}
+
 /// What depends on a poll.
 struct Dependence<'a> {
     function: &'a Function,
+    flow: &'a Divergence,
     schedule: &'a BlockOrder,
+    disjoint_arguments: bool,
+    polling_loops: EntitySet<Loop>,
     values: EntitySet<Value>,
     branches: EntitySet<Block>,
     private_memory: bool,
-    shared_memory: bool,
+    shared_memory: FxHashSet<Object>,
     /// Whether the current sweep has found more.
     has_grown: bool,
 }
 
 /// Where the function may wait.
-pub fn spin_lock(function: &Function, schedule: &BlockOrder, polling: &EntitySet<FuncId>) -> Option<Loc> {
+pub fn spin_lock(
+    function: &Function,
+    flow: &Divergence,
+    polling: &EntitySet<FuncId>,
+    disjoint_arguments: bool,
+) -> Option<Loc> {
+    let schedule = &flow.schedule;
     let counts: FxHashSet<(Value, bool)> =
         operations(function).filter_map(|op| count(function, op)).collect();
     // A counter that only goes one way hands out work, and waits for nobody. One that also goes back is a semaphore.
     let hands_out_work = |op: &Op| count(function, op).is_some_and(|(at, up)| !counts.contains(&(at, !up)));
+    let mut polling_loops = EntitySet::new();
+    for &block in &schedule.order {
+        if function.blocks[block].insts.iter().any(|&inst| is_poll(function.op(inst), polling)) {
+            schedule.loops.around(block).all(|id| polling_loops.insert(id));
+        }
+    }
     let mut found = Dependence {
         function,
+        flow,
         schedule,
+        disjoint_arguments,
+        polling_loops,
         values: EntitySet::new(),
         branches: EntitySet::new(),
         private_memory: false,
-        shared_memory: false,
+        shared_memory: FxHashSet::default(),
         has_grown: true,
     };
     while std::mem::take(&mut found.has_grown) {
@@ -80,7 +111,7 @@ pub fn spin_lock(function: &Function, schedule: &BlockOrder, polling: &EntitySet
             let data = &function.blocks[block];
             for &inst in &data.insts {
                 let op = function.op(inst);
-                found.follow(inst, is_poll(op, polling) && !hands_out_work(op));
+                found.follow(inst, block, is_poll(op, polling) && !hands_out_work(op));
             }
             for edge in data.terminator.edges() {
                 for (&param, &argument) in function.blocks[edge.target].params.iter().zip(&edge.arguments) {
@@ -100,23 +131,25 @@ pub fn spin_lock(function: &Function, schedule: &BlockOrder, polling: &EntitySet
 }
 
 impl Dependence<'_> {
-    fn follow(&mut self, inst: Value, is_poll: bool) {
+    fn follow(&mut self, inst: Value, block: Block, is_poll: bool) {
         let op = self.function.op(inst);
         let mut depends = is_poll
             || match *op {
-                Op::Load { access, .. } => match access.space {
+                Op::Load { address, access, .. } => match access.space {
                     Space::Constant => false,
                     Space::Private => self.private_memory,
-                    Space::Global | Space::Local => self.shared_memory,
-                    Space::Generic => self.private_memory || self.shared_memory,
+                    Space::Global | Space::Local => self.may_be_written(address, block),
+                    Space::Generic => self.private_memory || self.may_be_written(address, block),
                 },
-                Op::Call(..) => self.takes_pointer(op) && (self.private_memory || self.shared_memory),
+                Op::Call(..) => {
+                    self.takes_pointer(op) && (self.private_memory || !self.shared_memory.is_empty())
+                }
                 _ => false,
             };
         op.for_each_operand(|operand| depends |= self.values.contains(operand));
         if depends && self.values.insert(inst) {
             self.has_grown = true;
-            self.private_memory |= self.writes(op).0;
+            self.private_memory |= self.writes_private(op);
         }
     }
 
@@ -124,13 +157,45 @@ impl Dependence<'_> {
         matches!(op, Op::Call(_, arguments) if arguments.iter().any(|&value| self.function.ty(value) == Type::PTR))
     }
 
-    /// Whether an operation may write private memory, and whether other memory, for a plain load to find.
-    fn writes(&self, op: &Op) -> (bool, bool) {
+    fn writes_private(&self, op: &Op) -> bool {
         match op {
-            Op::Store { access, .. } => {
-                (matches!(access.space, Space::Private | Space::Generic), access.space != Space::Private)
+            Op::Store { access, .. } => matches!(access.space, Space::Private | Space::Generic),
+            _ => self.takes_pointer(op),
+        }
+    }
+
+    /// Nothing for a private variable.
+    fn object(&self, address: Value) -> Option<Object> {
+        let root = root_of(self.function, address);
+        Some(match *self.function.op(root) {
+            Op::SlotAddress(_) => return None,
+            Op::GlobalAddress(id) => Object::Variable(id),
+            Op::Param if self.schedule.home[root] == Some(Block::ENTRY) => Object::Argument(root),
+            _ => Object::Unknown,
+        })
+    }
+
+    /// Notes what an operation may write, for a plain load to find.
+    fn note_writes(&mut self, op: &Op) {
+        self.private_memory |= self.writes_private(op);
+        let addresses = match op {
+            Op::Store { address, access, .. } if access.space != Space::Private => {
+                std::slice::from_ref(address)
             }
-            _ => (self.takes_pointer(op), self.takes_pointer(op)),
+            Op::Call(_, arguments) => arguments,
+            _ => return,
+        };
+        for &address in addresses.iter().filter(|&&value| self.function.ty(value) == Type::PTR) {
+            self.shared_memory.extend(self.object(address));
+        }
+    }
+
+    fn may_be_written(&self, address: Value, block: Block) -> bool {
+        let Some(object) = self.object(address) else { return false };
+        let is_apart = self.disjoint_arguments || self.flow.shape_at(address, block) == Shape::Uniform;
+        match is_apart && object != Object::Unknown {
+            true => self.shared_memory.contains(&object) || self.shared_memory.contains(&Object::Unknown),
+            false => !self.shared_memory.is_empty(),
         }
     }
 
@@ -147,18 +212,14 @@ impl Dependence<'_> {
             if ahead.is_empty() {
                 break;
             }
-            for &inst in &function.blocks[block].insts {
-                let (private, shared) = self.writes(function.op(inst));
-                self.private_memory |= private;
-                self.shared_memory |= shared;
-            }
+            function.blocks[block].insts.iter().for_each(|&inst| self.note_writes(function.op(inst)));
             for next in function.successors(block) {
                 if !schedule.is_back_edge(block, next) {
                     ahead.insert(schedule.index[next]);
                 } else if let Some(id) = schedule.loops.headed_by(next)
                     && schedule.loops.contains(id, branch)
                 {
-                    if !self.ends_in_lockstep(id, block) {
+                    if self.polling_loops.contains(id) && !self.ends_in_lockstep(id, block) {
                         return true;
                     }
                     self.values.extend(function.blocks[next].params.iter().copied());

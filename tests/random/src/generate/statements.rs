@@ -119,7 +119,7 @@ impl Generator {
 
     /// Each kind of update has eight cells of its own, so that their order does not matter.
     fn atomic(&self) -> Option<String> {
-        let (value, kind, any) = (self.expression(UINT, 1), self.dice.below(9), self.index(8, 1));
+        let (value, kind, any) = (self.expression(UINT, 1), self.dice.below(10), self.index(8, 1));
         let index = any_of!(self; "0", "gid / 5 % 8", "(n & 7)", "{any}");
         let cell = |row: u64| format!("&totals[{} + {index}]", row * 8);
         Some(match kind {
@@ -138,6 +138,11 @@ impl Generator {
                 "{{\nvolatile global uint *p = {};\nuint amount = {value}, seen = 0, old;\n\
                  while ((old = atomic_cmpxchg(p, seen, seen + amount)) != seen) {{ seen = old; }}\n}}\n",
                 cell(0)
+            ),
+            // A slot of a bounded list is given back, which is no wait.
+            8 => format!(
+                "if ((atomic_inc(&totals[64 + gid]) ^ {value}) & 2) {{\natomic_sub(&totals[64 + gid], 1);\n}} else {{\n\
+                 out[gid] += 3;\n}}\n"
             ),
             _ => format!(
                 "h += atomic_{}(&totals[64 + gid], {value});\n",
