@@ -4,12 +4,14 @@
 
 #![forbid(unsafe_code)]
 
+mod argument_promotion;
 mod clean;
 mod copy_order;
 mod cost;
 mod forward;
 mod if_conversion;
 mod inline;
+mod interprocedural;
 mod licm;
 mod pipeline;
 mod prefetch;

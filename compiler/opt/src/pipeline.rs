@@ -1,10 +1,12 @@
 //! The order of the passes, for work-item IR and for work-group IR.
 
+use crate::argument_promotion::promote_arguments;
 use crate::clean::{clean, clean_and_report};
 use crate::copy_order::CopyOrder;
 use crate::forward::forward;
 use crate::if_conversion::if_convert;
 use crate::inline::Inliner;
+use crate::interprocedural::propagate_through_calls;
 use crate::licm::licm;
 use crate::queries::{pass_answers, receive_answers};
 use crate::reassociate::reassociate;
@@ -62,7 +64,14 @@ pub fn optimise(module: &Module, kernel: &Kernel, specialisation: &Specialisatio
         functions.push(optimiser.optimise_function(&instance, functions.is_empty()));
     }
     let kernels = vec![Kernel { function: FuncId::new(0), ..kernel.clone() }];
-    Module { functions, globals: module.globals.clone(), kernels, sources: Default::default() }
+    let mut result =
+        Module { functions, globals: module.globals.clone(), kernels, sources: Default::default() };
+    let changed = time("promote arguments", || promote_arguments(&mut result));
+    let simplify = |id: FuncId, function: &mut Function, known: &[Known]| {
+        simplify(function, Context { expand_division: true, ..optimiser.context(id.index() == 0) }, known)
+    };
+    time("propagate through calls", || propagate_through_calls(&mut result, &changed, simplify));
+    result
 }
 
 fn argument_origins(kernel: &Kernel, specialisation: &Specialisation) -> Vec<PointsTo> {
@@ -86,12 +95,16 @@ fn argument_origins(kernel: &Kernel, specialisation: &Specialisation) -> Vec<Poi
 }
 
 impl Optimiser<'_> {
-    fn optimise_function(&mut self, (id, params): &Instance, is_kernel: bool) -> Function {
-        let Specialisation { queries, has_fma, effort, .. } = self.specialisation;
+    fn context(&self, is_kernel: bool) -> Context<'_> {
+        let Specialisation { queries, has_fma, .. } = self.specialisation;
         let globals = &self.module.globals;
         let arguments: &[Argument] = if is_kernel { &self.arguments } else { &[] };
-        let context =
-            Context { globals: Some(globals), queries, has_fma: *has_fma, arguments, expand_division: false };
+        Context { globals: Some(globals), queries, has_fma: *has_fma, arguments, expand_division: false }
+    }
+
+    fn optimise_function(&mut self, (id, params): &Instance, is_kernel: bool) -> Function {
+        let (effort, globals) = (&self.specialisation.effort, &self.module.globals);
+        let context @ Context { arguments, .. } = self.context(is_kernel);
         let known: &[Known] = if is_kernel { &self.specialisation.params } else { &[] };
         let inliner = &self.inliner;
         let writes_shared = |callee| inliner.summary(callee).writes_shared;

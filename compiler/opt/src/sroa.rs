@@ -16,7 +16,7 @@ use gantry_ir::{
 use std::cmp::Reverse;
 
 /// Larger slots stay in memory.
-const MAX_SLOT_SIZE: u64 = 16 << 10;
+pub const MAX_SLOT_SIZE: u64 = 16 << 10;
 
 /// How the function uses one slot.
 #[derive(Clone, Default)]

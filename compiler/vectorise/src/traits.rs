@@ -1,7 +1,7 @@
 //! What a kernel uses and roughly what it costs, found before any optimisation.
 
 use super::arena::operations;
-use super::instances::callers_first;
+use gantry_analysis::call_order::callers_first;
 use gantry_ir::cfg::{Cfg, Dominators};
 use gantry_ir::loops::Loops;
 use gantry_ir::{EntitySet, FuncId, Inline, Kernel, Module, Op, ParamKind, Query, SecondaryMap, Space};

@@ -6,7 +6,7 @@ use super::lanes::{Spilled, stored_as};
 use super::{Form, Widener};
 use crate::arena::reserve;
 use crate::inputs::Input;
-use crate::instances::{Instance, callee_lanes};
+use crate::instances::{Instance, callee_lanes, is_same_pattern};
 use crate::notes::Finding;
 use gantry_analysis::shape::Shape;
 use gantry_ir::{EntityRef, FuncId, LaunchHeader, Module, Op, Scalar, Service, Type, Value};
@@ -19,7 +19,8 @@ pub(super) const INPUTS: [Input; 3] = [Input::Launch, Input::Arena, Input::Frame
 pub(super) struct Mailbox {
     mask: u64,
     arguments: Vec<Form<u64>>,
-    results: Vec<u64>,
+    /// Each with its type, which is a scalar if the result is uniform.
+    results: Vec<(u64, Type)>,
 }
 
 impl Mailbox {
@@ -33,20 +34,26 @@ impl Mailbox {
             scalar: shape.has_scalar().then(|| place(function.ty(param), 1)),
             vector: shape.has_vector().then(|| place(function.ty(param), callee.lanes)),
         };
-        Self {
-            arguments: function.params().iter().zip(&callee.params).map(argument).collect(),
-            mask: place(Type::I64, 1),
-            results: function.results.iter().map(|&ty| place(ty, callee.lanes)).collect(),
-        }
+        let arguments = function.params().iter().zip(&callee.params).map(argument).collect();
+        let results = function.results.iter().zip(callee.uniform_results(module)).map(|(&ty, is_uniform)| {
+            let lanes = if is_uniform { 1 } else { callee.lanes };
+            (place(ty, lanes), ty.with_lanes(lanes))
+        });
+        Self { arguments, results: results.collect(), mask: place(Type::I64, 1) }
     }
 }
 
 impl<'a> Widener<'a> {
     /// The number, shapes and mailbox of the instance that a call from here reaches.
-    fn target(&self, callee: FuncId) -> (FuncId, &'a Instance, &'a Mailbox) {
-        let lanes = callee_lanes(&self.shared.module.functions[callee], self.lanes);
-        let is_target = |instance: &Instance| instance.function == callee && instance.lanes == lanes;
-        let index = self.shared.instances.iter().position(is_target).expect("every callee was analysed");
+    fn target(&self, callee: FuncId, shapes: &[Shape]) -> (FuncId, &'a Instance, &'a Mailbox) {
+        let (function, instances) = (&self.shared.module.functions[callee], self.shared.instances);
+        let lanes = callee_lanes(function, self.lanes);
+        let is_copy = |instance: &Instance| instance.function == callee && instance.lanes == lanes;
+        let first = instances.iter().position(is_copy).expect("every callee was analysed");
+        // Either each pattern has its copy, or one copy serves them all.
+        let mut copies = instances[first..].iter().take_while(|instance| is_copy(instance));
+        let index =
+            first + copies.position(|copy| is_same_pattern(function, &copy.params, shapes)).unwrap_or(0);
         (FuncId::new(index), &self.shared.instances[index], &self.shared.mailboxes[index - 1])
     }
 
@@ -61,10 +68,11 @@ impl<'a> Widener<'a> {
     }
 
     pub(super) fn call(&mut self, inst: Value, callee: FuncId, arguments: &[Value]) {
-        let (id, instance, mailbox) = self.target(callee);
-        let types = &self.shared.module.functions[callee].results;
+        let shapes: Vec<Shape> = arguments.iter().map(|&argument| self.shape(argument)).collect();
+        let (id, instance, mailbox) = self.target(callee, &shapes);
         let inputs = INPUTS.map(|input| self.input(input));
-        if instance.lanes == self.lanes {
+        let is_alike = shapes.iter().all(|&shape| shape == Shape::Uniform);
+        if instance.lanes == self.lanes || instance.is_pure && is_alike {
             let bits = self.active_bits();
             self.post(mailbox.mask, bits);
             for (&argument, offsets) in arguments.iter().zip(&mailbox.arguments) {
@@ -78,33 +86,38 @@ impl<'a> Widener<'a> {
                 }
             }
             self.out.call(id, &inputs, &[]);
-            let results: Vec<Value> = mailbox.results.iter().map(|&offset| self.in_arena(offset)).collect();
-            return self.collect_results(inst, &results, types);
+            // All results are read at once, since whatever comes next may use the same memory.
+            let results = mailbox.results.iter().map(|&(offset, ty)| self.collect(offset, ty)).collect();
+            self.results.insert(inst, results);
+            return;
         }
         self.note(Finding::LaneByLane);
-        let results: Vec<Value> = (0..types.len()).map(|number| self.cell(number)).collect();
+        let results: Vec<Value> = (0..mailbox.results.len()).map(|number| self.cell(number)).collect();
         let arguments: Vec<Spilled> =
-            arguments.iter().zip(types.len()..).map(|(&value, cell)| self.spill(value, cell)).collect();
+            arguments.iter().zip(results.len()..).map(|(&value, cell)| self.spill(value, cell)).collect();
         self.for_each_lane(|this, lane| {
             for (&argument, offsets) in arguments.iter().zip(&mailbox.arguments) {
                 let value = this.lane_of(argument, lane);
                 this.post(offsets.scalar.expect("scalar code takes scalars"), value);
             }
             this.out.call(id, &inputs, &[]);
-            for ((&cell, &offset), &ty) in results.iter().zip(&mailbox.results).zip(types) {
+            for (&cell, &(offset, ty)) in results.iter().zip(&mailbox.results) {
                 let value = this.collect(offset, ty);
                 this.set_lane(cell, lane, value);
             }
         });
-        self.collect_results(inst, &results, types);
+        let results = results.iter().zip(&mailbox.results);
+        let results = results.map(|(&cell, (_, ty))| self.take(cell, self.vector_type(ty.scalar))).collect();
+        self.results.insert(inst, results);
     }
 
-    /// Reads all results at once, since whatever comes next may use the same memory.
-    fn collect_results(&mut self, call: Value, addresses: &[Value], types: &[Type]) {
-        let results =
-            addresses.iter().zip(types).map(|(&address, ty)| self.take(address, self.vector_type(ty.scalar)));
-        let results = results.collect();
-        self.results.insert(call, results);
+    pub(super) fn call_result(&mut self, inst: Value, call: Value, index: u32) {
+        let mut result = self.results[&call][index as usize];
+        // A copy that also serves other calls returns a vector, in which the active lanes are equal.
+        if self.flow.shape(inst) == Shape::Uniform && self.out.ty(result).is_vector() {
+            result = self.first_active_lane(result);
+        }
+        self.define_as(inst, result);
     }
 
     pub(super) fn enter_callee(&mut self, mailbox: &Mailbox) {
@@ -122,8 +135,8 @@ impl<'a> Widener<'a> {
     }
 
     pub(super) fn leave_callee(&mut self, results: &[Value], mailbox: &Mailbox) {
-        for (&result, &offset) in results.iter().zip(&mailbox.results) {
-            let value = self.vector(result);
+        for (&result, &(offset, ty)) in results.iter().zip(&mailbox.results) {
+            let value = if ty.is_vector() { self.vector(result) } else { self.scalar(result) };
             self.post(offset, value);
         }
     }

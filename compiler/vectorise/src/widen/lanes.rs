@@ -116,6 +116,16 @@ impl Widener<'_> {
         self.out.block = done;
     }
 
+    pub(super) fn first_active_lane(&mut self, vector: Value) -> Value {
+        let scalar = self.out.ty(vector).scalar;
+        if self.mask.is_none() && scalar != Scalar::Bool {
+            return self.out.push(Op::ExtractLane(vector, 0), scalar.into());
+        }
+        let (lanes, active) = (self.spill_vector(vector, 0), self.active_bits());
+        let first = self.out.unary(UnOp::Ctz, active);
+        self.lane_of(lanes, first)
+    }
+
     /// What is left in memory when all active lanes store a value at one address.
     pub(super) fn last_active_lane(&mut self, value: Value) -> Value {
         if self.mask.is_none() && self.shape(value) != Shape::Uniform {

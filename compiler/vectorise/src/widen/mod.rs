@@ -244,7 +244,7 @@ impl<'a> Widener<'a> {
                 self.atomic_access(inst, address)
             }
             Op::Call(callee, ref arguments) => self.call(inst, callee, arguments),
-            Op::Result(call, index) => self.define_as(inst, self.results[&call][index as usize]),
+            Op::Result(call, index) => self.call_result(inst, call, index),
             Op::Host(service, words) => self.host_call(inst, service, words),
             Op::SubGroup { op, value, operand } => self.sub_group(inst, op, value, operand),
             Op::Barrier if self.shared.plan.is_one_bundle() => {}

@@ -81,18 +81,20 @@ impl Generator {
     fn define_helper(&mut self) {
         let [result, by_value, by_pointer] = [(); 3].map(|()| self.element());
         let (name, is_in_step) = (self.fresh("helper"), self.has_steps() && self.dice.percent(40));
-        self.begin_function(vec![("x".into(), by_value.clone()), ("(*y)".into(), by_pointer.clone())], 5);
+        let parameters = [("x", &by_value), ("(*y)", &by_pointer), ("(*z)", &by_pointer)];
+        self.begin_function(parameters.map(|(name, ty)| (name.into(), ty.clone())).into(), 5);
         let returned = self.declare(result.clone());
         self.scope.exit = (!is_in_step).then(|| format!("return {returned};"));
         let body = if is_in_step { self.in_step(1, 2) } else { self.section(2, 3) };
         let (part, ty) = self.number_within(returned.clone(), &result, -1);
         self.definitions += &format!(
-            "{}{}({}, {}, {}) {{\n{}BALLAST;\n{body}{}{part} = {};\nreturn {returned};\n}}\n",
+            "{}{}({}, {}, {}, {}) {{\n{}BALLAST;\n{body}{}{part} = {};\nreturn {returned};\n}}\n",
             self.dice.pick(&["", "__attribute__((noinline)) "]),
             result.declare(&name),
             join(self.context().into_iter().map(|(declaration, _)| declaration), ", "),
             by_value.declare("x"),
             by_pointer.declare("*y"),
+            by_pointer.declare("*z"),
             self.scope.declarations,
             self.summary(),
             self.convert("h", UINT, ty),
@@ -105,8 +107,13 @@ impl Generator {
             self.dice.choose(self.helpers.iter().filter(|helper| is_in_step || !helper.is_in_step))?;
         let context = join(self.context().into_iter().map(|(_, name)| name), ", ");
         let (value, pointer) = (self.find(&helper.by_value)?, self.address(&helper.by_pointer)?);
+        // The second pointer may be the first again, or lead to a variable that only this call sees.
+        let (own, initial) = (helper.by_pointer.declare("own"), self.find(&helper.by_pointer)?);
+        let other = self.address(&helper.by_pointer)?;
+        let other = self.dice.pick(&["&own", "&own", &other, &pointer]);
+        let (result, name) = (helper.result.declare("t"), &helper.name);
         let call =
-            format!("{} = {}({context}, {value}, {pointer});\n", helper.result.declare("t"), helper.name);
+            format!("{own} = {initial};\n{result} = {name}({context}, {value}, {pointer}, {other});\n");
         // A function that is called from one place is always inlined.
         let second = if !helper.is_in_step && self.dice.percent(60) {
             format!("if (n < 0) {{\n{call}}}\n")
