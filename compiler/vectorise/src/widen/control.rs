@@ -89,6 +89,7 @@ impl Widener<'_> {
     /// Rewrites the current block's instructions and its way out.
     fn leave(&mut self, path: &Path, mailbox: Option<&Mailbox>) {
         let data = &self.source.blocks[self.at];
+        self.count_origins(&data.insts);
         self.body(&data.insts);
         self.out.loc = data.loc;
         for &(variable, value) in &path.resets[self.at] {

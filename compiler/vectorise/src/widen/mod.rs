@@ -9,6 +9,7 @@
 //! Cost: linear.
 
 mod address;
+mod agreement;
 mod atomics;
 mod batches;
 mod calls;
@@ -142,6 +143,7 @@ struct Widener<'a> {
     used: EntitySet<Value>,
     /// What each call returned.
     results: FxHashMap<Value, Vec<Value>>,
+    agreements: agreement::Agreements,
     /// The roots of addresses whose stores may bypass the cache.
     streams: EntitySet<Value>,
     /// The arena offsets of this function's scratch cells.
@@ -180,6 +182,7 @@ impl<'a> Widener<'a> {
             escapes: FxHashMap::default(),
             used,
             results: FxHashMap::default(),
+            agreements: Default::default(),
             streams: EntitySet::new(),
             cells: Vec::new(),
             arena_end,

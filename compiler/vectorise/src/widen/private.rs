@@ -93,21 +93,39 @@ impl Widener<'_> {
     }
 
     pub(super) fn private_access(&mut self, root: Value, member: Member) {
+        let offset = self.private_offset(root, member.offset);
+        let agreed = self.agreed_address(root);
+        let scattered = offset.variable.is_some_and(|variable| self.out.ty(variable).is_vector());
+        self.note(match member.stored {
+            _ if !scattered => Finding::ContiguousAccess,
+            _ if agreed.is_some() => Finding::TestedAccess,
+            Some(_) => Finding::Scatter,
+            None => Finding::Gather,
+        });
+        let loaded = match agreed {
+            Some((agrees, address)) => {
+                let (variable, constant) = (Some(self.as_bits(address)), member.offset - FIRST_ADDRESS);
+                let results = self.either(agrees, |this, agrees| {
+                    let offset = if agrees { Offset { variable, constant, ..offset } } else { offset };
+                    Vec::from_iter(this.access_at(offset, root, member))
+                });
+                results.first().copied()
+            }
+            None => self.access_at(offset, root, member),
+        };
+        loaded.into_iter().for_each(|value| self.define_as(member.inst, value));
+    }
+
+    /// Gives the result of a load.
+    fn access_at(&mut self, offset: Offset, root: Value, member: Member) -> Option<Value> {
         let granule = match *self.source.op(root_of(self.source, root)) {
             Op::SlotAddress(slot) => self.shared.private.slots[self.id][slot].granule,
             _ => self.shared.private.shared_granule,
         };
-        let offset = self.private_offset(root, member.offset);
-        let scattered = offset.variable.is_some_and(|variable| self.out.ty(variable).is_vector());
-        self.note(match member.stored {
-            _ if !scattered => Finding::ContiguousAccess,
-            Some(_) => Finding::Scatter,
-            None => Finding::Gather,
-        });
         let claimed = member.scalar.bytes().min(granule).min(member.access.align.into());
         let proven = self.alignments[root].join(Alignment::of_number(member.offset)).bytes();
         let stored = member.stored.map(|value| self.vector(value));
-        let loaded = match offset.variable.filter(|_| self.alignments[root].bytes() < claimed) {
+        match offset.variable.filter(|_| self.alignments[root].bytes() < claimed) {
             Some(variable) => {
                 let is_aligned = self.test_alignment(variable, offset.constant, claimed);
                 let results = self.either(is_aligned, |this, is_aligned| {
@@ -119,8 +137,7 @@ impl Widener<'_> {
                 results.first().copied()
             }
             None => self.in_pieces(offset, member.scalar, stored, claimed.min(proven), granule),
-        };
-        loaded.into_iter().for_each(|value| self.define_as(member.inst, value));
+        }
     }
 
     /// Whether the offset of every active lane is a multiple of `size`.
