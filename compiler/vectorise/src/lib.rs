@@ -14,6 +14,7 @@ mod locks;
 mod notes;
 mod parameters;
 mod pressure;
+mod privatise;
 mod regions;
 mod retries;
 mod row_loops;
@@ -44,8 +45,8 @@ pub enum Layout {
 pub struct Plan {
     pub lanes: u8,
     pub layout: Layout,
-    /// Whether tiles ignore the bounds of groups. The kernel then shares nothing within a group, and either
-    /// cannot see its group or has a group size of 1 along its rows.
+    /// Whether tiles ignore the bounds of groups. Work-items then share nothing within a group, and either
+    /// cannot see their group or have a group size of 1 along their rows.
     pub merged: bool,
     /// The size of every tile, where it is known.
     pub extents: [Option<u32>; 3],
@@ -91,6 +92,9 @@ impl Prepared {
     /// `module` is what [`gantry_opt::optimise`] made of `kernel`. The plan's lane count may still change.
     pub fn new(mut module: Module, kernel: &Kernel, plan: &Plan) -> Self {
         parameters::bind_aggregates(&mut module, kernel);
+        if plan.merged {
+            privatise::privatise(&mut module);
+        }
         module.functions.values_mut().for_each(canonical::canonicalise);
         let outlined = retries::outlined(&module);
         let unrolled = (plan.small_buffers && plan.thorough && plan.lanes > 1)

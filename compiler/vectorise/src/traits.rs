@@ -10,6 +10,8 @@ use gantry_ir::{EntitySet, FuncId, Inline, Kernel, Module, Op, ParamKind, Query,
 pub struct Traits {
     /// Whether work-items of a group can communicate: by barriers, local memory or sub-groups.
     pub cooperates: bool,
+    /// Whether, in groups of one work-item, all that can be dropped or made private at no loss.
+    pub can_privatise: bool,
     pub has_barriers: bool,
     pub has_sub_groups: bool,
     /// Whether a work-item can tell which group it is in.
@@ -31,18 +33,20 @@ const MOST_WORK: u64 = 1 << 24;
 
 impl Traits {
     pub fn new(module: &Module, kernel: &Kernel) -> Self {
-        let mut traits = Self::default();
+        let mut traits = Self { can_privatise: true, ..Self::default() };
         let mut work = SecondaryMap::<FuncId, u64>::new();
         let mut locals = EntitySet::new();
         for id in callers_first(module, kernel.function).into_iter().rev() {
             let function = &module.functions[id];
             operations(function).for_each(|op| traits.note(op));
             for op in operations(function) {
-                if let Op::GlobalAddress(id) = *op
-                    && module.globals[id].space == Space::Local
-                    && locals.insert(id)
+                if let Op::GlobalAddress(global) = *op
+                    && module.globals[global].space == Space::Local
                 {
-                    traits.local_bytes = traits.local_bytes.saturating_add(module.globals[id].size);
+                    // A slot belongs to one function.
+                    traits.can_privatise &= id == kernel.function;
+                    let size = if locals.insert(global) { module.globals[global].size } else { 0 };
+                    traits.local_bytes = traits.local_bytes.saturating_add(size);
                 }
             }
             traits.size += function.instruction_count() as u64;
@@ -67,6 +71,7 @@ impl Traits {
             kernel.params.iter().any(|param| param.kind == ParamKind::Pointer(Space::Local));
         traits.cooperates =
             traits.has_barriers || traits.has_sub_groups || traits.local_bytes > 0 || local_arguments;
+        traits.can_privatise &= !(local_arguments || traits.has_sub_groups || traits.calls_host);
         // Printed lines keep their usual order, and sub-groups are defined by dimension 0.
         if !traits.calls_host && !traits.has_sub_groups {
             traits.axis = super::axis::preferred(&module.functions[kernel.function]);
@@ -83,6 +88,10 @@ impl Traits {
             }
             Op::Query(LocalId(_) | GroupId(_) | LocalSize(_)) => self.sees_groups = true,
             Op::Host(..) => self.calls_host = true,
+            // The answer would change, and an atomic on private memory would take a lock.
+            Op::SpaceOf(_)
+            | Op::Atomic { space: Space::Local, .. }
+            | Op::CompareExchange { space: Space::Local, .. } => self.can_privatise = false,
             _ => {}
         }
     }

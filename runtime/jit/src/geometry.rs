@@ -1,7 +1,7 @@
 //! Chooses the group size, the tiles that threads claim, and the work-items that share a vector.
 //!
 //! A tile is one group if work-items cooperate or can see their group. Otherwise the group size makes no
-//! difference to the result, and tiles take whatever shape runs best.
+//! difference to the result, and tiles take whatever shape runs best. So they do for groups of one work-item.
 
 use crate::request::NdRange;
 use crate::shape::LaunchShape;
@@ -78,7 +78,10 @@ impl Geometry {
         let LaunchShape { range, threads, .. } = *shape;
         let local = range.local.unwrap_or_else(|| suggested_local_size(kernel, traits, &range, threads));
         let row = row_dimension(traits, range.global);
-        let merged = !traits.cooperates && (!traits.sees_groups || local[row] == 1);
+        let merged = match traits.cooperates {
+            true => traits.can_privatise && local == [1; 3],
+            false => !traits.sees_groups || local[row] == 1,
+        };
         let (tile, layout) = match merged {
             true => (merged_tile(traits, range.global, row, threads.max(1) as u64), Layout::Rows(row as u8)),
             false => (local, group_layout(traits, local, range.global)),
@@ -122,7 +125,8 @@ fn merged_tile(traits: &Traits, global: [u64; 3], row: usize, threads: u64) -> [
         (items / (threads * TILES_PER_THREAD)).clamp(least, LARGEST_TILE).next_multiple_of(lanes);
     if traits.has_loops && items < lanes * threads {
         // A few long work-items gain more from every core than from every lane.
-        wanted = items.div_ceil(threads).next_power_of_two();
+        let share = items.div_ceil(threads);
+        wanted = if share < 8 { share } else { share.next_multiple_of(8) };
     }
     let mut tile = [1; 3];
     // Rows with loops tend to read the same data as the rows beside them, so they are cut short to keep it cached.
@@ -154,6 +158,7 @@ mod tests {
     fn a_few_long_work_items_are_spread_over_the_threads() {
         let traits = Traits { has_loops: true, work: 1000, ..Traits::default() };
         assert_eq!(merged_tile(&traits, [2, 1, 1], 0, 2), [1, 1, 1]);
+        assert_eq!(merged_tile(&traits, [96, 1, 1], 0, 16), [6, 1, 1]);
         assert_eq!(merged_tile(&traits, [64, 1, 1], 0, 4), [16, 1, 1]);
     }
 }

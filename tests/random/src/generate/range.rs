@@ -20,9 +20,10 @@ impl Range {
     pub fn new(dice: &Dice, modern: bool, sees_groups: bool, is_far: bool) -> Self {
         let (dimensions, most_items) =
             (dice.pick(&[1, 1, 1, 1, 1, 2, 2, 3]), dice.pick(&[70, 130, 130, 400]));
+        // Groups of one work-item share a bundle, and their local memory becomes private.
+        let extents = if sees_groups && dice.percent(15) { &[1] } else { GROUP_EXTENTS.as_slice() };
         let (local, global) = loop {
-            let local: [u64; 3] =
-                from_fn(|axis| if axis < dimensions { dice.pick(&GROUP_EXTENTS) } else { 1 });
+            let local: [u64; 3] = from_fn(|axis| if axis < dimensions { dice.pick(extents) } else { 1 });
             let is_ragged = modern && dice.percent(30);
             let extent = |size: u64| {
                 size * dice.pick(&[1, 1, 2, 3, 4, 7, 16, 40]) + if is_ragged { dice.below(size) } else { 0 }
