@@ -55,6 +55,13 @@ pub const SPIRV_VERSIONS: &[Version] = &[
 pub const EXTENSIONS: &[Feature] = &[
     Feature { name: "cl_ext_buffer_device_address", version: Version { major: 1, minor: 0, patch: 2 } },
     feature("cl_ext_float_atomics", 1, 0),
+    feature("cl_intel_required_subgroup_size", 1, 0),
+    feature("cl_intel_spirv_subgroups", 1, 0),
+    feature("cl_intel_subgroup_local_block_io", 1, 0),
+    feature("cl_intel_subgroups", 1, 0),
+    feature("cl_intel_subgroups_char", 1, 0),
+    feature("cl_intel_subgroups_long", 1, 0),
+    feature("cl_intel_subgroups_short", 1, 0),
     feature("cl_intel_unified_shared_memory", 1, 2),
     feature("cl_khr_3d_image_writes", 1, 0),
     feature("cl_khr_byte_addressable_store", 1, 0),
@@ -75,6 +82,7 @@ pub const EXTENSIONS: &[Feature] = &[
     feature("cl_khr_int64_base_atomics", 1, 0),
     feature("cl_khr_int64_extended_atomics", 1, 0),
     feature("cl_khr_integer_dot_product", 2, 0),
+    feature("cl_khr_kernel_clock", 1, 0),
     feature("cl_khr_local_int32_base_atomics", 1, 0),
     feature("cl_khr_local_int32_extended_atomics", 1, 0),
     feature("cl_khr_spirv_linkonce_odr", 1, 0),
@@ -89,6 +97,7 @@ pub const EXTENSIONS: &[Feature] = &[
     feature("cl_khr_subgroup_shuffle", 1, 0),
     feature("cl_khr_subgroup_shuffle_relative", 1, 0),
     feature("cl_khr_suggested_local_work_size", 1, 0),
+    feature("cl_khr_work_group_uniform_arithmetic", 1, 0),
 ];
 
 /// The optional features of OpenCL C 3.0 and later. Each is also a macro in such kernels.
@@ -118,6 +127,9 @@ pub const LANGUAGE_FEATURES: &[Feature] = &[
     feature("__opencl_c_int64", 3, 0),
     feature("__opencl_c_integer_dot_product_input_4x8bit", 3, 0),
     feature("__opencl_c_integer_dot_product_input_4x8bit_packed", 3, 0),
+    feature("__opencl_c_kernel_clock_scope_device", 3, 0),
+    feature("__opencl_c_kernel_clock_scope_sub_group", 3, 0),
+    feature("__opencl_c_kernel_clock_scope_work_group", 3, 0),
     feature("__opencl_c_read_write_images", 3, 0),
     feature("__opencl_c_program_scope_global_variables", 3, 0),
     feature("__opencl_c_subgroups", 3, 0),

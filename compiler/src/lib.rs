@@ -16,7 +16,7 @@ mod stack;
 mod undefined;
 mod unit;
 
-pub use gantry_ir::{ImageAccess, ImageShape, Kernel, Param, ParamKind, SUB_GROUP_SIZE, Space};
+pub use gantry_ir::{ImageAccess, ImageShape, Kernel, Param, ParamKind, SUB_GROUP_SIZES, Space, Trigger};
 pub use gantry_spirv::specialisation_constants as spirv_constants;
 pub use log::locate;
 pub use pipeline::{

@@ -36,7 +36,7 @@ pub fn add_refusals(table: &mut crate::dispatch::Table) {
     refuse_entries!(table, InvalidOperation, "the device has no pipes": [clCreatePipe _ _ _ _]);
     refuse_entries!(table, InvalidMemObject, "the device has no pipes": clGetPipeInfo);
     refuse_entries!(table, InvalidOperation, "the device has no on-device queues": clSetDefaultDeviceCommandQueue);
-    refuse_entries!(table, InvalidOperation, "programs have no clean-up kernels": clSetProgramReleaseCallback);
+    refuse_entries!(table, InvalidOperation, "programs have no release callbacks": clSetProgramReleaseCallback);
     refuse_entries!(table, InvalidOperation, "cl_ext_device_fission is not supported; use clCreateSubDevices":
         clCreateSubDevicesEXT clRetainDeviceEXT clReleaseDeviceEXT);
     refuse_entries!(table, InvalidOperation, "the device shares nothing with graphics APIs":

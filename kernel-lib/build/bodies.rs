@@ -3,7 +3,7 @@
 use crate::row::{Body, library_name};
 use crate::stored::{StoredFunction, renumber};
 use crate::table::FAMILIES;
-use crate::table::work_group::{SCRATCH_BYTES, SCRATCH_FUNCTION};
+use crate::table::work_group::{SCRATCH_FUNCTION, scratch_bytes};
 use crate::{Result, names};
 use gantry_clc::builtins::Builtins;
 use gantry_clc::{Header, Input, Options, Role, Target, render_log};
@@ -55,7 +55,7 @@ fn group_scratch() -> Module {
         name: "cells".into(),
         linkage: Linkage::Internal,
         space: Space::Local,
-        size: SCRATCH_BYTES.into(),
+        size: scratch_bytes(gantry_ir::SUB_GROUP_SIZE).into(),
         align: 8,
         initial: [].into(),
         relocations: Vec::new(),

@@ -2,7 +2,8 @@
 
 use crate::archive::Archive;
 use crate::stored::{StoredFunction, renumber};
-use gantry_ir::{EntityRef, FuncId, Function, GlobalId, Linkage, Module};
+use crate::table::work_group::{SCRATCH_FUNCTION, scratch_bytes};
+use gantry_ir::{EntityRef, FuncId, Function, GlobalId, Kernel, Linkage, Module, Op};
 use rustc_hash::FxHashMap;
 use serde::de::DeserializeOwned;
 
@@ -26,6 +27,19 @@ pub fn link(module: &mut Module) {
     }
     for (id, stored) in wanted {
         linker.module.functions[id] = linker.resolve(stored);
+    }
+    if let Some(&scratch) = linker.functions.get(SCRATCH_FUNCTION) {
+        fit_scratch(module, scratch);
+    }
+}
+
+/// Smaller sub-groups are more numerous, and so need more of the collective functions' memory.
+fn fit_scratch(module: &mut Module, scratch: FuncId) {
+    let needed = module.kernels.iter().map(Kernel::sub_group_size).min().map_or(0, scratch_bytes);
+    for value in module.functions[scratch].values.values() {
+        if let Op::GlobalAddress(cells) = value.op {
+            module.globals[cells].size = module.globals[cells].size.max(needed.into());
+        }
     }
 }
 

@@ -164,6 +164,15 @@ impl Kernel {
     }
 }
 
+impl DeviceKernel {
+    /// Runs a kernel that has no parameters, on this thread and outside any queue.
+    pub(crate) fn run_one_item(&self) -> Result<()> {
+        let range = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
+        let footprint = Footprint { is_incomplete: true, ..Footprint::default() };
+        crate::work::run_whole(&mut KernelCall { range, threads: 1, footprint }.prepare(self, &[])?, 1)
+    }
+}
+
 /// A launch, apart from its kernel and its argument block.
 struct KernelCall {
     range: NdRange,

@@ -1,7 +1,7 @@
 //! The device's fixed limits.
 
 pub const MAX_GROUP_SIZE: usize = gantry_jit::MAX_GROUP_SIZE as usize;
-pub const SUB_GROUP_SIZE: usize = gantry_compiler::SUB_GROUP_SIZE as usize;
+pub const MAX_SUB_GROUPS: usize = MAX_GROUP_SIZE / gantry_compiler::SUB_GROUP_SIZES[0] as usize;
 /// Group sizes that are multiples of this leave no SIMD lane idle.
 pub const GROUP_SIZE_MULTIPLE: usize = 64;
 /// Programs size their tiles by it, so it stays within a second-level cache.

@@ -241,9 +241,11 @@ impl Global {
     }
 }
 
+#[derive(Default)]
 pub struct KernelInfo {
     pub params: Vec<Param>,
     pub required_group_size: Option<[u32; 3]>,
+    pub required_sub_group_size: Option<u8>,
     pub attributes: Vec<String>,
 }
 

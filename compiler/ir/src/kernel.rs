@@ -1,6 +1,6 @@
 //! What a kernel looks like from outside: its parameters, and what its native code is called with.
 
-use crate::{FuncId, Scalar, Space, Type};
+use crate::{FuncId, SUB_GROUP_SIZE, SUB_GROUP_SIZES, Scalar, Space, Type};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -65,13 +65,35 @@ pub struct Param {
     pub is_restrict: bool,
 }
 
+/// What starts a kernel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Trigger {
+    #[default]
+    Application,
+    /// One work-item runs it on each copy of the program's variables, before any other kernel does.
+    Initialiser,
+    /// One work-item runs it on each copy of the program's variables, after all other kernels have.
+    Finaliser,
+}
+
+/// A sub-group size that is not one of [`SUB_GROUP_SIZES`].
+#[derive(Debug, thiserror::Error)]
+#[error("the sub-group size must be one of {SUB_GROUP_SIZES:?}, not {0}")]
+pub struct UnsupportedSubGroupSize(i128);
+
+pub fn check_sub_group_size(size: i128) -> Result<u8, UnsupportedSubGroupSize> {
+    SUB_GROUP_SIZES.into_iter().find(|&known| i128::from(known) == size).ok_or(UnsupportedSubGroupSize(size))
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Kernel {
     pub name: String,
+    pub trigger: Trigger,
     /// An ordinary function, which other kernels may call.
     pub function: FuncId,
     pub params: Vec<Param>,
     pub required_group_size: Option<[u32; 3]>,
+    pub required_sub_group_size: Option<u8>,
     /// Whether the group size must divide the global size, as it must before OpenCL C 2.0.
     pub uniform_groups: bool,
     /// As `CL_KERNEL_ATTRIBUTES` reports them.
@@ -79,6 +101,10 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    pub fn sub_group_size(&self) -> u8 {
+        self.required_sub_group_size.unwrap_or(SUB_GROUP_SIZE)
+    }
+
     /// Each parameter's offset in the argument block, and the block's size. Nothing there needs alignment
     /// beyond 8 bytes, since a kernel works on copies.
     pub fn argument_layout(&self) -> (Vec<u32>, u32) {

@@ -163,7 +163,7 @@ pub fn operation(name: &str, operands: &[Value]) -> Option<Op> {
         (["result", index], &[call]) => Op::Result(call, index.parse().ok()?),
         (["spaceof"], &[a]) => Op::SpaceOf(a),
         (["host", service], &[a, b, c]) => {
-            Op::Host(variant(&[Service::Printf, Service::Sanitizer], service)?, [a, b, c])
+            Op::Host(variant(&[Service::Printf, Service::Sanitizer, Service::Clock], service)?, [a, b, c])
         }
         (["prefetch"], &[address]) => Op::Prefetch { address, write: false },
         (["prefetch", "write"], &[address]) => Op::Prefetch { address, write: true },

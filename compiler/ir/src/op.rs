@@ -209,17 +209,21 @@ pub enum Query {
     SubGroupLocalId,
 }
 
-/// The one sub-group size of all kernels.
+/// The sub-group size of a kernel that asks for none.
 pub const SUB_GROUP_SIZE: u8 = 16;
+/// The sizes that a kernel may ask for, in rising order.
+pub const SUB_GROUP_SIZES: [u8; 5] = [4, 8, 16, 32, MAX_SUB_GROUP_SIZE];
+pub const MAX_SUB_GROUP_SIZE: u8 = 64;
 
 /// An exchange among the active work-items of a sub-group. Inactive ones contribute nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum SubGroupOp {
-    /// An `I32` with the bit of each work-item whose `Bool` is true.
+    /// An `I64` with the bit of each work-item whose `Bool` is true.
     Ballot,
     /// The value of the work-item that the `I32` operand names, modulo the sub-group size.
     Shuffle,
-    /// Combines each aligned run of `cluster` work-items. The operand is the identity of `op`.
+    /// Combines each aligned run of `cluster` work-items, or the sub-group if that is shorter. The operand
+    /// is the identity of `op`.
     Reduce { op: BinOp, cluster: u8 },
     /// The operand is the identity of `op`.
     Scan { op: BinOp, inclusive: bool },
@@ -237,6 +241,8 @@ pub enum Service {
     Printf,
     /// Words whose meaning the sanitizer defines.
     Sanitizer,
+    /// Gives nanoseconds, which never fall and which all threads agree on. The words are ignored.
+    Clock,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -331,7 +337,7 @@ pub enum Op {
     /// The inverse of `MaskBits`. Higher bits are ignored.
     MaskFromBits(Value),
     /// Lane `n` is the lane of the first operand that lane `n` of the `I32` second names, modulo the
-    /// lane count. Elements have 32 or 64 bits, and there are at most 16 lanes.
+    /// lane count. Elements have 32 bits, or 64 if there are at most 16 lanes.
     Permute(Value, Value),
     /// The low or high half of `a0 b0 a1 b1 ...`. Elements have 32 or 64 bits.
     Zip {

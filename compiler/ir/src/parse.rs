@@ -196,8 +196,20 @@ fn kernel(line: &mut Line<'_>) -> Result<Kernel> {
     let params = line.enclosed(kernel_param)?;
     let required_group_size =
         if line.eat("size") { Some([line.number()?, line.number()?, line.number()?]) } else { None };
+    let required_sub_group_size = if line.eat("subgroups") { Some(line.number()?) } else { None };
     let uniform_groups = line.eat("uniform");
-    Ok(Kernel { name, function, params, required_group_size, uniform_groups, attributes: String::new() })
+    let triggers = [crate::Trigger::Initialiser, crate::Trigger::Finaliser];
+    let trigger = triggers.into_iter().find(|&trigger| line.eat(&crate::mnemonic::word(trigger)));
+    Ok(Kernel {
+        name,
+        trigger: trigger.unwrap_or_default(),
+        function,
+        params,
+        required_group_size,
+        required_sub_group_size,
+        uniform_groups,
+        attributes: String::new(),
+    })
 }
 
 fn kernel_param(line: &mut Line<'_>) -> Result<Param> {

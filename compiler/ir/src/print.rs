@@ -74,7 +74,17 @@ fn kernel_text(kernel: &Kernel) -> String {
     let params = list(&kernel.params, param_text);
     let size = kernel.required_group_size.map_or(String::new(), |[x, y, z]| format!(" size {x} {y} {z}"));
     let uniform = if kernel.uniform_groups { " uniform" } else { "" };
-    format!("kernel {} {}({params}){size}{uniform}", quoted(&kernel.name), kernel.function)
+    let sub_groups =
+        kernel.required_sub_group_size.map_or(String::new(), |size| format!(" subgroups {size}"));
+    let trigger = match kernel.trigger {
+        crate::Trigger::Application => String::new(),
+        other => format!(" {}", word(other)),
+    };
+    format!(
+        "kernel {} {}({params}){size}{sub_groups}{uniform}{trigger}",
+        quoted(&kernel.name),
+        kernel.function
+    )
 }
 
 fn write_function(out: &mut Formatter<'_>, function: &Function, module: Option<&Module>) -> Result {

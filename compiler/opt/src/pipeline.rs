@@ -51,6 +51,9 @@ struct Optimiser<'a> {
 /// Globals keep their ids and the kernel its parameters. No `MulAdd` remains, control flow is reducible, and
 /// only the first function has barriers, queries or sub-group operations.
 pub fn optimise(module: &Module, kernel: &Kernel, specialisation: &Specialisation) -> Module {
+    let mut specialisation = specialisation.clone();
+    specialisation.queries.push((gantry_ir::Query::MaxSubGroupSize, kernel.sub_group_size().into()));
+    let specialisation = &specialisation;
     let mut optimiser = Optimiser {
         module,
         specialisation,

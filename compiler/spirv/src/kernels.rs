@@ -6,15 +6,23 @@ use crate::unit::Unit;
 use crate::{Id, Result};
 use gantry_clc::Options;
 use gantry_clc::builtins::Number;
-use gantry_ir::{Kernel, Linkage, Param, ParamKind, SUB_GROUP_SIZE, Space};
+use gantry_ir::{Kernel, Linkage, Param, ParamKind, Space, Trigger, check_sub_group_size};
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{Decoration, ExecutionMode, ExecutionModel, FunctionParameterAttribute as Attribute, Op};
 
+/// What the execution modes of one entry point ask for.
+#[derive(Clone, Copy, Default)]
+struct Modes {
+    group_size: Option<[u32; 3]>,
+    sub_group_size: Option<u8>,
+    trigger: Trigger,
+}
+
 pub fn declare(unit: &mut Unit, instructions: &[Instruction], options: &Options) -> Result<()> {
-    let mut group_sizes = FxHashMap::default();
+    let mut modes = FxHashMap::<Id, Modes>::default();
     for mode in instructions.iter().filter(|mode| matches!(mode.op, Op::ExecutionMode | Op::ExecutionModeId))
     {
-        group_sizes.extend(mode.read(|x| group_size(unit, x))?);
+        mode.read(|x| modes.entry(x.at(0)?).or_default().add(unit, x))?;
     }
     let (spellings, mut names) = (Spellings::new(unit), FxHashSet::default());
     let mut symbols: FxHashSet<String> =
@@ -32,6 +40,12 @@ pub fn declare(unit: &mut Unit, instructions: &[Instruction], options: &Options)
             if !names.insert(name.clone()) {
                 return Err(problem!("there are two kernels named '{name}'"));
             }
+            let modes = modes.get(&definition.id).copied().unwrap_or_default();
+            if modes.trigger != Trigger::Application && !definition.params.is_empty() {
+                return Err(problem!(
+                    "'{name}' is an initialiser or a finaliser, and cannot have parameters"
+                ));
+            }
             let params = definition.params.iter().zip(&definition.signature.params);
             let mut params = params.map(|(&id, ty)| param(unit, id, ty)).collect::<Result<Vec<_>>>()?;
             spellings.apply(&name, &mut params);
@@ -39,14 +53,17 @@ pub fn declare(unit: &mut Unit, instructions: &[Instruction], options: &Options)
                 function: unit.function(&definition)?,
                 name,
                 params,
-                required_group_size: group_sizes.get(&definition.id).copied(),
+                trigger: modes.trigger,
+                required_group_size: modes.group_size.filter(|_| modes.trigger == Trigger::Application),
+                required_sub_group_size: modes.sub_group_size,
                 uniform_groups: options.uniform_groups,
                 attributes: String::new(),
             })
         })?;
         // As in OpenCL C, other units may call a kernel, and may not define another of its name.
         let function = &mut unit.module.functions[kernel.function];
-        if function.linkage == Linkage::Internal && symbols.insert(kernel.name.clone()) {
+        let is_public = kernel.trigger == Trigger::Application;
+        if is_public && function.linkage == Linkage::Internal && symbols.insert(kernel.name.clone()) {
             (function.name, function.linkage) = (kernel.name.clone(), Linkage::Export);
         }
         unit.module.kernels.push(kernel);
@@ -54,30 +71,32 @@ pub fn declare(unit: &mut Unit, instructions: &[Instruction], options: &Options)
     Ok(())
 }
 
-/// Checks an execution mode, and gives the group size if it requires one.
-fn group_size(unit: &Unit, x: Words) -> Result<Option<(Id, [u32; 3])>> {
-    use ExecutionMode::*;
-    match x.choice(1, ExecutionMode::from_u32)? {
-        mode @ (LocalSize | LocalSizeId) => {
-            let size = |index| {
-                let size = if mode == LocalSize {
-                    x.at(index)?.into()
-                } else {
-                    unit.integer_constant(x.at(index)?)?
+impl Modes {
+    fn add(&mut self, unit: &Unit, x: Words) -> Result<()> {
+        use ExecutionMode::*;
+        match x.choice(1, ExecutionMode::from_u32)? {
+            mode @ (LocalSize | LocalSizeId) => {
+                let size = |index| {
+                    let word = x.at(index)?;
+                    let size = if mode == LocalSize { word.into() } else { unit.integer_constant(word)? };
+                    u32::try_from(size)
+                        .ok()
+                        .filter(|&size| size > 0)
+                        .ok_or_else(|| problem!("{size} is not a group size"))
                 };
-                u32::try_from(size)
-                    .ok()
-                    .filter(|&size| size > 0)
-                    .ok_or_else(|| problem!("{size} is not a group size"))
-            };
-            Ok(Some((x.at(0)?, [size(2)?, size(3)?, size(4)?])))
+                self.group_size = Some([size(2)?, size(3)?, size(4)?]);
+            }
+            SubgroupSize => {
+                let size = check_sub_group_size(x.at(2)?.into());
+                self.sub_group_size = Some(size.map_err(|unsupported| problem!("{unsupported}"))?);
+            }
+            Initializer => self.trigger = Trigger::Initialiser,
+            Finalizer => self.trigger = Trigger::Finaliser,
+            SubgroupsPerWorkgroup | SubgroupsPerWorkgroupId => {}
+            LocalSizeHint | LocalSizeHintId | VecTypeHint | ContractionOff => {}
+            mode => return Err(problem!("the execution mode {mode:?} is not supported")),
         }
-        SubgroupSize if x.at(2)? != SUB_GROUP_SIZE.into() => {
-            Err(problem!("the sub-group size is {SUB_GROUP_SIZE}, not {}", x.at(2)?))
-        }
-        SubgroupSize | SubgroupsPerWorkgroup | SubgroupsPerWorkgroupId => Ok(None),
-        LocalSizeHint | LocalSizeHintId | VecTypeHint | ContractionOff => Ok(None),
-        mode => Err(problem!("the execution mode {mode:?} is not supported")),
+        Ok(())
     }
 }
 

@@ -1,18 +1,25 @@
 //! The capabilities, extensions and instruction sets that modules may declare.
 
+use crate::Result;
+use crate::binary::Instruction;
+use rustc_hash::FxHashSet;
 use spirv::Capability::{self, *};
+use spirv::Op;
 use std::ffi::CStr;
 
 const STANDARD_SET: &CStr = c"OpenCL.std";
 const DEBUG_SET: &CStr = c"OpenCL.DebugInfo.100";
 
-/// What each OpenCL extension or OpenCL C feature brings. The first row needs none.
+/// What each OpenCL extension or OpenCL C feature brings. The first rows need none.
 const ROWS: &[(&str, &[Capability], &[&CStr])] = &[
     (
         "",
         &[Addresses, Float16Buffer, Int8, Int16, Int64, Kernel, Linkage, UniformDecoration, Vector16],
         &[c"SPV_KHR_non_semantic_info"],
     ),
+    // Hints that only allow optimisations. Intel's SYCL compiler gives them to any device.
+    ("", &[MemoryAccessAliasingINTEL], &[c"SPV_INTEL_memory_access_aliasing"]),
+    ("", &[FPFastMathModeINTEL], &[c"SPV_INTEL_fp_fast_math_mode"]),
     ("__opencl_c_generic_address_space", &[GenericPointer], &[]),
     ("__opencl_c_images", &[Image1D, ImageBasic, ImageBuffer, LiteralSampler, Sampled1D, SampledBuffer], &[]),
     ("__opencl_c_read_write_images", &[ImageReadWrite], &[]),
@@ -34,6 +41,11 @@ const ROWS: &[(&str, &[Capability], &[&CStr])] = &[
             c"SPV_EXT_shader_atomic_float_min_max",
         ],
     ),
+    (
+        "cl_intel_spirv_subgroups",
+        &[SubgroupShuffleINTEL, SubgroupBufferBlockIOINTEL, SubgroupImageBlockIOINTEL],
+        &[c"SPV_INTEL_subgroups"],
+    ),
     ("cl_khr_expect_assume", &[ExpectAssumeKHR], &[c"SPV_KHR_expect_assume"]),
     ("cl_khr_extended_bit_ops", &[BitInstructions], &[c"SPV_KHR_bit_instructions"]),
     ("cl_khr_fp16", &[Float16], &[]),
@@ -44,6 +56,7 @@ const ROWS: &[(&str, &[Capability], &[&CStr])] = &[
         &[DotProduct, DotProductInput4x8Bit, DotProductInput4x8BitPacked],
         &[c"SPV_KHR_integer_dot_product"],
     ),
+    ("cl_khr_kernel_clock", &[ShaderClockKHR], &[c"SPV_KHR_shader_clock"]),
     ("cl_khr_spirv_linkonce_odr", &[], &[c"SPV_KHR_linkonce_odr"]),
     ("cl_khr_spirv_no_integer_wrap_decoration", &[], &[c"SPV_KHR_no_integer_wrap_decoration"]),
     ("cl_khr_subgroup_ballot", &[GroupNonUniform, GroupNonUniformBallot], &[]),
@@ -80,15 +93,49 @@ pub fn support(has: impl Fn(&str) -> bool) -> Support {
     support
 }
 
-pub fn has_capability(capability: Capability) -> bool {
+/// Refuses a module that declares anything unsupported, and names all of it.
+pub fn check_declarations(instructions: &[Instruction]) -> Result<()> {
+    let (mut first, mut missing, mut seen) = (None, Vec::new(), FxHashSet::default());
+    for instruction in instructions {
+        let unsupported = instruction.read(|x| {
+            Ok(match instruction.op {
+                Op::Capability => match Capability::from_u32(x.at(0)?) {
+                    Some(known) => (!has_capability(known)).then(|| format!("the capability {known:?}")),
+                    None => Some(format!("the capability {}", x.at(0)?)),
+                },
+                Op::Extension => {
+                    let name = x.string()?.0;
+                    (!has_extension(&name)).then(|| format!("the extension '{name}'"))
+                }
+                Op::ExtInstImport => {
+                    let name = x.skip(1).string()?.0;
+                    (!is_descriptive(&name) && !is_standard(&name))
+                        .then(|| format!("the instruction set '{name}'"))
+                }
+                _ => None,
+            })
+        })?;
+        if let Some(what) = unsupported.filter(|what| seen.insert(what.clone())) {
+            first.get_or_insert(instruction);
+            missing.push(what);
+        }
+    }
+    let Some((first, last)) = first.zip(missing.pop()) else { return Ok(()) };
+    Err(first.blame(match missing.join(", ") {
+        others if others.is_empty() => problem!("{last} is not supported"),
+        others => problem!("{others} and {last} are not supported"),
+    }))
+}
+
+fn has_capability(capability: Capability) -> bool {
     ROWS.iter().any(|(_, capabilities, _)| capabilities.contains(&capability))
 }
 
-pub fn has_extension(name: &str) -> bool {
+fn has_extension(name: &str) -> bool {
     ROWS.iter().flat_map(|(_, _, extensions)| *extensions).any(|known| known.to_str() == Ok(name))
 }
 
-pub fn is_standard(set: &str) -> bool {
+fn is_standard(set: &str) -> bool {
     STANDARD_SET.to_str() == Ok(set)
 }
 

@@ -11,9 +11,7 @@ use gantry_clc::Role;
 use gantry_clc::builtins::{self, Builtins, Imports, Language};
 use gantry_ir::{self as ir, FuncId, Function, Linkage, Loc, Module, Position, SourceFile};
 use rustc_hash::FxHashMap;
-use spirv::{
-    AddressingModel, BuiltIn, Capability, ExecutionMode, FunctionParameterAttribute, MemoryModel, Op,
-};
+use spirv::{AddressingModel, BuiltIn, ExecutionMode, FunctionParameterAttribute, MemoryModel, Op};
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -64,6 +62,7 @@ pub fn translate<'a>(
     input: Input,
     builtins: &'a dyn Builtins,
 ) -> Result<Module> {
+    support::check_declarations(instructions)?;
     let (annotations, options) = (Annotations::collect(instructions)?, input.options);
     let mut unit = Unit {
         module: Module::default(),
@@ -110,7 +109,12 @@ pub fn translate<'a>(
 
 /// Whether an instruction has no effect on the program, or is read by an earlier or later pass.
 pub fn is_passive(op: Op) -> bool {
-    op.is_debug() || op.is_annotation() || matches!(op, Op::Nop | Op::EntryPoint | Op::ExecutionModeId)
+    let is_alias_hint =
+        matches!(op, Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL);
+    is_alias_hint
+        || op.is_debug()
+        || op.is_annotation()
+        || matches!(op, Op::Nop | Op::EntryPoint | Op::ExecutionModeId)
 }
 
 impl<'a> Unit<'a> {
@@ -138,25 +142,10 @@ impl<'a> Unit<'a> {
     }
 
     fn declare(&mut self, op: Op, x: Words) -> Result<()> {
-        let refuse_unless = |accepted: bool, what: String| {
-            if accepted { Ok(()) } else { Err(problem!("{what} is not supported")) }
-        };
         match op {
-            Op::Capability => {
-                let capability = x.choice(0, Capability::from_u32)?;
-                refuse_unless(support::has_capability(capability), format!("the capability {capability:?}"))
-            }
-            Op::Extension => {
-                let name = x.string()?.0;
-                refuse_unless(support::has_extension(&name), format!("the extension '{name}'"))
-            }
+            Op::Capability | Op::Extension => Ok(()),
             Op::ExtInstImport => {
-                let name = x.skip(1).string()?.0;
-                let is_descriptive = support::is_descriptive(&name);
-                refuse_unless(
-                    is_descriptive || support::is_standard(&name),
-                    format!("the instruction set '{name}'"),
-                )?;
+                let is_descriptive = support::is_descriptive(&x.skip(1).string()?.0);
                 self.define(x.at(0)?, Item::InstructionSet { is_descriptive })
             }
             Op::MemoryModel => {

@@ -4,7 +4,6 @@
 //! in the registers. The autotuner corrects the guess for kernels that run long enough.
 
 use super::Assumptions;
-use gantry_ir::SUB_GROUP_SIZE;
 use gantry_opt::Effort;
 use gantry_vectorise::{Profile, Traits};
 
@@ -32,7 +31,7 @@ impl LaneChoice {
 
     pub(super) fn new(assumptions: &Assumptions, traits: &Traits, profile: &Profile) -> Self {
         if traits.has_sub_groups {
-            return Self::fixed(SUB_GROUP_SIZE);
+            return Self::fixed(traits.sub_group_size);
         }
         let within = |bytes: u64| match (bytes / profile.private_bytes.max(1)).min(64) {
             0..4 => 1,

@@ -199,6 +199,7 @@ fn needs_real_addresses(op: &Op) -> bool {
         Op::Atomic { space, .. } | Op::CompareExchange { space, .. } => {
             matches!(space, Space::Private | Space::Generic)
         }
+        Op::Host(gantry_ir::Service::Clock, _) => false,
         other => matches!(other, Op::SpaceOf(_) | Op::Host(..)),
     }
 }

@@ -14,6 +14,7 @@ pub struct Traits {
     pub can_privatise: bool,
     pub has_barriers: bool,
     pub has_sub_groups: bool,
+    pub sub_group_size: u8,
     /// Whether a work-item can tell which group it is in.
     pub sees_groups: bool,
     pub has_loops: bool,
@@ -33,7 +34,8 @@ const MOST_WORK: u64 = 1 << 24;
 
 impl Traits {
     pub fn new(module: &Module, kernel: &Kernel) -> Self {
-        let mut traits = Self { can_privatise: true, ..Self::default() };
+        let mut traits =
+            Self { can_privatise: true, sub_group_size: kernel.sub_group_size(), ..Self::default() };
         let mut work = SecondaryMap::<FuncId, u64>::new();
         let mut locals = EntitySet::new();
         for id in callers_first(module, kernel.function).into_iter().rev() {

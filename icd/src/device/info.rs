@@ -95,9 +95,16 @@ fn execution(key: cl_device_info) -> Option<Answer> {
         CL_DEVICE_MAX_WORK_GROUP_SIZE => limits::MAX_GROUP_SIZE.into(),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => limits::GROUP_SIZE_MULTIPLE.into(),
         CL_DEVICE_MAX_NUM_SUB_GROUPS => {
-            only_with("__opencl_c_subgroups", (limits::MAX_GROUP_SIZE / limits::SUB_GROUP_SIZE) as cl_uint)
-                .into()
+            only_with("__opencl_c_subgroups", limits::MAX_SUB_GROUPS as cl_uint).into()
         }
+        CL_DEVICE_SUB_GROUP_SIZES_INTEL => {
+            Answer::list(gantry_runtime::compiler::SUB_GROUP_SIZES.map(usize::from))
+        }
+        CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR => Answer::from(
+            CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR
+                | CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR
+                | CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR,
+        ),
         CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => has("cl_khr_subgroups").into(),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => true.into(),
         CL_DEVICE_EXECUTION_CAPABILITIES => (CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL).into(),

@@ -3,7 +3,7 @@
 use crate::prelude::*;
 use gantry_runtime::compiler::{ImageAccess, ParamKind, Space};
 use gantry_runtime::jit::KernelCode;
-use limits::{MAX_GROUP_SIZE, SUB_GROUP_SIZE};
+use limits::MAX_GROUP_SIZE;
 
 pub unsafe extern "C" fn get_info(
     kernel: cl_kernel,
@@ -103,7 +103,8 @@ pub unsafe extern "C" fn get_work_group_info(
             CL_KERNEL_COMPILE_WORK_GROUP_SIZE => Answer::list(required_size(&code).unwrap_or_default()),
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => limits::GROUP_SIZE_MULTIPLE.into(),
             CL_KERNEL_LOCAL_MEM_SIZE => kernel.local_memory_bytes(&device).into(),
-            CL_KERNEL_PRIVATE_MEM_SIZE => code.private_memory_size().into(),
+            // Registers are allocated at launch, so only the memory of arrays and structs is known here.
+            CL_KERNEL_PRIVATE_MEM_SIZE | CL_KERNEL_SPILL_MEM_SIZE_INTEL => code.private_memory_size().into(),
             CL_KERNEL_GLOBAL_WORK_SIZE => {
                 refuse!(InvalidValue, "only a built-in kernel has a CL_KERNEL_GLOBAL_WORK_SIZE")
             }
@@ -114,9 +115,10 @@ pub unsafe extern "C" fn get_work_group_info(
 
 /// The group size that gives `count` sub-groups, or zeros.
 fn size_for_sub_groups(code: &KernelCode, count: usize) -> [usize; 3] {
-    let size = required_size(code).unwrap_or([count.saturating_mul(SUB_GROUP_SIZE), 1, 1]);
+    let sub_group_size = code.info().sub_group_size().into();
+    let size = required_size(code).unwrap_or([count.saturating_mul(sub_group_size), 1, 1]);
     let items = size.into_iter().fold(1, usize::saturating_mul);
-    if (1..=MAX_GROUP_SIZE).contains(&items) && items.div_ceil(SUB_GROUP_SIZE) == count {
+    if (1..=MAX_GROUP_SIZE).contains(&items) && items.div_ceil(sub_group_size) == count {
         size
     } else {
         [0; 3]
@@ -139,6 +141,7 @@ pub unsafe extern "C" fn get_sub_group_info(
         let (kernel, device) = find_with_device(kernel, device)?;
         let code = kernel.code_for(&device);
         require!(features::has("__opencl_c_subgroups"), InvalidOperation, "the device has no sub-groups");
+        let sub_group_size = usize::from(code.info().sub_group_size());
         let input_product = |most_words: usize| {
             let is_valid = input_size.is_multiple_of(WORD) && input_size <= most_words * WORD;
             require!(is_valid, InvalidValue, "input_value_size {input_size} does not suit param_name");
@@ -147,15 +150,18 @@ pub unsafe extern "C" fn get_sub_group_info(
             Ok(words.iter().copied().fold(1, usize::saturating_mul))
         };
         Ok(match key {
-            CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => input_product(3).map(|_| SUB_GROUP_SIZE)?.into(),
-            CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => input_product(3)?.div_ceil(SUB_GROUP_SIZE).into(),
+            CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => input_product(3).map(|_| sub_group_size)?.into(),
+            CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => input_product(3)?.div_ceil(sub_group_size).into(),
             CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
                 let dimensions = if value.is_null() { 3 } else { (capacity / WORD).clamp(1, 3) };
                 let size = size_for_sub_groups(&code, input_product(1)?);
                 let fits = size[dimensions..].iter().all(|&length| length <= 1);
                 Answer::list(size.into_iter().take(dimensions).map(|length| if fits { length } else { 0 }))
             }
-            CL_KERNEL_MAX_NUM_SUB_GROUPS => (MAX_GROUP_SIZE / SUB_GROUP_SIZE).into(),
+            CL_KERNEL_MAX_NUM_SUB_GROUPS => (MAX_GROUP_SIZE / sub_group_size).into(),
+            CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => {
+                code.info().required_sub_group_size.map_or(0, usize::from).into()
+            }
             CL_KERNEL_COMPILE_NUM_SUB_GROUPS => 0usize.into(),
             _ => return Err(unknown_key(key)),
         })

@@ -2,6 +2,7 @@
 
 use crate::prelude::*;
 use gantry_runtime::compiler::ProgramKind;
+use gantry_runtime::compiler::Trigger;
 use gantry_runtime::program::{BuildStatus, ProgramOrigin};
 
 /// Copies each device's binary to its place in the application's list, and answers with that same list.
@@ -59,9 +60,10 @@ pub unsafe extern "C" fn get_info(
             }
             (CL_PROGRAM_NUM_KERNELS, _) => program.kernel_names()?.len().into(),
             (CL_PROGRAM_KERNEL_NAMES, _) => program.kernel_names()?.join(";").into(),
-            (CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT, _) => {
-                program.check_has_executable().map(|()| false)?.into()
+            (CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT, _) => {
+                program.has_kernel_for(Trigger::Initialiser)?.into()
             }
+            (CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT, _) => program.has_kernel_for(Trigger::Finaliser)?.into(),
             _ => return Err(unknown_key(key)),
         })
     })

@@ -2,12 +2,15 @@
 
 mod async_copy;
 mod atomic;
+mod ballot;
 mod bytes;
+mod clock;
 mod common;
 pub mod convert;
 mod geometric;
 mod image;
 mod integer;
+mod intel_sub_group;
 mod intrinsics;
 mod maths;
 mod relational;
@@ -21,12 +24,15 @@ mod work_item;
 pub const FAMILIES: &[&[prelude::Row]] = &[
     async_copy::ROWS,
     atomic::ROWS,
+    ballot::ROWS,
     bytes::ROWS,
+    clock::ROWS,
     common::ROWS,
     convert::ROWS,
     geometric::ROWS,
     image::ROWS,
     integer::ROWS,
+    intel_sub_group::ROWS,
     intrinsics::ROWS,
     maths::ROWS,
     relational::ROWS,

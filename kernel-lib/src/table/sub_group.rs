@@ -5,11 +5,9 @@
 use super::convert::range;
 use super::prelude::*;
 use super::work_item::query_uint;
-use gantry_ir::{Query, SUB_GROUP_SIZE, SubGroupOp};
+use gantry_ir::{MAX_SUB_GROUP_SIZE, Query, SubGroupOp};
 
-const ALL_LANES: i64 = (1 << SUB_GROUP_SIZE) - 1;
-
-const fn shuffling(names: &'static str, signatures: &'static str, body: crate::row::Body) -> Row {
+pub const fn shuffling(names: &'static str, signatures: &'static str, body: crate::row::Body) -> Row {
     row(names, signatures, NUMBERS, body).raw_half()
 }
 
@@ -48,24 +46,15 @@ pub const ROWS: &[Row] = &[
     row("sub_group_clustered_reduce_{add,mul,min,max}", "T (T, uint)", NUMBERS, Map(clustered_reduce)),
     row("sub_group_clustered_reduce_{and,or,xor}", "T (T, uint)", INTEGERS, Map(clustered_reduce)),
     row("sub_group_clustered_reduce_logical_{and,or,xor}", "int (int, uint)", FIXED, Map(clustered_reduce)),
-    row("sub_group_ballot", "uint4 (int)", FIXED, Emit(ballot_vector)),
-    row("sub_group_inverse_ballot", "int (uint4)", FIXED, Map(inverse_ballot)),
-    row("sub_group_ballot_bit_extract", "int (uint4, uint)", FIXED, Map(|e, x| bit(e, x[0], x[1]))),
-    row("sub_group_ballot_bit_count", "uint (uint4)", FIXED, Map(|e, x| on_lanes(e, x[0], UnOp::Popcount))),
-    row("sub_group_ballot_find_lsb", "uint (uint4)", FIXED, Map(|e, x| on_lanes(e, x[0], UnOp::Ctz))),
-    row("sub_group_ballot_find_msb", "uint (uint4)", FIXED, Map(find_last)),
-    row("sub_group_ballot_inclusive_scan", "uint (uint4)", FIXED, Map(|e, x| count_among(e, x[0], "le"))),
-    row("sub_group_ballot_exclusive_scan", "uint (uint4)", FIXED, Map(|e, x| count_among(e, x[0], "lt"))),
-    row("get_sub_group_{eq,ge,gt,le,lt}_mask", "uint4 ()", FIXED, Emit(mask_vector)),
 ];
 
-fn lane(e: &mut Emitter) -> Value {
+pub fn lane(e: &mut Emitter) -> Value {
     query_uint(e, Query::SubGroupLocalId)
 }
 
-fn ballot(e: &mut Emitter, value: Value) -> Value {
+pub fn ballot(e: &mut Emitter, value: Value) -> Value {
     let operand = e.int(Type::I32, 0);
-    e.push(Op::SubGroup { op: SubGroupOp::Ballot, value, operand }, Type::I32)
+    e.push(Op::SubGroup { op: SubGroupOp::Ballot, value, operand }, Type::I64)
 }
 
 /// `Eq` asks that no predicate be zero, and `Ne` that some predicate not be.
@@ -84,7 +73,8 @@ fn test_ballot(e: &mut Emitter, is_witness: Value, cond: Cond) -> Value {
 fn first_active_lane(e: &mut Emitter) -> Value {
     let yes = e.int(Type::BOOL, 1);
     let active = ballot(e, yes);
-    e.unary(UnOp::Ctz, active)
+    let first = e.unary(UnOp::Ctz, active);
+    e.resize(first, Scalar::I32, false)
 }
 
 fn elect(e: &mut Emitter, _: &[Value]) -> Value {
@@ -111,7 +101,7 @@ fn exchange(e: &mut Emitter, op: SubGroupOp, value: Value, operand: Value) -> Va
     e.resize(result, scalar, false)
 }
 
-fn shuffle(e: &mut Emitter, value: Value, source: Value) -> Value {
+pub fn shuffle(e: &mut Emitter, value: Value, source: Value) -> Value {
     exchange(e, SubGroupOp::Shuffle, value, source)
 }
 
@@ -120,7 +110,7 @@ fn broadcast_first(e: &mut Emitter, value: Value) -> Value {
     shuffle(e, value, first)
 }
 
-fn shuffle_relative(e: &mut Emitter, x: &[Value], op: BinOp) -> Value {
+pub fn shuffle_relative(e: &mut Emitter, x: &[Value], op: BinOp) -> Value {
     let own = lane(e);
     let source = e.binary(op, own, x[1]);
     shuffle(e, x[0], source)
@@ -185,9 +175,9 @@ impl Operation {
     }
 }
 
-fn combine(e: &mut Emitter, x: &[Value]) -> Value {
+pub fn combine(e: &mut Emitter, x: &[Value]) -> Value {
     let operation = Operation::named(e, x[0]);
-    if e.name.contains("scan") { operation.scan(e) } else { operation.reduce(e, SUB_GROUP_SIZE) }
+    if e.name.contains("scan") { operation.scan(e) } else { operation.reduce(e, MAX_SUB_GROUP_SIZE) }
 }
 
 /// The size of a cluster is constant, but may be known only after inlining. The other sizes then fold away.
@@ -195,69 +185,12 @@ fn clustered_reduce(e: &mut Emitter, x: &[Value]) -> Value {
     let operation = Operation::named(e, x[0]);
     let known = e.function.as_const(x[1]);
     let mut result = operation.value;
-    for cluster in (1..=SUB_GROUP_SIZE.ilog2()).map(|exponent| 1 << exponent) {
-        if known.is_none_or(|size| size.min(SUB_GROUP_SIZE.into()) == u64::from(cluster)) {
+    for cluster in (1..=MAX_SUB_GROUP_SIZE.ilog2()).map(|exponent| 1 << exponent) {
+        if known.is_none_or(|size| size.min(MAX_SUB_GROUP_SIZE.into()) == u64::from(cluster)) {
             let size = e.int(Type::I32, cluster.into());
             let (applies, reduced) = (e.compare(Cond::ULe, size, x[1]), operation.reduce(e, cluster));
             result = e.select(applies, reduced, result);
         }
     }
     result
-}
-
-/// A ballot's first component holds all lanes.
-fn as_ballot(e: &mut Emitter, lanes: Value) -> Vec<Value> {
-    let zero = e.int(Type::I32, 0);
-    vec![lanes, zero, zero, zero]
-}
-
-fn ballot_vector(e: &mut Emitter, x: &[&[Value]]) -> Vec<Value> {
-    let holds = e.compare_imm(Cond::Ne, x[0][0], 0);
-    let lanes = ballot(e, holds);
-    as_ballot(e, lanes)
-}
-
-fn bit(e: &mut Emitter, lanes: Value, index: Value) -> Value {
-    let shifted = e.binary(BinOp::LShr, lanes, index);
-    e.binary_imm(BinOp::And, shifted, 1)
-}
-
-fn inverse_ballot(e: &mut Emitter, x: &[Value]) -> Value {
-    let own = lane(e);
-    bit(e, x[0], own)
-}
-
-fn on_lanes(e: &mut Emitter, bits: Value, op: UnOp) -> Value {
-    let lanes = e.binary_imm(BinOp::And, bits, ALL_LANES);
-    e.unary(op, lanes)
-}
-
-fn find_last(e: &mut Emitter, x: &[Value]) -> Value {
-    let above = on_lanes(e, x[0], UnOp::Clz);
-    e.binary_imm(BinOp::Xor, above, 31)
-}
-
-/// The lanes that stand in a relation, such as "lt", to this one.
-fn mask(e: &mut Emitter, relation: &str) -> Value {
-    let (pattern, is_inverted) = match relation {
-        "eq" => (1, false),
-        "ge" => (-1, false),
-        "gt" => (-2, false),
-        "lt" => (-1, true),
-        _ => (-2, true),
-    };
-    let (pattern, own) = (e.int(Type::I32, pattern), lane(e));
-    let shifted = e.binary(BinOp::Shl, pattern, own);
-    if is_inverted { e.unary(UnOp::Not, shifted) } else { e.binary_imm(BinOp::And, shifted, ALL_LANES) }
-}
-
-fn mask_vector(e: &mut Emitter, _: &[&[Value]]) -> Vec<Value> {
-    let lanes = mask(e, e.name.rsplit('_').nth(1).unwrap_or_default());
-    as_ballot(e, lanes)
-}
-
-fn count_among(e: &mut Emitter, bits: Value, relation: &str) -> Value {
-    let lanes = mask(e, relation);
-    let counted = e.binary(BinOp::And, bits, lanes);
-    e.unary(UnOp::Popcount, counted)
 }

@@ -8,7 +8,7 @@ use super::prelude::*;
 use super::sub_group::Operation;
 use super::synchronisation::effect;
 use super::work_item::{local_linear_id, query, sub_group_count};
-use gantry_ir::{Query, SUB_GROUP_SIZE};
+use gantry_ir::{MAX_SUB_GROUP_SIZE, Query};
 
 /// The largest work-group that the collective functions have room for.
 pub const MAX_GROUP_SIZE: u32 = 8192;
@@ -16,9 +16,13 @@ pub const MAX_GROUP_SIZE: u32 = 8192;
 /// The library function that gives the address of the local memory.
 pub const SCRATCH_FUNCTION: &str = "__group_scratch";
 const CELL_BYTES: u32 = 8;
-const TOTALS_BYTES: u32 = MAX_GROUP_SIZE / SUB_GROUP_SIZE as u32 * CELL_BYTES;
-/// The totals, then what precedes each sub-group, then a cell that all work-items read.
-pub const SCRATCH_BYTES: u32 = 2 * TOTALS_BYTES + CELL_BYTES;
+/// A sub-group's total, and what precedes it.
+const ENTRY_BYTES: u32 = 2 * CELL_BYTES;
+
+/// A cell that all work-items read, and then an entry for each sub-group.
+pub fn scratch_bytes(sub_group_size: u8) -> u32 {
+    CELL_BYTES + MAX_GROUP_SIZE / u32::from(sub_group_size) * ENTRY_BYTES
+}
 
 const WORDS: &[Number] = &[Int, UInt, Long, ULong];
 const ARITHMETIC: &[Number] = &[Int, UInt, Long, ULong, Half, Float, Double];
@@ -61,9 +65,9 @@ struct Scratch {
 
 impl Scratch {
     fn new(e: &mut Emitter) -> Self {
-        let totals = e.library(SCRATCH_FUNCTION, &[], &[Type::PTR])[0];
-        let preceding = e.offset(totals, TOTALS_BYTES.into());
-        Self { totals, preceding, shared: e.offset(totals, (SCRATCH_BYTES - CELL_BYTES).into()) }
+        let shared = e.library(SCRATCH_FUNCTION, &[], &[Type::PTR])[0];
+        let totals = e.offset(shared, CELL_BYTES.into());
+        Self { totals, preceding: e.offset(totals, CELL_BYTES.into()), shared }
     }
 }
 
@@ -88,11 +92,11 @@ fn broadcast(e: &mut Emitter, x: &[Value]) -> Value {
 
 fn combine(e: &mut Emitter, x: &[Value]) -> Value {
     let (ty, scratch, operation) = (e.ty(x[0]), Scratch::new(e), Operation::named(e, x[0]));
-    let total = operation.reduce(e, SUB_GROUP_SIZE);
+    let total = operation.reduce(e, MAX_SUB_GROUP_SIZE);
     let (sub_group, lane) = (query(e, Query::SubGroupId), query(e, Query::SubGroupLocalId));
     let leads_sub_group = e.compare_imm(Cond::Eq, lane, 0);
     e.when(leads_sub_group, |e| {
-        let cell = e.element_address(scratch.totals, sub_group, CELL_BYTES);
+        let cell = e.element_address(scratch.totals, sub_group, ENTRY_BYTES);
         e.store(cell, total, CELL);
     });
 
@@ -103,7 +107,7 @@ fn combine(e: &mut Emitter, x: &[Value]) -> Value {
     if !is_scan {
         return e.load(ty, scratch.shared, CELL);
     }
-    let cell = e.element_address(scratch.preceding, sub_group, CELL_BYTES);
+    let cell = e.element_address(scratch.preceding, sub_group, ENTRY_BYTES);
     let (preceding, within) = (e.load(ty, cell, CELL), operation.scan(e));
     e.binary(operation.op, preceding, within)
 }
@@ -115,10 +119,10 @@ fn accumulate(e: &mut Emitter, scratch: &Scratch, operation: Operation, is_scan:
     e.count_up(count, one, |e, sub_group| {
         let before = e.read(running);
         if is_scan {
-            let cell = e.element_address(scratch.preceding, sub_group, CELL_BYTES);
+            let cell = e.element_address(scratch.preceding, sub_group, ENTRY_BYTES);
             e.store(cell, before, CELL);
         }
-        let cell = e.element_address(scratch.totals, sub_group, CELL_BYTES);
+        let cell = e.element_address(scratch.totals, sub_group, ENTRY_BYTES);
         let total = e.load(ty, cell, CELL);
         let after = e.binary(operation.op, before, total);
         e.assign(running, after);

@@ -1,7 +1,7 @@
 //! Where a work-item stands in its launch, its group and its sub-group.
 
 use super::prelude::*;
-use gantry_ir::{Query, SUB_GROUP_SIZE};
+use gantry_ir::Query;
 
 const BY_DIMENSION: &str = "size_t (uint)";
 
@@ -92,16 +92,17 @@ pub fn volume(e: &mut Emitter, size: fn(u8) -> Query) -> Value {
 
 pub fn sub_group_count(e: &mut Emitter, size: fn(u8) -> Query) -> Value {
     let items = volume(e, size);
-    let rounded_up = e.binary_imm(BinOp::Add, items, i64::from(SUB_GROUP_SIZE) - 1);
-    let count = e.binary_imm(BinOp::LShr, rounded_up, SUB_GROUP_SIZE.ilog2().into());
+    let (last, full) = (e.binary_imm(BinOp::Sub, items, 1), query(e, Query::MaxSubGroupSize));
+    let (rounded_up, shift) = (e.binary(BinOp::Add, last, full), e.unary(UnOp::Ctz, full));
+    let count = e.binary(BinOp::LShr, rounded_up, shift);
     e.resize(count, Scalar::I32, false)
 }
 
 fn sub_group_size(e: &mut Emitter) -> Value {
     let items = volume(e, Query::LocalSize);
     let items = e.resize(items, Scalar::I32, false);
-    let id = query_uint(e, Query::SubGroupId);
-    let before = e.binary_imm(BinOp::Mul, id, SUB_GROUP_SIZE.into());
+    let (id, full) = (query_uint(e, Query::SubGroupId), query_uint(e, Query::MaxSubGroupSize));
+    let before = e.binary(BinOp::Mul, id, full);
     let left = e.binary(BinOp::Sub, items, before);
-    e.binary_imm(BinOp::UMin, left, SUB_GROUP_SIZE.into())
+    e.binary(BinOp::UMin, left, full)
 }

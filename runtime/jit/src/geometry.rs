@@ -5,7 +5,7 @@
 
 use crate::request::NdRange;
 use crate::shape::LaunchShape;
-use gantry_ir::{Kernel, SUB_GROUP_SIZE};
+use gantry_ir::Kernel;
 use gantry_vectorise::{Layout, Traits};
 
 pub const MOST_LANES: u8 = 64;
@@ -44,11 +44,13 @@ pub fn suggested_local_size(kernel: &Kernel, traits: &Traits, range: &NdRange, t
     }
     let fair_share = product(range.global) / if traits.has_loops { threads.max(1) as u64 } else { 1 };
     let mut room = fair_share.clamp(1, SUGGESTED_GROUP_SIZE);
-    let mut sizes = [1; 3];
+    let (mut sizes, whole) = ([1; 3], kernel.sub_group_size().max(16).into());
     for dimension in std::iter::once(traits.axis).chain((0..3).filter(|&other| other != traits.axis)) {
         let global = range.global[dimension];
         let divisors = (1..=room.min(global)).filter(|&size| global.is_multiple_of(size));
-        let size = divisors.max_by_key(|&size| (size.is_multiple_of(16), size)).unwrap_or(1);
+        let size = divisors
+            .max_by_key(|&size| (size.is_multiple_of(whole), size.is_multiple_of(16), size))
+            .unwrap_or(1);
         // Groups of one are merged into full vectors, which beats a few lanes of each.
         let size = if size < 16 && size < global && !traits.cooperates { 1 } else { size };
         room = if size >= 64 { 1 } else { room / size };
@@ -110,7 +112,7 @@ impl Geometry {
 fn group_layout(traits: &Traits, local: [u64; 3], global: [u64; 3]) -> Layout {
     let row = row_dimension(traits, local);
     let is_one_row = local[row] == product(local);
-    let is_whole = |size: u64| size.is_multiple_of(SUB_GROUP_SIZE.into());
+    let is_whole = |size: u64| size.is_multiple_of(traits.sub_group_size.into());
     let needs_linear = match traits.has_sub_groups {
         true => row != 0 || !(is_one_row || is_whole(local[0]) && is_whole(global[0])),
         false => local[row] < SHORTEST_ROW && !is_one_row,

@@ -293,6 +293,7 @@ extern "C" fn serve(launch: *const Launch, service: u64, a: u64, b: u64, c: u64)
     let work = || match service {
         // SAFETY: the words come from the front end's lowering of `printf`.
         _ if service == Service::Printf as u64 => unsafe { launch.print(a, b, c) },
+        _ if service == Service::Clock as u64 => gantry_os::clock::now(),
         _ => launch.sanitizer.as_ref().map_or(0, |sanitizer| sanitizer.serve([a, b, c])),
     };
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or(u64::MAX)

@@ -197,7 +197,7 @@ fn general_assumptions(Demand { kernel, shape, geometry, .. }: &Demand, fit: Fit
         ..Specialisation::default()
     };
     let needed = if kernel.traits().has_sub_groups {
-        gantry_ir::SUB_GROUP_SIZE
+        kernel.info().sub_group_size()
     } else {
         overrides.lanes.unwrap_or(lanes)
     };

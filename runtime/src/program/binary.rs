@@ -1,8 +1,9 @@
 //! What one run of the compiler made. Devices share its code, and each has its own variables.
 
+use super::initialisers::Initialisers;
 use crate::sync::Lock;
 use crate::{Code, Device, Result, refuse};
-use gantry_compiler::{self as compiler, Param, ProgramKind};
+use gantry_compiler::{self as compiler, Param, ProgramKind, Trigger};
 use gantry_jit::{Globals, KernelCode, LaunchError};
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -12,6 +13,7 @@ pub struct Binary {
     /// In the order of the source.
     pub(super) kernels: Vec<Arc<KernelCode>>,
     by_name: HashMap<String, Arc<KernelCode>>,
+    initialisers: Initialisers,
     instances: Lock<Instances>,
 }
 
@@ -24,9 +26,15 @@ struct Instances {
 
 impl Binary {
     pub(super) fn new(program: compiler::Program) -> std::result::Result<Arc<Self>, LaunchError> {
-        let kernels = gantry_jit::load(&program)?;
+        let all = gantry_jit::load(&program)?;
+        let started_by = |trigger| all.iter().filter(move |code| code.info().trigger == trigger).cloned();
+        let kernels: Vec<_> = started_by(Trigger::Application).collect();
+        let initialisers = Initialisers {
+            first: started_by(Trigger::Initialiser).collect(),
+            last: started_by(Trigger::Finaliser).rev().collect(),
+        };
         let by_name = kernels.iter().map(|code| (code.info().name.clone(), code.clone())).collect();
-        Ok(Arc::new(Self { program, kernels, by_name, instances: Lock::default() }))
+        Ok(Arc::new(Self { program, kernels, by_name, initialisers, instances: Lock::default() }))
     }
 
     pub fn load(bytes: &[u8]) -> Result<Arc<Self>> {
@@ -58,7 +66,7 @@ impl Binary {
     /// The device's copy of the program-scope variables, or `None` for those that the build allocated.
     /// `code` is any kernel of this binary.
     pub(super) fn variables(&self, code: &KernelCode, device: &Arc<Device>) -> Result<Option<Arc<Globals>>> {
-        if self.program.global_variables_size() == 0 {
+        if self.program.global_variables_size() == 0 && self.initialisers.is_empty() {
             return Ok(None);
         }
         let Instances { is_original_taken, by_device } = &mut *self.instances.lock();
@@ -68,9 +76,14 @@ impl Binary {
         {
             return Ok(variables.clone());
         }
-        let copy =
-            std::mem::replace(is_original_taken, true).then(|| Globals::new(code.module()).map(Arc::new));
-        let variables = copy.transpose().map_err(|error| Code::OutOfResources.because(error.to_string()))?;
+        let variables = if self.initialisers.is_empty() {
+            let copy =
+                std::mem::replace(is_original_taken, true).then(|| Globals::new(code.module()).map(Arc::new));
+            copy.transpose().map_err(|error| Code::OutOfResources.because(error.to_string()))?
+        } else {
+            // The lock stays held, as no other launch may start before the variables are constructed.
+            Some(self.initialisers.construct(code)?)
+        };
         by_device.push((Arc::downgrade(device), variables.clone()));
         Ok(variables)
     }

@@ -3,6 +3,7 @@
 use super::builds::Builds;
 use super::{Binary, Program};
 use crate::{Code, Device, Result, refuse, require};
+use gantry_compiler::Trigger;
 use gantry_jit::{Globals, KernelCode};
 use std::sync::Arc;
 
@@ -22,8 +23,9 @@ impl Program {
         Ok(kernels.filter(|code| is_common(builds, code)).map(|code| code.info().name.clone()).collect())
     }
 
-    pub fn check_has_executable(&self) -> Result<()> {
-        any_executable(&self.settled().builds).map(drop)
+    pub fn has_kernel_for(&self, trigger: Trigger) -> Result<bool> {
+        let state = self.settled();
+        Ok(any_executable(&state.builds)?.program.kernels().iter().any(|kernel| kernel.trigger == trigger))
     }
 
     /// Finds a kernel's code for one of the devices. The program cannot be built again until a matching

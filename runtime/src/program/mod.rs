@@ -2,6 +2,7 @@
 
 mod binary;
 mod builds;
+mod initialisers;
 mod kernels;
 mod runs;
 mod steps;

@@ -7,7 +7,7 @@ use crate::source::Pos;
 use crate::symbol::Symbol;
 use crate::syntax::{Attribute, BaseType, ExprKind, Measure, Operand};
 use crate::{limits, parse};
-use gantry_ir::{Inline, SUB_GROUP_SIZE, Space};
+use gantry_ir::{Inline, Space, check_sub_group_size};
 
 /// The attributes of one declaration that have an effect.
 #[derive(Default)]
@@ -21,6 +21,7 @@ pub struct Attributes {
     pub vector: Option<VectorSize>,
     pub space: Option<Space>,
     pub required_group_size: Option<[u32; 3]>,
+    pub required_sub_group_size: Option<u8>,
     /// As `CL_KERNEL_ATTRIBUTES` reports them.
     pub reported: Vec<String>,
 }
@@ -95,20 +96,23 @@ impl Checker<'_> {
         }
     }
 
-    fn require_sub_group_size(&mut self, operands: &[Operand], pos: Pos) -> Result<()> {
+    fn sub_group_size(&mut self, operands: &[Operand], pos: Pos) -> Result<Option<u8>> {
+        let mut is_undeclared =
+            |operand| self.word(operand).is_some_and(|name| self.names.get(name).is_none());
         let size = match *operands {
-            _ if self.dialect.is_stored => return Ok(()),
-            [operand] if self.word(operand).is_some_and(|name| self.names.get(name).is_none()) => None,
-            [Operand::Expr(size)] => Some(self.integer_constant(size, "a sub-group size")?),
-            _ => None,
+            [operand @ Operand::Expr(size)] if !is_undeclared(operand) => size,
+            _ => {
+                let message = "'intel_reqd_sub_group_size' is ignored, as its operand is not a number";
+                self.reporter.warn("ignored-attributes", pos, message.to_owned());
+                return Ok(None);
+            }
         };
-        if size != Some(SUB_GROUP_SIZE.into()) {
-            let message = format!(
-                "'intel_reqd_sub_group_size' is ignored: sub-groups always have {SUB_GROUP_SIZE} work-items"
-            );
-            self.reporter.warn("ignored-attributes", pos, message);
+        match check_sub_group_size(self.integer_constant(size, "a sub-group size")?) {
+            Ok(size) => Ok(Some(size)),
+            // Releases that ignored the attribute stored programs with any size.
+            Err(_) if self.dialect.is_stored => Ok(None),
+            Err(unsupported) => self.fail(pos, unsupported.to_string()),
         }
-        Ok(())
     }
 
     pub(super) fn attributes<'t>(
@@ -139,7 +143,8 @@ impl Checker<'_> {
                 }
             }
             ("intel_reqd_sub_group_size", operands) => {
-                self.require_sub_group_size(operands, attribute.pos)?
+                found.required_sub_group_size = self.sub_group_size(operands, attribute.pos)?;
+                found.reported.extend(found.required_sub_group_size.map(|size| format!("{name}({size})")));
             }
             ("aligned", []) => found.align = found.align.max(Some(16)),
             ("aligned", &[operand]) => {

@@ -21,13 +21,14 @@ impl Checker<'_> {
         }
         let params = params.iter().map(|param| self.kernel_parameter(param)).collect::<Vec<_>>();
         let function = &mut self.unit.functions[id];
-        let new = || KernelInfo { params: Vec::new(), required_group_size: None, attributes: Vec::new() };
-        let info = function.kernel.get_or_insert_with(new);
+        let info = function.kernel.get_or_insert_with(KernelInfo::default);
         if function.body.is_none() {
             // A faulty parameter has been reported, and the body is still worth checking.
             info.params = params.into_iter().flatten().collect();
         }
         info.required_group_size = declared.attributes.required_group_size.or(info.required_group_size);
+        info.required_sub_group_size =
+            declared.attributes.required_sub_group_size.or(info.required_sub_group_size);
         for attribute in &declared.attributes.reported {
             if !info.attributes.contains(attribute) {
                 info.attributes.push(attribute.clone());

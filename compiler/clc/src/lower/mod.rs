@@ -117,9 +117,11 @@ impl Lowering<'_> {
                 let declared = self.function(id, function.pos);
                 self.output.module.kernels.extend(function.kernel.as_ref().map(|info| ir::Kernel {
                     name: self.symbols.text(function.name).to_owned(),
+                    trigger: ir::Trigger::Application,
                     function: declared,
                     params: info.params.clone(),
                     required_group_size: info.required_group_size,
+                    required_sub_group_size: info.required_sub_group_size,
                     uniform_groups,
                     attributes: info.attributes.join(" "),
                 }));

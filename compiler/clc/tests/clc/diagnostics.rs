@@ -187,8 +187,9 @@ fn relying_on_128_bits_in_long_long_names_the_cure() {
 }
 
 #[test]
-fn only_the_sub_group_size_that_holds_passes_in_silence() {
+fn only_sub_group_sizes_that_hold_pass_in_silence() {
     let source = |size| format!("kernel __attribute__((intel_reqd_sub_group_size({size}))) void k() {{}}");
-    says_only(&source("2 * 4"), "warning", "sub-groups always have 16");
-    assert_eq!(log(&source("16"), ""), "");
+    says_only(&source("3 * 4"), "error", "one of [4, 8, 16, 32, 64], not 12");
+    says_only(&source("WIDTH"), "warning", "is ignored");
+    assert_eq!(log(&source("2 * 4"), ""), "");
 }

@@ -3,9 +3,7 @@
 use super::memory::little_endian;
 use super::thread::{Stop, Thread};
 use super::{Error, Interpreter, UNWRITTEN, ids, initial_bytes};
-use crate::{Kernel, LaunchHeader, ParamKind, Query, SUB_GROUP_SIZE, Scalar, Space, SubGroupOp, eval};
-
-const LANES: usize = SUB_GROUP_SIZE as usize;
+use crate::{Kernel, LaunchHeader, ParamKind, Query, Scalar, Space, SubGroupOp, eval};
 
 fn local_size(range: &LaunchHeader, group_id: [u64; 3]) -> [u64; 3] {
     let full = range.enqueued_local_size;
@@ -30,9 +28,9 @@ impl Thread<'_> {
             Query::LocalSize(axis) => size[usize::from(axis)],
             Query::EnqueuedLocalSize(axis) => range.enqueued_local_size[usize::from(axis)],
             Query::NumGroups(axis) => range.num_groups[usize::from(axis)],
-            Query::MaxSubGroupSize => LANES as u64,
-            Query::SubGroupId => linear_id / LANES as u64,
-            Query::SubGroupLocalId => linear_id % LANES as u64,
+            Query::MaxSubGroupSize => self.sub_group_size.into(),
+            Query::SubGroupId => linear_id / u64::from(self.sub_group_size),
+            Query::SubGroupLocalId => linear_id % u64::from(self.sub_group_size),
         }
     }
 }
@@ -95,7 +93,7 @@ impl<'a> Interpreter<'a> {
                 words[index] = self.memory.allocate(Space::Private, bytes.to_vec());
                 temporaries.push(words[index]);
             }
-            let mut thread = Thread::new(range, group_id, local_id);
+            let mut thread = Thread::new(range, group_id, local_id, kernel.sub_group_size());
             self.enter(&mut thread, kernel.function, &words)?;
             threads.push(thread);
         }
@@ -106,8 +104,9 @@ impl<'a> Interpreter<'a> {
 
     /// Runs the threads of one group to their end. Those that have returned no longer count at a barrier.
     pub(super) fn run_together(&mut self, threads: &mut [Thread<'a>]) -> Result<(), Error> {
+        let lanes = threads.first().map_or(1, |thread| thread.sub_group_size.into());
         loop {
-            threads.chunks_mut(LANES).try_for_each(|sub_group| self.run_sub_group(sub_group))?;
+            threads.chunks_mut(lanes).try_for_each(|sub_group| self.run_sub_group(sub_group))?;
             let mut waiting: Vec<_> =
                 threads.iter_mut().filter(|thread| thread.stop == Stop::Barrier).collect();
             let Some(first) = waiting.first() else { return Ok(()) };
@@ -129,7 +128,7 @@ impl<'a> Interpreter<'a> {
             };
             let all: Vec<_> = threads.iter().map(progress).collect();
             let Some(least) = all.iter().flatten().min() else { return Ok(()) };
-            let mut values = [None; LANES];
+            let mut values = vec![None; threads[0].sub_group_size.into()];
             for (lane, thread) in
                 threads.iter().enumerate().filter(|(lane, _)| all[*lane].as_ref() == Some(least))
             {
@@ -142,7 +141,7 @@ impl<'a> Interpreter<'a> {
                     && let Some(frame) = thread.frames.last()
                     && let Some(inst) = frame.current()
                 {
-                    thread.resume(exchange(op, frame.function.ty(inst).scalar, values, operand, lane));
+                    thread.resume(exchange(op, frame.function.ty(inst).scalar, &values, operand, lane));
                 }
             }
         }
@@ -150,23 +149,25 @@ impl<'a> Interpreter<'a> {
 }
 
 /// One lane's result. Floats combine in the order of a butterfly, or of a scan by doubling strides.
-fn exchange(op: SubGroupOp, scalar: Scalar, active: [Option<u64>; LANES], operand: u64, lane: usize) -> u64 {
-    let values = active.map(|value| value.unwrap_or(operand));
-    let strides = |limit: usize| (0..limit.ilog2()).map(|power| 1 << power);
+fn exchange(op: SubGroupOp, scalar: Scalar, active: &[Option<u64>], operand: u64, lane: usize) -> u64 {
+    let lanes = active.len();
+    let values: Vec<u64> = active.iter().map(|value| value.unwrap_or(operand)).collect();
+    let strides = |limit: usize| (0..limit.min(lanes).ilog2()).map(|power| 1 << power);
     match op {
-        SubGroupOp::Ballot => (0..LANES).map(|from| active[from].unwrap_or(0) << from).sum(),
-        SubGroupOp::Shuffle => active[operand as usize % LANES].unwrap_or(0),
+        SubGroupOp::Ballot => (0..lanes).map(|from| active[from].unwrap_or(0) << from).sum(),
+        SubGroupOp::Shuffle => active[operand as usize % lanes].unwrap_or(0),
         SubGroupOp::Reduce { op, cluster } => {
             strides(cluster.into()).fold(values, |values, stride: usize| {
-                std::array::from_fn(|at| eval::binary(op, scalar, values[at], values[at ^ stride]))
+                (0..lanes).map(|at| eval::binary(op, scalar, values[at], values[at ^ stride])).collect()
             })[lane]
         }
         SubGroupOp::Scan { op, inclusive } => {
-            let below = |values: &[u64; LANES], at: usize, by| {
-                at.checked_sub(by).map_or(operand, |from| values[from])
-            };
-            let sums = strides(LANES).fold(values, |values, stride| {
-                std::array::from_fn(|at| eval::binary(op, scalar, below(&values, at, stride), values[at]))
+            let below =
+                |values: &[u64], at: usize, by| at.checked_sub(by).map_or(operand, |from| values[from]);
+            let sums = strides(lanes).fold(values, |values, stride| {
+                (0..lanes)
+                    .map(|at| eval::binary(op, scalar, below(&values, at, stride), values[at]))
+                    .collect()
             });
             below(&sums, lane, usize::from(!inclusive))
         }

@@ -84,7 +84,7 @@ impl<'a> Interpreter<'a> {
     /// Calls a function of either stage with scalar arguments, as the only work-item of a launch.
     pub fn call(&mut self, function: FuncId, arguments: &[u64]) -> Result<Vec<u64>, Error> {
         let range = LaunchHeader::for_range(&[1], &[1]);
-        let mut thread = [Thread::new(&range, [0; 3], [0; 3])];
+        let mut thread = [Thread::new(&range, [0; 3], [0; 3], crate::SUB_GROUP_SIZE)];
         self.enter(&mut thread[0], function, arguments)?;
         self.run_together(&mut thread)?;
         let [Thread { stop: Stop::Returned(results), .. }] = thread else { return Ok(Vec::new()) };

@@ -91,13 +91,21 @@ pub struct Thread<'a> {
     pub range: LaunchHeader,
     pub group_id: [u64; 3],
     pub local_id: [u64; 3],
+    pub sub_group_size: u8,
     pub frames: Vec<Frame<'a>>,
     pub stop: Stop,
 }
 
 impl Thread<'_> {
-    pub fn new(range: &LaunchHeader, group_id: [u64; 3], local_id: [u64; 3]) -> Self {
-        Self { range: range.clone(), group_id, local_id, frames: Vec::new(), stop: Stop::Running }
+    pub fn new(range: &LaunchHeader, group_id: [u64; 3], local_id: [u64; 3], sub_group_size: u8) -> Self {
+        Self {
+            range: range.clone(),
+            group_id,
+            local_id,
+            sub_group_size,
+            frames: Vec::new(),
+            stop: Stop::Running,
+        }
     }
 
     /// Completes the instruction at which it waits.

@@ -1,8 +1,8 @@
 //! The operand and result types of each operation.
 
 use crate::{
-    Access, AccessKind, BinOp, CastOp, Cond, Function, Op, Query, SUB_GROUP_SIZE, Scalar, Space, SubGroupOp,
-    Type, UnOp, Value,
+    Access, AccessKind, BinOp, CastOp, Cond, Function, MAX_SUB_GROUP_SIZE, Op, Query, Scalar, Space,
+    SubGroupOp, Type, UnOp, Value,
 };
 
 pub fn are_right(function: &Function, inst: Value) -> bool {
@@ -74,9 +74,11 @@ pub fn are_right(function: &Function, inst: Value) -> bool {
         Op::Result(call, _) => matches!(function.op(call), Op::Call(..)),
         Op::Query(query) => result == Type::I64 && dimension(query) < 3,
         Op::SubGroup { op, value, operand } => match op {
-            SubGroupOp::Ballot => result == Type::I32 && ty(value) == Type::BOOL,
+            SubGroupOp::Ballot => result == Type::I64 && ty(value) == Type::BOOL,
             SubGroupOp::Shuffle => ty(value) == result && ty(operand) == Type::I32,
-            SubGroupOp::Reduce { cluster, .. } if !cluster.is_power_of_two() || cluster > SUB_GROUP_SIZE => {
+            SubGroupOp::Reduce { cluster, .. }
+                if !cluster.is_power_of_two() || cluster > MAX_SUB_GROUP_SIZE =>
+            {
                 false
             }
             SubGroupOp::Reduce { op, .. } | SubGroupOp::Scan { op, .. } => {
@@ -100,7 +102,7 @@ pub fn are_right(function: &Function, inst: Value) -> bool {
         Op::MaskFromBits(bits) => is_mask(result) && ty(bits) == Type::I64,
         Op::Permute(a, lanes) => {
             is_shuffled
-                && result.lanes <= 16
+                && (result.lanes <= 16 || result.scalar.bits() == 32)
                 && ty(a) == result
                 && ty(lanes) == result.with_scalar(Scalar::I32)
         }

@@ -1,7 +1,7 @@
 //! The bits and the signed range that an integer is known to have, in every lane.
 
 use super::Simplifier;
-use gantry_ir::{BinOp, CastOp, Op, Query, SUB_GROUP_SIZE, Scalar, UnOp};
+use gantry_ir::{BinOp, CastOp, MAX_SUB_GROUP_SIZE, Op, Query, Scalar, UnOp};
 
 /// No work-group is longer than this in any dimension.
 const MAX_GROUP_SIZE: u64 = 1 << 16;
@@ -194,8 +194,8 @@ impl Simplifier<'_> {
                 let first = self.answer(Query::GlobalOffset(axis))?;
                 (first, first.checked_add(self.answer(Query::GlobalSize(axis))?.checked_sub(1)?)?)
             }
-            Query::MaxSubGroupSize => (1, SUB_GROUP_SIZE.into()),
-            Query::SubGroupLocalId => (0, u64::from(SUB_GROUP_SIZE) - 1),
+            Query::MaxSubGroupSize => (1, MAX_SUB_GROUP_SIZE.into()),
+            Query::SubGroupLocalId => (0, self.answer(Query::MaxSubGroupSize)? - 1),
             Query::SubGroupId => (0, MAX_GROUP_SIZE),
             Query::GlobalSize(_) | Query::GlobalOffset(_) | Query::NumGroups(_) => return None,
         })

@@ -155,6 +155,9 @@ impl Body<'_, '_> {
             };
             let (name, ballot) = (format!("{}_ballot_{name}", self.scope(x.at(0)?)?), self.object(x.at(2)?)?);
             self.builtin(&name, false, &[ballot])?
+        } else if op == Op::ReadClockKHR {
+            let halves = if matches!(ty, Type::Number(_, 2)) { "_hilo" } else { "" };
+            self.builtin(&format!("clock_read{halves}_device"), false, &[])?
         } else if op == Op::GroupAsyncCopy {
             self.asynchronous_copy(x)?
         } else {

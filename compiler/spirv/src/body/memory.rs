@@ -35,11 +35,12 @@ impl MemoryLocation {
         if flags.contains(MemoryAccess::VOLATILE) {
             self.access.kind = AccessKind::Volatile;
         }
-        if !flags.contains(MemoryAccess::ALIGNED) {
-            return Ok((self, x.skip(1)));
+        if flags.contains(MemoryAccess::ALIGNED) {
+            self.access.align = 1 << (x.at(1)?.max(1) | 128).trailing_zeros();
         }
-        self.access.align = 1 << (x.at(1)?.max(1) | 128).trailing_zeros();
-        Ok((self, x.skip(2)))
+        let with_word =
+            MemoryAccess::ALIGNED | MemoryAccess::ALIAS_SCOPE_INTEL_MASK | MemoryAccess::NO_ALIAS_INTEL_MASK;
+        Ok((self, x.skip(1 + (flags & with_word).bits().count_ones() as usize)))
     }
 
     /// The aggregate that lies here.

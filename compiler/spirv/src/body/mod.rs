@@ -11,6 +11,7 @@ mod evaluate;
 mod group;
 mod image;
 mod import;
+mod intel_sub_group;
 mod library;
 mod memory;
 mod work_item;
@@ -205,6 +206,7 @@ impl<'u, 'a> Body<'u, 'a> {
             Op::ControlBarrier | Op::MemoryBarrier | Op::GroupWaitEvents => self.synchronise(op, x),
             Op::AtomicStore | Op::AtomicFlagClear => self.atomic_store(op, x),
             Op::ImageWrite => self.write_image(x),
+            Op::SubgroupBlockWriteINTEL | Op::SubgroupImageBlockWriteINTEL => self.write_block(x),
             Op::LifetimeStart | Op::LifetimeStop | Op::AssumeTrueKHR | Op::SelectionMerge => Ok(()),
             _ => {
                 let (ty, id) = (self.unit.ty(x.at(0)?), x.at(1)?);
@@ -232,6 +234,7 @@ impl<'u, 'a> Body<'u, 'a> {
             Self::library,
             Self::group,
             Self::image,
+            Self::intel_sub_group,
         ];
         let parts = families.into_iter().find_map(|family| family(self, operation).transpose());
         let parts = parts.unwrap_or_else(|| Err(problem!("it is not supported")))?;

@@ -13,7 +13,14 @@ fn an_error_names_the_instruction() {
         ("%odd = TypeInt 24 0", "", "OpTypeInt", "24 bits"),
         ("%7 = Constant %int 8", "", "OpConstant", "defined twice"),
         ("%n = Constant %long 0 65536; %huge = TypeArray %int %n", "", "OpTypeArray", "larger than"),
-        ("ExecutionMode %test Mode.SubgroupSize 8", "", "OpExecutionMode", "size is 16"),
+        ("ExecutionMode %test Mode.SubgroupSize 12", "", "OpExecutionMode", "not 12"),
+        ("ExecutionMode %test Mode.Initializer", "", "OpEntryPoint", "cannot have parameters"),
+        (
+            "Capability Cap.Pipes; Capability 99999; Capability Cap.Pipes; Extension \"SPV_X\"",
+            "",
+            "OpCapability",
+            ": the capability Pipes, the capability 99999 and the extension 'SPV_X' are not supported",
+        ),
         (
             "%pairs = TypePointer Class.CrossWorkgroup %pair; %v = Variable %pairs Class.CrossWorkgroup
             %bytes = TypePointer Class.CrossWorkgroup %char; %inside = SpecConstantOp %bytes Op.PtrAccessChain %v %3",

@@ -4,9 +4,7 @@ use super::Widener;
 use crate::Layout;
 use crate::inputs::{Input, header_word};
 use gantry_analysis::shape::Shape;
-use gantry_ir::{
-    BinOp, CastOp, Cond, GlobalId, LaunchHeader, Op, Query, SUB_GROUP_SIZE, Scalar, Space, Type, Value,
-};
+use gantry_ir::{BinOp, CastOp, Cond, GlobalId, LaunchHeader, Op, Query, Scalar, Space, Type, Value};
 use std::mem::offset_of;
 
 impl Widener<'_> {
@@ -107,7 +105,7 @@ impl Widener<'_> {
                 self.out.binary(BinOp::UMin, size, left)
             }
             Query::LocalSize(dimension) => self.extent(dimension),
-            Query::MaxSubGroupSize => self.out.constant(Type::I64, SUB_GROUP_SIZE.into()),
+            Query::MaxSubGroupSize => self.out.constant(Type::I64, self.lanes.into()),
             Query::SubGroupLocalId => self.out.int(Type::I64, 0),
             Query::SubGroupId => {
                 let mut linear = self.input(Input::Position(0));
@@ -119,7 +117,7 @@ impl Widener<'_> {
                         linear = self.plus(rows, position);
                     }
                 }
-                self.out.binary_imm(BinOp::LShr, linear, SUB_GROUP_SIZE.ilog2().into())
+                self.out.binary_imm(BinOp::LShr, linear, self.lanes.ilog2().into())
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use super::Widener;
 use gantry_analysis::shape::Shape;
-use gantry_ir::{BinOp, Cond, Op, Scalar, SubGroupOp, Type, Value};
+use gantry_ir::{BinOp, CastOp, Cond, Op, Scalar, SubGroupOp, Type, Value};
 
 impl Widener<'_> {
     pub(super) fn sub_group(&mut self, inst: Value, op: SubGroupOp, value: Value, operand: Value) {
@@ -12,8 +12,7 @@ impl Widener<'_> {
             SubGroupOp::Ballot => {
                 let votes = self.vector(value);
                 let votes = self.and_mask(self.mask, votes);
-                let bits = self.out.push(Op::MaskBits(votes), Type::I64);
-                self.out.resize(bits, Scalar::I32, false)
+                self.out.push(Op::MaskBits(votes), Type::I64)
             }
             SubGroupOp::Shuffle if self.shape(value) == Shape::Uniform => self.scalar(value),
             SubGroupOp::Shuffle => {
@@ -53,7 +52,20 @@ impl Widener<'_> {
     }
 
     pub(super) fn permute(&mut self, values: Value, sources: Value) -> Value {
-        self.out.push(Op::Permute(values, sources), self.out.ty(values))
+        let ty = self.out.ty(values);
+        if ty.scalar.bits() == 32 || ty.lanes <= 16 {
+            return self.out.push(Op::Permute(values, sources), ty);
+        }
+        // So many lanes can be permuted only a word at a time.
+        let bits = self.out.cast(CastOp::Bitcast, values, Scalar::I64);
+        let [low, high] = [bits, self.out.binary_imm(BinOp::LShr, bits, 32)].map(|half| {
+            let words = self.out.resize(half, Scalar::I32, false);
+            let moved = self.permute(words, sources);
+            self.out.resize(moved, Scalar::I64, false)
+        });
+        let high = self.out.binary_imm(BinOp::Shl, high, 32);
+        let joined = self.out.binary(BinOp::Or, low, high);
+        self.out.cast(CastOp::Bitcast, joined, ty.scalar)
     }
 
     fn shift_up(&mut self, values: Value, distance: i64, filler: Value) -> Value {

@@ -12,6 +12,7 @@ mod loader;
 mod process;
 mod programs;
 mod spirv;
+mod sub_groups;
 mod svm;
 mod unified_memory;
 

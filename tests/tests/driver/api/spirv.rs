@@ -73,3 +73,44 @@ fn bad_modules_are_refused() {
     assert_eq!(program.build(""), CL_BUILD_PROGRAM_FAILURE);
     assert!(program.log().starts_with("error: OpFAdd at byte 0x"), "{}", program.log());
 }
+
+#[test]
+fn a_module_chooses_its_sub_group_size_and_uses_intel_s_instructions() {
+    let rig = Rig::new();
+    let outside = "Capability Cap.SubgroupShuffleINTEL; Capability Cap.MemoryAccessAliasingINTEL
+        ExecutionMode %kernel Mode.SubgroupSize 4; AliasDomainDeclINTEL %domain
+        AliasScopeDeclINTEL %scope %domain; AliasScopeListDeclINTEL %scopes %scope";
+    let body = "SubgroupBlockWriteINTEL %out %id; %old = Load %int %out 65538 4 %scopes
+        %read = SubgroupBlockReadINTEL %int %out; %next = IAdd %int %old %factor
+        %result = SubgroupShuffleDownINTEL %int %read %next %factor";
+    let program = from_il(&rig, &module(outside, body)).unwrap().built("");
+    assert_eq!(results(&rig, &program), [2, 3, 2, 2]);
+}
+
+#[test]
+fn variables_are_constructed_once_and_destroyed_after_the_last_launch() {
+    let rig = Rig::new();
+    let outside = "EntryPoint 6 %first \"construct\"; ExecutionMode %first Mode.Initializer
+        EntryPoint 6 %last \"destroy\"; ExecutionMode %last Mode.Finalizer
+        %plain = TypeFunction %void; %holder = TypePointer Class.CrossWorkgroup %global; %step = Constant %int 21
+        %count = Variable %global Class.CrossWorkgroup; %kept = Variable %holder Class.CrossWorkgroup
+        %first = Function %void 0 %plain; %a = Label; %was = Load %int %count; %now = IAdd %int %was %step
+        Store %count %now; Return; FunctionEnd
+        %last = Function %void 0 %plain; %b = Label; %target = Load %global %kept; Store %target %factor
+        Return; FunctionEnd";
+    let bytes = module(outside, "Store %kept %out; %result = Load %int %count");
+    let (program, out) = (from_il(&rig, &bytes).unwrap().built(""), rig.zeroed::<i32>(1));
+    let has = |key| info!(cl_bool, clGetProgramInfo(program.handle.raw, key)).unwrap()[0];
+    assert_eq!(
+        [CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT, CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT].map(has),
+        [CL_TRUE; 2]
+    );
+    program.only_kernel().run(&[1], &[&out]);
+    let (kernel, gate) = (program.only_kernel(), rig.user_event());
+    kernel.run(&[1], &[&out]);
+    assert_eq!(out.read(), [21]);
+    super::launch(&rig.queue, &kernel, 1, &[&gate]);
+    drop((kernel, program));
+    ok!(clSetUserEventStatus(gate.raw, CL_COMPLETE));
+    assert_eq!(out.read(), [2]);
+}

@@ -14,13 +14,24 @@ fn expect(call: &str, reference: impl Fn(Team, usize) -> Option<f64> + 'static) 
 
 /// Evaluates each call of `x` on the work-items whose `x` is not `absent`.
 fn check(kind: Kind, team_size: usize, absent: f64, expectations: &[Expectation]) {
-    let (items, mut random) = (2 * GROUP, Rng::with_seed(8));
+    check_in("", GROUP, kind, team_size, absent, expectations);
+}
+
+fn check_in(
+    attribute: &str,
+    group: usize,
+    kind: Kind,
+    team_size: usize,
+    absent: f64,
+    expectations: &[Expectation],
+) {
+    let (items, mut random) = (2 * group, Rng::with_seed(8));
     let lowest = if kind.is_signed() { -2.0 } else { 0.0 };
     let input: Vec<_> = (0..items).map(|_| lowest + random.usize(..5) as f64).collect();
     let stores: String =
         expectations.iter().map(|(call, _)| format!("*out = {call}, out += {items};\n")).collect();
     let source = format!(
-        "kernel void k(global {kind} *out, global {kind} *in) {{
+        "{attribute} kernel void k(global {kind} *out, global {kind} *in) {{
             {kind} x = in[get_global_id(0)];
             uint lane = get_sub_group_local_id();
             out += get_global_id(0);
@@ -29,11 +40,11 @@ fn check(kind: Kind, team_size: usize, absent: f64, expectations: &[Expectation]
     );
     let encoded: Vec<_> = input.iter().map(|&number| kind.encode(number)).collect();
     let mut buffers = [vec![0; kind.bytes() * items * expectations.len()], kind.pack(&encoded)];
-    launch(&source, &[items], &[GROUP], &mut buffers);
+    launch(&source, &[items], &[group], &mut buffers);
 
     let values: Vec<_> = input.iter().map(|&number| (number != absent).then_some(number)).collect();
     for ((call, reference), output) in expectations.iter().zip(kind.unpack(&buffers[0]).chunks(items)) {
-        let teams = values.chunks(GROUP).flat_map(|group| group.chunks(team_size));
+        let teams = values.chunks(group).flat_map(|group| group.chunks(team_size));
         let members = teams.flat_map(|team| (0..team.len()).map(move |own| (team, own)));
         for ((team, own), &found) in members.zip(output) {
             if let Some(expected) = team[own].and_then(|_| reference(team, own)) {
@@ -146,4 +157,102 @@ fn work_groups_reduce_scan_and_broadcast() {
         check(kind, GROUP, 99.0, &expectations);
     }
     check(INT, GROUP, 99.0, &reductions("work_group", &["max", "xor", "logical_and"]));
+}
+
+fn requiring(size: usize) -> String {
+    format!("__attribute__((intel_reqd_sub_group_size({size})))")
+}
+
+#[test]
+fn a_kernel_gets_the_sub_group_size_that_it_requires() {
+    for size in [4, 8, 32, 64] {
+        let (attribute, group) = (requiring(size), 2 * size + 3);
+        let count = |team: Team| team.iter().flatten().count() as f64;
+        let mut expectations = reductions("sub_group_non_uniform", &["add"]);
+        expectations.extend([
+            expect("get_max_sub_group_size() + 100 * get_num_sub_groups()", move |_, _| {
+                Some(size as f64 + 300.0)
+            }),
+            expect("get_sub_group_size() + 100 * lane", |team, own| Some((team.len() + 100 * own) as f64)),
+            expect("sub_group_shuffle(x, lane * 5 % get_max_sub_group_size())", move |team, own| {
+                *team.get(own * 5 % size)?
+            }),
+            expect("sub_group_clustered_reduce_max(x, 4)", |team, own| {
+                fold("max", team.chunks(4).nth(own / 4)?)
+            }),
+            expect("sub_group_ballot_bit_count(sub_group_ballot(1))", move |team, _| Some(count(team))),
+            expect("sub_group_ballot_exclusive_scan(sub_group_ballot(1))", move |team, own| {
+                Some(count(&team[..own]))
+            }),
+            expect("sub_group_ballot_find_msb(get_sub_group_le_mask())", |_, own| Some(own as f64)),
+            expect("sub_group_ballot_bit_count(get_sub_group_ge_mask())", move |_, own| {
+                Some((size - own) as f64)
+            }),
+            expect("sub_group_inverse_ballot(sub_group_ballot(x > 0))", |team, own| {
+                Some(f64::from(team[own]? > 0.0))
+            }),
+        ]);
+        for kind in [INT, Kind("double")] {
+            check_in(&attribute, group, kind, size, 1.0, &expectations);
+        }
+    }
+}
+
+#[test]
+fn the_largest_group_has_room_to_scan_the_smallest_sub_groups() {
+    let source = format!(
+        "{} kernel void k(global int *out) {{ out[get_global_id(0)] = work_group_scan_exclusive_add(1); }}",
+        requiring(4)
+    );
+    let mut buffers = [vec![0; 4 * 8192]];
+    launch(&source, &[8192], &[8192], &mut buffers);
+    assert!(INT.unpack(&buffers[0]).into_iter().eq(0..8192));
+}
+
+#[test]
+fn intel_s_shuffles_reach_into_a_second_value() {
+    for (kind, size) in [(Kind("char"), 8), (Kind("float"), 32), (Kind("long"), 16)] {
+        let shifted = move |team: Team, source: usize| {
+            team[source % size].map(|value| value + if source / size == 1 { 0.0 } else { 10.0 })
+        };
+        let mut expectations = vec![
+            expect("intel_sub_group_shuffle_xor(x, 5)", |team, own| team[own ^ 5]),
+            expect("intel_sub_group_shuffle(x, lane / 2)", |team, own| team[own / 2]),
+            expect(
+                &format!("intel_sub_group_shuffle_down(x, ({kind})(x + 10), lane % 7)"),
+                move |team, own| shifted(team, size + own + own % 7),
+            ),
+            expect(&format!("intel_sub_group_shuffle_up(({kind})(x + 10), x, 3)"), move |team, own| {
+                shifted(team, size + own - 3)
+            }),
+        ];
+        if kind.bytes() == 1 {
+            expectations.extend(reductions("intel_sub_group", &["add", "max"]));
+        }
+        check_in(&requiring(size), 2 * size, kind, size, 99.0, &expectations);
+    }
+}
+
+#[test]
+fn blocks_in_memory_are_strided_by_the_sub_group_size() {
+    for (kind, suffix, size) in
+        [("uchar", "_uc", 32), ("ushort", "_us", 4), ("uint", "", 8), ("ulong", "_ul", 16)]
+    {
+        let source = format!(
+            "{} kernel void k(global {kind} *read, global {kind} *written, const global {kind} *in) {{
+                size_t block = get_sub_group_id() * 4 * {size};
+                vstore4(intel_sub_group_block_read{suffix}4(in + block), get_global_id(0), read);
+                intel_sub_group_block_write{suffix}4(written + block, vload4(get_global_id(0), read));
+            }}",
+            requiring(size)
+        );
+        let (kind, numbers) = (Kind(kind), Vec::from_iter(0..8 * size as u64));
+        let mut buffers =
+            [vec![0; 8 * size * kind.bytes()], vec![0; 8 * size * kind.bytes()], kind.pack(&numbers)];
+        launch(&source, &[2 * size], &[2 * size], &mut buffers);
+        let expected =
+            (0..8 * size).map(|at| (at / (4 * size) * 4 * size + at % 4 * size + at / 4 % size) as u64);
+        assert_eq!(kind.unpack(&buffers[0]), Vec::from_iter(expected), "{kind}");
+        assert_eq!(kind.unpack(&buffers[1]), numbers, "{kind}");
+    }
 }

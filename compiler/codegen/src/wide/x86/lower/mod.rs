@@ -13,6 +13,7 @@ mod control;
 mod float;
 mod gather;
 mod integer;
+mod long_permute;
 mod mask;
 mod memory;
 mod operand;

@@ -183,7 +183,9 @@ impl Lowerer<'_> {
             4 => self.register(index, part),
             _ => self.narrow_lanes(part, |this, part| this.register(index, part)),
         };
-        if shape.element == 8 && !self.target.has_masks() {
+        if shape.parts * shape.lanes() > 16 {
+            return self.permute_long(values, index, part);
+        } else if shape.element == 8 && !self.target.has_masks() {
             return self.permute_through_frame(values, indices, shape);
         }
         let indices =
