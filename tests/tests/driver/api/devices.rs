@@ -96,3 +96,12 @@ fn pipes_and_device_queues_are_absent() {
     let queue = create!(clCreateCommandQueueWithProperties(rig.context.raw, rig.device, on_device.as_ptr()));
     assert_eq!(queue, Err(CL_INVALID_QUEUE_PROPERTIES));
 }
+
+#[test]
+fn the_manual_lists_every_extension() {
+    let (rig, page) = (Rig::new(), include_str!("../../../../docs/extensions.md"));
+    let extensions = text!(clGetDeviceInfo(rig.device, CL_DEVICE_EXTENSIONS));
+    let unlisted: Vec<_> =
+        extensions.split_whitespace().filter(|name| !page.contains(&format!("`{name}`"))).collect();
+    assert_eq!(unlisted, [""; 0]);
+}
