@@ -14,7 +14,7 @@ use crate::launch::Launch;
 use crate::placement::Placement;
 use crate::policy::{Demand, History};
 use crate::request::{BufferExtent, NdRange, Overrides, Request};
-use crate::route::Route;
+use crate::route::{Route, Specialiser};
 use crate::sanitize::{self, InstrumentedKernel, SanitizerState};
 use crate::shape::LaunchShape;
 use crate::specialisation::Specialisation;
@@ -178,18 +178,6 @@ impl KernelCode {
         added
     }
 
-    /// What a launch on `route` should have had, now that it has proved long. The policy reads no local argument,
-    /// so `arguments` may have been placed.
-    pub(crate) fn hot_specialisation(&self, route: &Route, arguments: &[u8]) -> Arc<Specialisation> {
-        let state = &mut *self.state.lock();
-        state.history.mark_hot();
-        state.latest = None;
-        self.wanted(
-            state,
-            &Demand { kernel: &self.kernel, shape: &route.shape, geometry: &route.geometry, arguments },
-        )
-    }
-
     /// Lets the next launch try again, as what failed may be only a lack of memory.
     fn forget(&self, failed: &Route) {
         let mut state = self.state.lock();
@@ -236,6 +224,18 @@ impl KernelCode {
             Placement::new(kernel, &geometry, compiled.plan.lanes, compiled.code.arena, arguments)?;
         let header = placement.header(&request.range, &geometry);
         Ok(Stages { compiled, header, arguments: placement.arguments.to_vec() })
+    }
+}
+
+impl Specialiser for KernelCode {
+    fn hot_specialisation(&self, route: &Route, arguments: &[u8]) -> Arc<Specialisation> {
+        let state = &mut *self.state.lock();
+        state.history.mark_hot();
+        state.latest = None;
+        self.wanted(
+            state,
+            &Demand { kernel: &self.kernel, shape: &route.shape, geometry: &route.geometry, arguments },
+        )
     }
 }
 

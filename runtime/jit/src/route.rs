@@ -1,6 +1,5 @@
 //! How one kind of request is run. A kernel keeps its latest route, so that a like request skips the policy.
 
-use crate::code::KernelCode;
 use crate::geometry::{Geometry, product};
 use crate::shape::LaunchShape;
 use crate::specialisation::Specialisation;
@@ -10,9 +9,16 @@ use std::sync::{Arc, Weak};
 const SLICED_UNITS: u64 = 8;
 pub const SLICED_NS: u64 = 500_000;
 
+/// What a running launch may ask of its kernel.
+pub trait Specialiser: Send + Sync {
+    /// What a launch on `route` should have had, now that it has proved long. The policy reads no local argument,
+    /// so `arguments` may have been placed.
+    fn hot_specialisation(&self, route: &Route, arguments: &[u8]) -> Arc<Specialisation>;
+}
+
 pub struct Route {
     /// The kernel keeps its latest route, so this cannot keep the kernel.
-    pub code: Weak<KernelCode>,
+    pub code: Weak<dyn Specialiser>,
     pub shape: LaunchShape,
     pub geometry: Geometry,
     pub specialisation: Arc<Specialisation>,
