@@ -110,6 +110,7 @@ impl Kernel {
 
     pub fn set_argument(&self, index: usize, argument: Argument<'_>) -> Result<()> {
         let param = self.param(index)?;
+        let readable = if let Argument::Memory(memory, _) = argument { memory.size() } else { 0 };
         let word;
         let (binding, bytes) = match argument {
             Argument::Bytes(bytes) => (Binding::Value, bytes),
@@ -135,6 +136,10 @@ impl Kernel {
         let offset = self.code.argument_offsets()[index] as usize;
         let mut arguments = self.arguments.lock();
         arguments.block[offset..][..bytes.len()].copy_from_slice(bytes);
+        if let Some(offset) = self.code.size_offsets()[index] {
+            let readable = u32::try_from(readable).unwrap_or(u32::MAX);
+            arguments.block[offset as usize..][..4].copy_from_slice(&readable.to_ne_bytes());
+        }
         arguments.bindings[index] = binding;
         Ok(())
     }

@@ -1,5 +1,5 @@
 // Division by a constant becomes multiplication.
-// test: optimise
+// test: vectorise lanes=1
 // check-not: sdiv
 // check-not: srem
 // run: global=6 a=[0, 6, 7, -7, -13, 2147483647] => a=[0, 6, 10, -10, -16, -1227133515]

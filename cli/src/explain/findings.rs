@@ -20,6 +20,10 @@ pub fn words(finding: Finding) -> (String, Option<&'static str>) {
         Finding::ContiguousAccess => ("contiguous", None),
         Finding::TransposedAccess => ("contiguous elements, transposed into their fields", None),
         Finding::TestedAccess => ("tested at run time, and moved whole if contiguous", None),
+        Finding::PermutedAccess => {
+            ("tested at run time, and moved whole and permuted if close together", None)
+        }
+        Finding::RowAccess => ("rows: each lane moves several elements at once, which are transposed", None),
         Finding::Gather => ("gathered", Some(GATHER_CURE)),
         Finding::Scatter => ("scattered", Some(GATHER_CURE)),
         Finding::DivergentBranch => ("divergent branch", Some(DIVERGENCE_CURE)),
@@ -33,13 +37,13 @@ pub fn words(finding: Finding) -> (String, Option<&'static str>) {
     (text.to_owned(), cure)
 }
 
-/// The notes, without the gathers and scatters that are only the fallback of a test.
+/// The notes, without the gathers and scatters that only take the last turns of a loop along a row.
 pub fn shown_notes<'a>(sources: &Sources, summary: &'a CodeSummary) -> impl Iterator<Item = &'a Note> {
     let position = |note: &Note| sources.position(note.loc).map(|at| (at.file, at.line, at.column));
-    let tested: BTreeSet<_> =
-        summary.notes.iter().filter(|note| note.finding == Finding::TestedAccess).map(position).collect();
+    let in_rows: BTreeSet<_> =
+        summary.notes.iter().filter(|note| note.finding == Finding::RowAccess).map(position).collect();
     summary.notes.iter().filter(move |note| {
-        !(matches!(note.finding, Finding::Gather | Finding::Scatter) && tested.contains(&position(note)))
+        !(matches!(note.finding, Finding::Gather | Finding::Scatter) && in_rows.contains(&position(note)))
     })
 }
 

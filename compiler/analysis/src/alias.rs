@@ -1,11 +1,12 @@
-//! Says which object and space an address points into, and which accesses may touch the same bytes.
+//! Says which object and space an address points into, and what each instruction may read and write.
 //!
 //! Memory is divided into at most 64 classes. Each object belongs to one, and an address of unknown origin
-//! may be in any class of its space. Within a class, accesses at constant offsets from one base are told apart.
+//! may be in any class of its space.
 //!
 //! Cost: linear for each level of nested loops.
 
 use crate::dataflow::{Fact, solve};
+use crate::dependence::{Extent, MemoryLocation};
 use crate::loop_info::LoopInfo;
 use gantry_ir::cfg::Cfg;
 use gantry_ir::loops::Loop;
@@ -24,7 +25,7 @@ const OVERLAPPING: Classes = 1 << 36;
 pub const GLOBAL: Classes = !(PRIVATE | LOCAL);
 pub const EVERYTHING: Classes = u64::MAX;
 
-fn classes_of(space: Space) -> Classes {
+pub(crate) fn classes_of(space: Space) -> Classes {
     match space {
         Space::Private => PRIVATE,
         Space::Local => LOCAL,
@@ -80,31 +81,6 @@ pub fn split_offset(function: &Function, address: Value) -> (Value, i64) {
     }
 }
 
-/// The bytes that one access touches.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct MemoryLocation {
-    pub classes: Classes,
-    /// The base, the offset and the size, where they are known.
-    pub extent: Option<(Value, i64, u32)>,
-}
-
-impl MemoryLocation {
-    pub const fn anywhere_in(classes: Classes) -> Self {
-        Self { classes, extent: None }
-    }
-
-    /// Holds only while the bases keep their values, so not from one iteration to the next if they change.
-    pub fn may_overlap(self, other: Self) -> bool {
-        self.classes & other.classes != 0
-            && match self.extent.zip(other.extent) {
-                Some(((a, a_start, a_size), (b, b_start, b_size))) if a == b => {
-                    (1 - i64::from(b_size)..i64::from(a_size)).contains(&b_start.wrapping_sub(a_start))
-                }
-                _ => true,
-            }
-    }
-}
-
 /// What is known of memory beyond the function itself.
 #[derive(Clone, Copy)]
 pub struct Surroundings<'a> {
@@ -152,7 +128,7 @@ impl<'a> Aliases<'a> {
         let (base, offset) = split_offset(function, address);
         MemoryLocation {
             classes: if known == 0 { classes_of(space) } else { known },
-            extent: Some((base, offset, ty.bytes())),
+            extent: Some(Extent { base, offset, size: ty.bytes(), is_modular: false }),
         }
     }
 
@@ -167,7 +143,9 @@ impl<'a> Aliases<'a> {
             {
                 Some(MemoryLocation::anywhere_in(classes_of(access.space)))
             }
-            Op::Store { access, .. } | Op::Scatter { access, .. } if access.kind != AccessKind::Atomic => {
+            Op::Store { access, .. } | Op::Scatter { access, .. } | Op::ScatterRows { access, .. }
+                if access.kind != AccessKind::Atomic =>
+            {
                 None
             }
             Op::Call(..) => Some(MemoryLocation::anywhere_in(EVERYTHING)),
@@ -190,7 +168,7 @@ impl<'a> Aliases<'a> {
             Op::Store { address, value, access, .. } => {
                 return Some(self.place(function, address, access.space, function.ty(value)));
             }
-            Op::Scatter { access, .. } => classes_of(access.space),
+            Op::Scatter { access, .. } | Op::ScatterRows { access, .. } => classes_of(access.space),
             Op::Atomic { space, .. } | Op::CompareExchange { space, .. } => synchronised(space),
             Op::Fence | Op::Barrier | Op::SubGroup { op: SubGroupOp::Barrier, .. } => LOCAL | GLOBAL,
             Op::Call(callee, _) if self.surroundings.is_some_and(|known| !(known.writes_shared)(callee)) => {

@@ -50,7 +50,7 @@ pub fn alignments(function: &Function, cfg: &Cfg, params: &[Alignment]) -> Secon
         function,
         cfg,
         tracked,
-        |index| params[index],
+        |index| params.get(index).copied().unwrap_or(Alignment::UNKNOWN),
         |value, known| {
             let zeros = |operand: Value| known[operand].zeros;
             match *function.op(value) {

@@ -2,13 +2,17 @@
 
 #![forbid(unsafe_code)]
 
+pub mod affine;
 pub mod alias;
 pub mod alignment;
 pub mod block_order;
 pub mod call_order;
+pub mod constant;
 pub mod dataflow;
+pub mod dependence;
 pub mod divergence;
 pub mod linear;
 pub mod loop_info;
 pub mod provenance;
+pub mod ranges;
 pub mod shape;

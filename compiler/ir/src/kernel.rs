@@ -38,6 +38,10 @@ pub enum ParamKind {
 }
 
 impl ParamKind {
+    pub fn is_buffer(self) -> bool {
+        matches!(self, Self::Pointer(space) if space != Space::Local)
+    }
+
     /// The types of the function's parameters that stand for this one.
     pub fn types(self) -> impl Iterator<Item = Type> {
         let (scalar, count) = match self {
@@ -115,7 +119,19 @@ impl Kernel {
             offset
         };
         let offsets = self.params.iter().map(place).collect();
-        (offsets, end.next_multiple_of(8))
+        let buffers = self.params.iter().filter(|param| param.kind.is_buffer()).count() as u32;
+        (offsets, end.saturating_add(4 * buffers).min(1 << 31).next_multiple_of(8))
+    }
+
+    /// For each parameter that points to a buffer, the offset of a `u32` at the end of the argument block. So many
+    /// bytes from the pointer on are sure to be readable, which lets loads run early. Zero is always true.
+    pub fn size_offsets(&self) -> Vec<Option<u32>> {
+        let mut offset = self.argument_layout().1;
+        let place = |param: &Param| {
+            offset -= 4 * u32::from(param.kind.is_buffer());
+            param.kind.is_buffer().then_some(offset)
+        };
+        self.params.iter().map(place).collect()
     }
 }
 

@@ -23,6 +23,7 @@ mod mnemonic;
 pub mod module;
 pub mod op;
 pub mod parse;
+pub mod pass;
 pub mod print;
 pub mod ssa;
 pub mod timing;

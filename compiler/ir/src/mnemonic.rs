@@ -117,6 +117,9 @@ pub fn name(op: &Op) -> String {
         Op::GatherRows { scale, run, part, access, .. } => {
             format!("rows.{run}.{part}.{}.scale{scale}", memory_name("gather", None, access))
         }
+        Op::ScatterRows { scale, run, part, access, .. } => {
+            format!("rows.{run}.{part}.{}.scale{scale}", memory_name("scatter", None, access))
+        }
         Op::Scatter { scale, mask, access, .. } => {
             format!("{}.scale{scale}", memory_name("scatter", mask, access))
         }
@@ -128,16 +131,15 @@ pub fn operation(name: &str, operands: &[Value]) -> Option<Op> {
     let words: Vec<&str> = name.split('.').collect();
     Some(match (words.as_slice(), operands) {
         (["load" | "store" | "gather" | "scatter", ..], _) => return memory_operation(&words, operands),
-        (["rows", run, part, gather @ ..], _) if !gather.is_empty() => {
-            match memory_operation(gather, operands)? {
-                Op::Gather { base, index, scale, mask: None, access } => Op::GatherRows {
-                    base,
-                    index,
-                    scale,
-                    run: run.parse().ok()?,
-                    part: part.parse().ok()?,
-                    access,
-                },
+        (["rows", run, part, indexed @ ..], _) if !indexed.is_empty() => {
+            let (run, part) = (run.parse().ok()?, part.parse().ok()?);
+            match memory_operation(indexed, operands)? {
+                Op::Gather { base, index, scale, mask: None, access } => {
+                    Op::GatherRows { base, index, scale, run, part, access }
+                }
+                Op::Scatter { base, index, scale, value, mask: None, access } => {
+                    Op::ScatterRows { base, index, scale, run, part, value, access }
+                }
                 _ => return None,
             }
         }

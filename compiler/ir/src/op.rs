@@ -381,6 +381,16 @@ pub enum Op {
         mask: Option<Value>,
         access: Access,
     },
+    /// The inverse of `GatherRows`: `value` is vector number `part` of the rows.
+    ScatterRows {
+        base: Value,
+        index: Value,
+        scale: u8,
+        run: u8,
+        part: u8,
+        value: Value,
+        access: Access,
+    },
 }
 
 /// Applies `$visit` to a reference to each operand, shared or mutable as `$op` is.
@@ -419,6 +429,7 @@ macro_rules! visit_operands {
             | Op::MulAdd(a, b, c)
             | Op::Select(a, b, c)
             | Op::Host(_, [a, b, c])
+            | Op::ScatterRows { base: a, index: b, value: c, .. }
             | Op::CompareExchange { address: a, expected: b, value: c, .. } => {
                 [a, b, c].into_iter().for_each($visit)
             }
@@ -454,6 +465,7 @@ impl Op {
             }
             Self::Store { .. }
             | Self::Scatter { .. }
+            | Self::ScatterRows { .. }
             | Self::Atomic { .. }
             | Self::CompareExchange { .. }
             | Self::Fence

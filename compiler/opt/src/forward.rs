@@ -6,7 +6,8 @@
 //! Cost: linear, since each search along the chain is bounded.
 
 use crate::clean::Replacements;
-use gantry_analysis::alias::{Aliases, Classes, EVERYTHING, MemoryLocation};
+use gantry_analysis::alias::{Aliases, Classes, EVERYTHING};
+use gantry_analysis::dependence::MemoryLocation;
 use gantry_analysis::loop_info::LoopInfo;
 use gantry_ir::loops::Loop;
 use gantry_ir::{AccessKind, Block, CastOp, EntitySet, Function, Op, SecondaryMap, Value};

@@ -9,7 +9,7 @@
 
 use crate::clean::Replacements;
 use crate::cost::cost;
-use crate::simplify::evaluate;
+use gantry_analysis::constant::evaluate;
 use gantry_ir::cfg::Cfg;
 use gantry_ir::ssa::follow;
 use gantry_ir::{BinOp, Block, Edge, EntitySet, Function, Op, SecondaryMap, Terminator, Type, UnOp, Value};

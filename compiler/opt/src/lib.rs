@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+mod alone;
 mod argument_promotion;
 mod clean;
 mod copy_order;
@@ -13,6 +14,7 @@ mod if_conversion;
 mod inline;
 mod interprocedural;
 mod licm;
+pub mod partial_unroll;
 mod pipeline;
 mod prefetch;
 mod queries;
@@ -29,6 +31,7 @@ mod sroa;
 mod ssa_updater;
 mod unroll;
 
+pub use alone::run_alone;
 pub use clean::clean;
 pub use gantry_analysis::provenance::SMALL_OBJECT_BYTES;
 pub use inline::{MAX_FORCED_INLINING, oversized_kernel};

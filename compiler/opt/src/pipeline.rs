@@ -23,10 +23,9 @@ use gantry_analysis::alias::{Aliases, PointsTo, Surroundings};
 use gantry_analysis::loop_info::LoopInfo;
 use gantry_analysis::provenance::{Argument, Provenances};
 use gantry_ir::cfg::Cfg;
+use gantry_ir::pass::run;
 use gantry_ir::timing::time;
-use gantry_ir::{
-    EntityRef, FuncId, Function, Kernel, Linkage, Module, Op, ParamKind, PrimaryMap, Space, Type,
-};
+use gantry_ir::{EntityRef, FuncId, Function, Kernel, Linkage, Module, Op, PrimaryMap, Type};
 use rustc_hash::FxHashMap;
 
 /// Promotion and unrolling feed each other, a level of pointers or of dependent loops at a time.
@@ -59,7 +58,7 @@ pub fn optimise(module: &Module, kernel: &Kernel, specialisation: &Specialisatio
         specialisation,
         inliner: Inliner::new(module, &[kernel.function], specialisation.effort),
         arguments: Argument::of_kernel(kernel, specialisation.small_buffers),
-        instances: vec![(kernel.function, argument_origins(kernel, specialisation))],
+        instances: vec![(kernel.function, specialisation.argument_origins(kernel))],
         ids: FxHashMap::default(),
     };
     let mut functions = PrimaryMap::new();
@@ -71,30 +70,10 @@ pub fn optimise(module: &Module, kernel: &Kernel, specialisation: &Specialisatio
         Module { functions, globals: module.globals.clone(), kernels, sources: Default::default() };
     let changed = time("promote arguments", || promote_arguments(&mut result));
     let simplify = |id: FuncId, function: &mut Function, known: &[Known]| {
-        simplify(function, Context { expand_division: true, ..optimiser.context(id.index() == 0) }, known)
+        simplify(function, optimiser.context(id.index() == 0), known)
     };
     time("propagate through calls", || propagate_through_calls(&mut result, &changed, simplify));
     result
-}
-
-fn argument_origins(kernel: &Kernel, specialisation: &Specialisation) -> Vec<PointsTo> {
-    let mut origins = Vec::new();
-    for param in &kernel.params {
-        let (count, origin) = match param.kind {
-            ParamKind::Number { components, .. } => (components, PointsTo::UNKNOWN),
-            ParamKind::Aggregate => (1, PointsTo::distinct(Space::Private, origins.len())),
-            ParamKind::Pointer(space)
-                if space == Space::Local || param.is_restrict || specialisation.disjoint_buffers =>
-            {
-                (1, PointsTo::distinct(space, origins.len()))
-            }
-            ParamKind::Pointer(_) if specialisation.unknown_buffers => (1, PointsTo::ANY_GLOBAL),
-            ParamKind::Pointer(_) => (1, PointsTo::OVERLAPPING_BUFFER),
-            ParamKind::Image(..) | ParamKind::Sampler => (1, PointsTo::UNKNOWN),
-        };
-        origins.extend(std::iter::repeat_n(origin, count.into()));
-    }
-    origins
 }
 
 impl Optimiser<'_> {
@@ -120,40 +99,40 @@ impl Optimiser<'_> {
         let mut function = time("inline", || rewrite(source, order, context, known, Some(inliner)));
         for _ in 0..MAX_ROUNDS {
             let mut changed =
-                time("clean", || clean_and_report(&mut function)) | time("SROA", || sroa(&mut function));
+                run("clean", &mut function, clean_and_report) | run("SROA", &mut function, sroa);
             if inliner.summary(*id).uses_generic {
                 let cfg = Cfg::new(&function);
                 let aliases = Aliases::new(&function, &cfg, surroundings);
-                changed |= infer_spaces(&mut function, &cfg, &aliases);
+                changed |= run("infer spaces", &mut function, |f| infer_spaces(f, &cfg, &aliases));
             }
-            time("if-convert", || if_convert(&mut function));
-            let unrolling = time("plan unrolling", || unroll::plan(&mut function, *effort));
+            run("if-convert", &mut function, if_convert);
+            let unrolling = run("plan unrolling", &mut function, |f| unroll::plan(f, *effort));
             let Some(order) = unrolling.or_else(|| changed.then(|| CopyOrder::new(&function))) else {
                 break;
             };
-            function = time("simplify", || rewrite(&function, &order, context, known, None));
+            run("simplify", &mut function, |f| *f = rewrite(f, &order, context, known, None));
         }
 
         let info = LoopInfo::with_preheaders(&mut function);
-        time("rebase addresses", || {
-            let provenances = Provenances::new(&function, &info.cfg, globals, arguments);
-            rebase_addresses(&mut function, &info, &provenances);
+        run("rebase addresses", &mut function, |f| {
+            let provenances = Provenances::new(f, &info.cfg, globals, arguments);
+            rebase_addresses(f, &info, &provenances);
         });
         let aliases = Aliases::new(&function, &info.cfg, surroundings);
         if is_kernel {
-            mark_read_only(&mut function, &info.cfg, &aliases);
+            run("mark read-only", &mut function, |f| mark_read_only(f, &info.cfg, &aliases));
         }
-        time("forward", || forward(&mut function, &info, &aliases));
-        time("LICM", || licm(&mut function, &info, &aliases, None));
-        time("reassociate", || reassociate(&mut function, &info));
-        if time("promote scalars", || promote_scalars(&mut function, &info, &aliases)) {
-            time("simplify", || simplify(&mut function, context, known));
+        run("forward", &mut function, |f| forward(f, &info, &aliases));
+        run("LICM", &mut function, |f| licm(f, &info, &aliases, None));
+        run("reassociate", &mut function, |f| reassociate(f, &info));
+        if run("promote scalars", &mut function, |f| promote_scalars(f, &info, &aliases)) {
+            run("simplify", &mut function, |f| simplify(f, context, known));
             let info = LoopInfo::with_preheaders(&mut function);
             let aliases = Aliases::new(&function, &info.cfg, surroundings);
-            time("LICM", || licm(&mut function, &info, &aliases, None));
+            run("LICM", &mut function, |f| licm(f, &info, &aliases, None));
         }
-        time("simplify", || simplify(&mut function, Context { expand_division: true, ..context }, known));
-        time("clean", || clean(&mut function));
+        run("simplify", &mut function, |f| simplify(f, context, known));
+        run("clean", &mut function, clean);
 
         pass_answers(&mut function, |callee| inliner.queries(callee));
         if !is_kernel {
@@ -206,15 +185,15 @@ pub fn tidy_module(module: &mut Module, kernel: &Kernel) {
 
 fn tidy_with(function: &mut Function, argument_bytes: Option<u32>) {
     let context = Context { expand_division: true, ..Context::default() };
-    time("clean", || clean(function));
-    time("simplify", || simplify(function, context, &[]));
-    let mut changed = time("clean", || clean_and_report(function));
+    run("clean", function, clean);
+    run("simplify", function, |f| simplify(f, context, &[]));
+    let mut changed = run("clean", function, clean_and_report);
     let (info, aliases) = (LoopInfo::with_preheaders(function), Aliases::default());
-    changed |= time("LICM", || licm(function, &info, &aliases, argument_bytes));
-    changed |= time("forward", || forward(function, &info, &aliases));
+    changed |= run("LICM", function, |f| licm(f, &info, &aliases, argument_bytes));
+    changed |= run("forward", function, |f| forward(f, &info, &aliases));
     if changed {
-        time("simplify", || simplify(function, context, &[]));
+        run("simplify", function, |f| simplify(f, context, &[]));
     }
-    time("clean", || clean(function));
-    time("sink", || sink(function, &LoopInfo::new(function)));
+    run("clean", function, clean);
+    run("sink", function, |f| sink(f, &LoopInfo::new(f)));
 }

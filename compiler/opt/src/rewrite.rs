@@ -9,8 +9,9 @@
 
 use crate::copy_order::{CopyOrder, CopyStep, Role};
 use crate::inline::Inliner;
-use crate::simplify::{Context, Facts, Simplifier};
+use crate::simplify::{Context, Simplifier};
 use crate::specialisation::Known;
+use gantry_analysis::ranges::Facts;
 use gantry_ir::{
     Block, Edge, EntityRef, Function, Inline, Loc, Op, Scalar, Slot, Terminator, Type, UnOp, Unroll, Value,
 };

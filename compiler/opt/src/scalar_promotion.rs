@@ -7,7 +7,8 @@
 //! Requires: loops have preheaders, and invariant addresses are hoisted. Cost: linear.
 
 use crate::ssa_updater::{SsaUpdater, map_block_operands};
-use gantry_analysis::alias::{Aliases, MemoryLocation};
+use gantry_analysis::alias::Aliases;
+use gantry_analysis::dependence::{Extent, MemoryLocation};
 use gantry_analysis::loop_info::LoopInfo;
 use gantry_ir::loops::Loop;
 use gantry_ir::{
@@ -105,7 +106,7 @@ impl Carrier<'_> {
     }
 
     fn examine(&self, id: Loop, first: &Touch, all: &[Touch]) -> Option<Carried> {
-        let ((base, offset, _), (ty, access)) = (first.place.extent?, first.shape?);
+        let (Extent { base, offset, .. }, (ty, access)) = (first.place.extent?, first.shape?);
         if self.homes[base].is_some_and(|home| self.info.loops.contains(id, home)) {
             return None;
         }

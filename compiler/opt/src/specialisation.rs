@@ -1,6 +1,7 @@
 //! What is known about a launch when its kernel is optimised.
 
-use gantry_ir::Query;
+use gantry_analysis::alias::PointsTo;
+use gantry_ir::{Kernel, ParamKind, Query, Space};
 
 /// What is known of one parameter of the kernel's function.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -34,4 +35,27 @@ pub struct Specialisation {
     /// Whether `MulAdd` becomes `Fma`, and not a product and a sum.
     pub has_fma: bool,
     pub effort: Effort,
+}
+
+impl Specialisation {
+    /// Where each parameter of a kernel's function points.
+    pub fn argument_origins(&self, kernel: &Kernel) -> Vec<PointsTo> {
+        let mut origins = Vec::new();
+        for param in &kernel.params {
+            let (count, origin) = match param.kind {
+                ParamKind::Number { components, .. } => (components, PointsTo::UNKNOWN),
+                ParamKind::Aggregate => (1, PointsTo::distinct(Space::Private, origins.len())),
+                ParamKind::Pointer(space)
+                    if space == Space::Local || param.is_restrict || self.disjoint_buffers =>
+                {
+                    (1, PointsTo::distinct(space, origins.len()))
+                }
+                ParamKind::Pointer(_) if self.unknown_buffers => (1, PointsTo::ANY_GLOBAL),
+                ParamKind::Pointer(_) => (1, PointsTo::OVERLAPPING_BUFFER),
+                ParamKind::Image(..) | ParamKind::Sampler => (1, PointsTo::UNKNOWN),
+            };
+            origins.extend(std::iter::repeat_n(origin, count.into()));
+        }
+        origins
+    }
 }

@@ -1,20 +1,20 @@
 //! Chooses the loops to unroll completely, and prepares them for [`rewrite`](crate::rewrite).
 //!
-//! A loop's trips are counted by running the instructions that one of its exits depends on. It is unrolled if
+//! A loop whose trips are constant is unrolled if
 //! the result is small, if the source asks, or if that makes every index into a private array constant.
 //!
 //! Requires: the function is reducible. Ensures: values leave the chosen loops only as arguments.
 //! Cost: linear, plus a bounded simulation of each loop.
 
 use crate::copy_order::CopyOrder;
-use crate::simplify::evaluate;
 use crate::specialisation::Effort;
 use crate::sroa::find_usage;
 use crate::ssa_updater::{SsaUpdater, map_block_operands};
-use gantry_analysis::loop_info::{LoopInfo, edges_between};
+use gantry_analysis::affine::Affine;
+use gantry_analysis::loop_info::LoopInfo;
 use gantry_ir::loops::Loop;
-use gantry_ir::{Block, EntitySet, Function, Op, SecondaryMap, Terminator, Unroll, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
+use gantry_ir::{Block, EntitySet, Function, Op, SecondaryMap, Unroll, Value};
+use rustc_hash::FxHashSet;
 
 const MAX_TRIPS: usize = 256;
 /// The most values that an exit or an index is traced through.
@@ -50,7 +50,7 @@ struct Measures {
 struct Planner<'a> {
     function: &'a Function,
     info: &'a LoopInfo,
-    homes: SecondaryMap<Value, Option<Block>>,
+    affine: Affine<'a>,
     measures: SecondaryMap<Loop, Measures>,
     limits: Limits,
 }
@@ -61,14 +61,14 @@ pub fn plan(function: &mut Function, effort: Effort) -> Option<CopyOrder> {
     if info.loops.loops.is_empty() {
         return None;
     }
-    let (homes, measures) = (function.defining_blocks(), SecondaryMap::new());
-    let mut planner = Planner { function, info: &info, homes, measures, limits: Limits::of(effort) };
+    let (affine, measures) = (Affine::new(function, &info), SecondaryMap::new());
+    let mut planner = Planner { function, info: &info, affine, measures, limits: Limits::of(effort) };
     planner.measure();
     let headers = planner.choose();
     if headers.is_empty() {
         return None;
     }
-    let homes = planner.homes;
+    let homes = function.defining_blocks();
     let closed = close_loops(function, &info, &homes, &headers);
     Some(CopyOrder::unrolling(&if closed { LoopInfo::new(function) } else { info }, &headers))
 }
@@ -85,78 +85,12 @@ impl Planner<'_> {
                 // Unless the header leaves before the body, the trip that leaves runs the body too.
                 let tests_first = block == self.info.header(id)
                     && !self.function.successors(block).any(|next| next == block);
-                self.measures[id].trips =
-                    self.count_trips(id, block).map(|rounds| rounds + usize::from(!tests_first));
+                self.measures[id].trips = self
+                    .affine
+                    .constant_trips(id, block, MAX_TRIPS)
+                    .map(|rounds| rounds + usize::from(!tests_first));
             }
         }
-    }
-
-    /// The one value that all the edges from some blocks pass to a parameter of a header.
-    fn sole_argument(
-        &self,
-        sources: impl Iterator<Item = Block>,
-        header: Block,
-        param: Value,
-    ) -> Option<Value> {
-        let index = self.function.blocks[header].params.iter().position(|&other| other == param)?;
-        let mut arguments = sources
-            .flat_map(|source| edges_between(self.function, source, header))
-            .map(|edge| edge.arguments[index]);
-        let first = arguments.next()?;
-        arguments.all(|argument| argument == first).then_some(first)
-    }
-
-    /// How often the loop goes round before the block's branch is certain to leave it.
-    fn count_trips(&self, id: Loop, block: Block) -> Option<usize> {
-        let (function, header) = (self.function, self.info.header(id));
-        let Terminator::Branch(condition, edges) = &function.blocks[block].terminator else { return None };
-        let leaves_on =
-            u64::from(edges.iter().position(|edge| !self.info.loops.contains(id, edge.target))? == 0);
-        if !self.info.runs_each_iteration(id, block) {
-            return None;
-        }
-        let mut known = FxHashMap::<Value, Option<u64>>::default();
-        let (mut counters, mut steps) = (Vec::new(), Vec::new());
-        let mut pending = vec![(*condition, false)];
-        let mut updates = Vec::new();
-        // Operands come before their users in `steps`.
-        while let Some((value, operands_done)) = pending.pop().or_else(|| updates.pop()) {
-            if operands_done {
-                steps.push(value);
-            } else if known.len() > MAX_SLICE || known.insert(value, function.as_const(value)).is_some() {
-                continue;
-            } else if function.op(value).is_pure()
-                && self.homes[value].is_some_and(|home| self.info.loops.contains(id, home))
-            {
-                pending.push((value, true));
-                function.op(value).for_each_operand(|operand| pending.push((operand, false)));
-            } else if self.homes[value] == Some(header)
-                && let Some(first) = self
-                    .sole_argument(self.info.entries(id), header, value)
-                    .and_then(|first| function.as_const(first))
-                && let Some(next) = self.sole_argument(self.info.latches(id), header, value)
-            {
-                counters.push((value, next, Some(first)));
-                updates.push((next, false));
-            }
-        }
-        for trips in 0..=if counters.is_empty() { 0 } else { MAX_TRIPS } {
-            known.extend(counters.iter().map(|&(param, _, bits)| (param, bits)));
-            for &step in &steps {
-                let bits = evaluate(function, function.op(step), function.ty(step).scalar, |value| {
-                    *known.get(&value)?
-                });
-                known.insert(step, bits);
-            }
-            match known[condition] {
-                Some(bits) if bits == leaves_on => return Some(trips),
-                None if !matches!(function.op(*condition), Op::Binary(..)) => return None,
-                _ => {
-                    counters.iter_mut().for_each(|(_, next, bits)| *bits = known.get(next).copied().flatten())
-                }
-            }
-        }
-        None
     }
 
     /// Adds the loops whose counters decide an offset. Fails if anything else has a say.
@@ -175,10 +109,10 @@ impl Planner<'_> {
                     pending.push(address)
                 }
                 Op::Param => {
-                    let header = self.homes[value]?;
+                    let header = self.affine.home(value)?;
                     let id = self.info.loops.headed_by(header)?;
-                    pending.push(self.sole_argument(self.info.entries(id), header, value)?);
-                    pending.push(self.sole_argument(self.info.latches(id), header, value)?);
+                    pending.push(self.affine.first_argument(id, value)?);
+                    pending.push(self.affine.next_argument(id, value)?);
                     // The trips of an inner loop may become known once an outer one is unrolled.
                     let counted =
                         self.info.loops.around(header).find(|&id| self.measures[id].trips.is_some())?;
@@ -200,7 +134,10 @@ impl Planner<'_> {
             let Some(value) = pending.pop() else { return true };
             match self.function.op(value) {
                 Op::Param
-                    if self.homes[value].is_some_and(|home| self.info.loops.headed_by(home).is_some()) => {}
+                    if self
+                        .affine
+                        .home(value)
+                        .is_some_and(|home| self.info.loops.headed_by(home).is_some()) => {}
                 op if op.is_pure() && !matches!(op, Op::Query(_)) => {
                     op.for_each_operand(|operand| pending.push(operand))
                 }

@@ -8,10 +8,10 @@ use crate::stack::with_room;
 use crate::timing::time;
 use gantry_codegen::wide::Declined;
 use gantry_codegen::{Cpu, Object};
-use gantry_ir::{Kernel, Loc, Module};
+use gantry_ir::{Kernel, Loc, Module, pass};
 use gantry_opt::{Effort, Specialisation};
 use gantry_sanitize::Sanitized;
-use gantry_vectorise::{ArenaLayout, GlobalLayout, Lowered, Note, Plan, Prepared, Profile, Traits};
+use gantry_vectorise::{ArenaLayout, GlobalLayout, Lowered, Note, Plan, Prepared, Profile, Target, Traits};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -53,6 +53,10 @@ impl Assumptions {
 
     fn register_bytes(&self) -> u32 {
         self.cpu.wide_register_bytes().filter(|_| self.tier == Tier::Wide).unwrap_or(16)
+    }
+
+    fn target(&self) -> Target {
+        Target { has_narrow_masks: self.register_bytes() == 64 }
     }
 
     fn plan_for(&self, Tuning { lanes, streaming }: Tuning) -> Plan {
@@ -124,7 +128,7 @@ pub fn compile_kernel(
     with_room(|| {
         // Work-item IR: the scalar passes.
         let optimised = time("optimise", || gantry_opt::optimise(module, kernel, specialisation));
-        let prepared = Prepared::new(optimised, kernel, &assumptions.plan);
+        let prepared = Prepared::new(optimised, kernel, specialisation, &assumptions.plan);
 
         // The lane count.
         let mut profile =
@@ -137,15 +141,16 @@ pub fn compile_kernel(
 
         // Work-group IR: vectors across work-items, and loops between barriers.
         let Lowered { module: mut group, arena, notes } =
-            time("vectorise", || prepared.lower(&plan, globals));
+            time("vectorise", || prepared.lower(&plan, assumptions.target(), globals));
         time("tidy", || gantry_opt::tidy_module(&mut group, kernel));
 
         // Code of one lane may still have vectors within a work-item.
         if plan.lanes == 1 && specialisation.effort == Effort::Full {
-            let pack =
-                |function| gantry_vectorise::vectorise_within_items(function, assumptions.register_bytes());
-            time("pack", || group.functions.values_mut().for_each(pack));
-            time("prefetch", || group.functions.values_mut().for_each(gantry_opt::prefetch));
+            for function in group.functions.values_mut() {
+                let bytes = assumptions.register_bytes();
+                pass::run("pack", function, |f| gantry_vectorise::vectorise_within_items(f, bytes));
+                pass::run("prefetch", function, gantry_opt::prefetch);
+            }
         }
         if cfg!(debug_assertions) {
             gantry_ir::verify::module(&group).map_err(CompileError::InvalidIr)?;
@@ -177,7 +182,9 @@ impl Source<'_> {
     /// The sanitizer's checks look like spin locks, so only the locks of the uninstrumented kernel count.
     fn confirm_spin_lock(&self, suspect: Loc, plan: &Plan) -> Option<Loc> {
         let Some((module, kernel)) = self.uninstrumented else { return Some(suspect) };
-        let optimised = gantry_opt::optimise(module, kernel, &Specialisation::default());
-        Prepared::new(optimised, kernel, plan).profile(plan, false).spin_lock
+        let general = Specialisation::default();
+        Prepared::new(gantry_opt::optimise(module, kernel, &general), kernel, &general, plan)
+            .profile(plan, false)
+            .spin_lock
     }
 }

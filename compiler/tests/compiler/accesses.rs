@@ -2,8 +2,10 @@
 //! byte that the source touches.
 
 use crate::execute::{Run, succeed};
-use gantry_compiler::{Input, build};
+use gantry_compiler::{Input, build, locate};
 use gantry_jit::{BufferExtent, Overrides, Request, Tier};
+use gantry_vectorise::{Finding, Note};
+use std::collections::BTreeSet;
 
 /// The vector IR at each lane count must do what the unoptimised kernel does.
 fn check(source: &str, launch: &str, lane_counts: &[u8]) {
@@ -145,5 +147,119 @@ fn stores_bypass_the_cache_only_if_nothing_can_announce_them() {
         "*(volatile global uint *)flag = 1;",
     ] {
         assert!(!streams(announcement), "{announcement}");
+    }
+}
+
+/// What the vectoriser says of the accesses on the lines that hold `marker`.
+fn findings(source: &str, launch: &str, marker: &str) -> BTreeSet<Finding> {
+    let program = succeed(build(Input::Source(source.as_bytes()), "-cl-std=CL3.0"));
+    let kernels = gantry_jit::load(&program).unwrap();
+    let code = kernels.last().unwrap();
+    let overrides =
+        Overrides { lanes: Some(8), tier: Some(Tier::Wide), specialise: Some(true), ..Overrides::default() };
+    let run = Run::new(code, launch);
+    assert_eq!(run.natively(overrides), run.interpreted(code.module(), code.info()), "{source}");
+    let notes = run.with_request(overrides, |request| code.stages(request).unwrap()).0.compiled.notes;
+    let is_marked =
+        |note: &&Note| locate(&code.module().sources, note.loc).is_some_and(|at| at.excerpt.contains(marker));
+    let found = notes.iter().filter(is_marked).map(|note| note.finding);
+    found.filter(|&finding| finding != Finding::DivergentBranch).collect()
+}
+
+#[test]
+fn butterflies_of_every_type_are_permuted() {
+    let spellings = ["2 * id - (id & (s - 1))", "id / s * 2 * s + id % s", "(id & -s) << 1 | (id & (s - 1))"];
+    let types = ["uchar", "ushort", "uint", "ulong", "double", "float2", "short4", "double2"];
+    for (ty, low) in types.into_iter().zip(spellings.into_iter().cycle()) {
+        let source = format!(
+            "kernel void k(global {ty} *data, global const int *limit) {{
+                local {ty} near[64];
+                int id = get_local_id(0);
+                near[id] = data[id], near[id + 32] = data[id + 32];
+                for (int s = 1; s <= *limit; s *= 2) {{
+                    barrier(CLK_LOCAL_MEM_FENCE);
+                    int at = {low};
+                    {ty} a = near[at], b = near[at + s];
+                    if (id != s + 8) near[at] = a + b, near[at + s] = a - b;
+                }}
+                barrier(CLK_LOCAL_MEM_FENCE);
+                data[id] = near[id], data[id + 32] = near[id + 32];
+            }}"
+        );
+        let count = 64 * ty.trim_start_matches(char::is_alphabetic).parse().unwrap_or(1);
+        let launch = format!("global=32 local=32 data=[0..{count}] limit=[32]");
+        assert_eq!(findings(&source, &launch, "near[at]"), [Finding::PermutedAccess].into(), "{source}");
+        check(&source, &launch, &[8, 8, 16]);
+    }
+}
+
+#[test]
+fn butterflies_in_a_buffer_touch_only_their_own_elements() {
+    for (ty, s) in
+        ["ushort", "uint", "ulong", "float2"].into_iter().flat_map(|ty| [1, 4, 16].map(|s| (ty, s)))
+    {
+        let source = format!(
+            "kernel void k(global {ty} *data, global const int *half_size) {{
+                int id = get_global_id(0), s = *half_size, at = 2 * id - (id & (s - 1));
+                {ty} a = data[at], b = data[at + s];
+                if (id != 20) data[at] = a + b, data[at + s] = a - b;
+            }}"
+        );
+        let count = if ty == "float2" { 128 } else { 64 };
+        let launch = format!("global=32 data=[0..{count}] half_size=[{s}]");
+        let found = findings(&source, &launch, "data[at]");
+        assert!(found.is_subset(&[Finding::PermutedAccess, Finding::TestedAccess].into()), "{found:?}");
+        check(&source, &launch, &[8, 16]);
+    }
+}
+
+#[test]
+fn loops_along_rows_move_several_elements_at_once() {
+    let loops = [
+        "for (int k = 0; k < width; k++) sum += cells[k];",
+        "for (int k = 0; k < width; k++) if (cells[k] > 9) sum += cells[k] * k;",
+        "for (int k = 0; k < width; k++) if (k != id) sum = sum * 3 + cells[k];",
+        "for (int k = 0; k < width; k++) cells[k] = sum += id;",
+        "for (int k = 0; k < width; k++) cells[k] = sum += cells[k];",
+        "for (int k = 0; k < width; k += 2) sum += cells[k];",
+        "for (int k = width - 1; k >= 0; k--) sum = sum * 3 + cells[k];",
+        "for (int k = 0; k < width; k++) { if (cells[k] == 100) break; sum++; }",
+    ];
+    for (ty, row_loop) in ["uchar", "uint", "long"].into_iter().flat_map(|ty| loops.map(|each| (ty, each))) {
+        let source = format!(
+            "kernel void k(global {ty} *matrix, global const int *widths, global uint *out) {{
+                uint id = get_global_id(0), sum = 0;
+                int width = *widths;
+                global {ty} *cells = matrix + id * width;
+                {row_loop}
+                out[id] = sum;
+            }}"
+        );
+        let launch = "global=11 matrix=[0..407] widths=[37] out=[0; 11]";
+        let found = findings(&source, launch, "cells[k]");
+        // Rows of every second byte would take too many turns.
+        assert!(found.contains(&Finding::RowAccess) || ty == "uchar", "{found:?} in\n{source}");
+        check(&source, launch, &[8]);
+    }
+}
+
+#[test]
+fn a_round_of_turns_keeps_what_one_turn_leaves_for_the_next() {
+    for body in [
+        "cells[k + 1] += cells[k];",
+        "cells[k] += cells[k + 3];",
+        "cells[k + 2] = k; cells[k] *= 3;",
+        "cells[k] = cells[9] + k;",
+        "twin[k + 1] = cells[k] * 2;",
+        "cells[k] = k; if (cells[k + 1] == 77) break;",
+    ] {
+        let source = format!(
+            "kernel void k(global uint *matrix, global const int *widths) {{
+                int width = widths[0];
+                global uint *cells = matrix + get_global_id(0) * width, *twin = cells + widths[1];
+                for (int k = 0; k < width - 3; k++) {{ {body} }}
+            }}"
+        );
+        check(&source, "global=8 matrix=[0..240] widths=[30, 1]", &[8]);
     }
 }

@@ -128,6 +128,10 @@ impl Run {
                 field[..value.len()].copy_from_slice(value);
             }
         }
+        let sizes = self.code.size_offsets().iter().flatten();
+        for (&offset, extent) in sizes.zip(&extents) {
+            block[offset as usize..][..4].copy_from_slice(&(extent.size as u32).to_ne_bytes());
+        }
         (block, extents)
     }
 

@@ -45,8 +45,8 @@ impl GlobalLayout {
     }
 }
 
-/// The bytes at the end of an arena that hold nothing, and that vector loads may read.
-pub const ARENA_SLACK: u64 = 256;
+/// The bytes before and after an arena's local memory that hold nothing. Vectors may read them, and write them back.
+pub const ARENA_SLACK: u64 = 640;
 
 /// Sizes saturate here, far beyond what a launch may ask for and far below overflow.
 const TOO_LARGE: u64 = 1 << 44;
@@ -78,7 +78,7 @@ pub struct LocalLayout {
 impl LocalLayout {
     pub fn new(module: &Module) -> Self {
         // Some kernels read a little before an array, and ignore what they find.
-        let mut layout = Self { offsets: FxHashMap::default(), end: 256 };
+        let mut layout = Self { offsets: FxHashMap::default(), end: ARENA_SLACK };
         for op in module.functions.values().flat_map(operations) {
             if let Op::GlobalAddress(id) = *op
                 && let global = &module.globals[id]
@@ -88,6 +88,7 @@ impl LocalLayout {
                 layout.offsets.entry(id).or_insert_with(place);
             }
         }
+        reserve(&mut layout.end, ARENA_SLACK, 64);
         layout
     }
 }

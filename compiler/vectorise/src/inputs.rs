@@ -13,6 +13,8 @@ pub enum Input {
     Header(usize),
     /// A parameter of the kernel's function.
     Argument(usize),
+    /// The size of the buffer that this parameter of the kernel points to, as [`Kernel::size_offsets`] describes it.
+    BufferSize(usize),
     Tile(u8),
     /// How far into the range the tile starts.
     TileStart(u8),
@@ -66,6 +68,11 @@ impl<'a> TileInputs<'a> {
         let value = match input {
             Input::Header(offset) => header_word(builder, self.known[&Input::Launch], offset, Type::I64),
             Input::Argument(index) => self.argument(builder, index),
+            Input::BufferSize(index) => {
+                let address =
+                    self.in_argument_block(builder, self.kernel.size_offsets()[index].unwrap_or_default());
+                builder.load(Type::I32, address, Access::plain(Space::Constant, 1))
+            }
             Input::TileStart(dimension) => {
                 let size = self.tile_size(builder, dimension);
                 builder.binary(BinOp::Mul, self.known[&Input::Tile(dimension)], size)
@@ -93,11 +100,15 @@ impl<'a> TileInputs<'a> {
         }
     }
 
-    fn argument(&mut self, builder: &mut Builder, index: usize) -> Value {
-        let (kind, offset) = self.arguments[index];
+    fn in_argument_block(&mut self, builder: &mut Builder, offset: u32) -> Value {
         let block =
             header_word(builder, self.known[&Input::Launch], offset_of!(LaunchHeader, arguments), Type::PTR);
-        let address = builder.offset(block, offset.into());
+        builder.offset(block, offset.into())
+    }
+
+    fn argument(&mut self, builder: &mut Builder, index: usize) -> Value {
+        let (kind, offset) = self.arguments[index];
+        let address = self.in_argument_block(builder, offset);
         let mut load = |ty: Type| builder.load(ty, address, Access::plain(Space::Constant, 1));
         match kind {
             ParamKind::Number { scalar, .. } => load(scalar.into()),

@@ -17,8 +17,8 @@ mod pressure;
 mod privatise;
 mod regions;
 mod retries;
-mod row_loops;
 mod traits;
+mod unroll_factors;
 mod untranspose;
 mod widen;
 mod within_item;
@@ -29,7 +29,8 @@ pub use pressure::Profile;
 pub use traits::Traits;
 pub use within_item::vectorise_within_items;
 
-use gantry_ir::{Kernel, Module};
+use gantry_ir::{Kernel, Module, pass};
+use gantry_opt::Specialisation;
 
 /// Which work-items share a bundle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -73,10 +74,17 @@ impl Plan {
     }
 }
 
+/// What the choice among equivalent operations needs to know of the machine.
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    /// Whether a masked access to lanes of 8 or 16 bits is one instruction.
+    pub has_narrow_masks: bool,
+}
+
 /// An optimised kernel, in the form that the vectoriser reads.
 pub struct Prepared {
     module: Module,
-    /// The same with its retries moved out and its row loops unrolled, if it has any. That serves vectors only.
+    /// The same with its retries moved out and its loops along rows unrolled, if it has any. That serves vectors only.
     for_vectors: Option<Module>,
     kernel: Kernel,
 }
@@ -90,15 +98,24 @@ pub struct Lowered {
 
 impl Prepared {
     /// `module` is what [`gantry_opt::optimise`] made of `kernel`. The plan's lane count may still change.
-    pub fn new(mut module: Module, kernel: &Kernel, plan: &Plan) -> Self {
+    pub fn new(mut module: Module, kernel: &Kernel, specialisation: &Specialisation, plan: &Plan) -> Self {
         parameters::bind_aggregates(&mut module, kernel);
         if plan.merged {
             privatise::privatise(&mut module);
         }
-        module.functions.values_mut().for_each(canonical::canonicalise);
+        for function in module.functions.values_mut() {
+            pass::run("canonicalise", function, canonical::canonicalise);
+        }
         let outlined = retries::outlined(&module);
         let unrolled = (plan.small_buffers && plan.thorough && plan.lanes > 1)
-            .then(|| row_loops::unrolled(outlined.as_ref().unwrap_or(&module), plan))
+            .then(|| {
+                unroll_factors::unrolled(
+                    outlined.as_ref().unwrap_or(&module),
+                    kernel,
+                    &specialisation.argument_origins(kernel),
+                    plan,
+                )
+            })
             .flatten();
         Self { module, for_vectors: unrolled.or(outlined), kernel: kernel.clone() }
     }
@@ -117,12 +134,12 @@ impl Prepared {
     }
 
     /// The result needs [`gantry_opt::tidy_module`].
-    pub fn lower(&self, plan: &Plan, globals: &GlobalLayout) -> Lowered {
+    pub fn lower(&self, plan: &Plan, target: Target, globals: &GlobalLayout) -> Lowered {
         let mut notes = Vec::new();
         let source = self.for_vectors.as_ref().filter(|_| plan.lanes > 1).unwrap_or(&self.module);
-        let mut widened = widen::module(source, &self.kernel, plan, globals, &mut notes);
+        let mut widened = widen::module(source, &self.kernel, plan, target, globals, &mut notes);
         if plan.thorough {
-            untranspose::untranspose(&mut widened.bundle.function);
+            pass::run("untranspose", &mut widened.bundle.function, untranspose::untranspose);
         }
         let mut module = Module::default();
         let (entry, arena) = regions::wrap(widened.bundle, &self.kernel, plan, widened.arena, &mut notes);

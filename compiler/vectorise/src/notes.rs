@@ -18,6 +18,10 @@ pub enum Finding {
     TransposedAccess,
     /// A test at run time chooses between a fast access and a gather or scatter.
     TestedAccess,
+    /// The same, but if the lanes merely lie close together, the elements round them are moved whole and permuted.
+    PermutedAccess,
+    /// Each lane moves several neighbouring elements of its own at once, and those are transposed.
+    RowAccess,
     Gather,
     Scatter,
     DivergentBranch,

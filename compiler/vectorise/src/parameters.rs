@@ -1,4 +1,4 @@
-//! Gives a kernel its by-value structs.
+//! Gives a kernel its by-value structs, and the sizes of its buffers.
 //!
 //! The kernel's function expects a private copy, but is handed the struct in the argument block. One that is
 //! only read is read in place; any other is copied first.
@@ -20,6 +20,25 @@ pub fn flattened(kernel: &Kernel) -> Vec<(&Param, u32)> {
         parts.extend((0..count).map(|component| (param, offset + component * step)));
     }
     parts
+}
+
+/// The index among the kernel's parameters, and among its function's, of each pointer to a buffer.
+fn buffers(kernel: &Kernel) -> impl Iterator<Item = (usize, usize)> {
+    let owners =
+        kernel.params.iter().enumerate().flat_map(|(index, param)| param.kind.types().map(move |_| index));
+    owners.zip(0..).filter(|&(index, _)| kernel.params[index].kind.is_buffer())
+}
+
+/// Gives the kernel's function a further parameter for the size of each buffer. Pairs each with its pointer.
+pub fn add_buffer_sizes(function: &mut Function, kernel: &Kernel) -> Vec<(Value, Value)> {
+    let add = |(_, at): (usize, usize)| (function.params()[at], function.add_param(Block::ENTRY, Type::I32));
+    buffers(kernel).map(add).collect()
+}
+
+/// The parameters that [`add_buffer_sizes`] added, if any, each with the index of its buffer in the kernel's.
+pub fn buffer_sizes(function: &Function, kernel: &Kernel) -> impl Iterator<Item = (Value, usize)> {
+    let added = &function.params()[flattened(kernel).len()..];
+    added.iter().copied().zip(buffers(kernel).map(|(index, _)| index))
 }
 
 pub fn bind_aggregates(module: &mut Module, kernel: &Kernel) {

@@ -82,6 +82,11 @@ impl KernelCode {
         &self.kernel.offsets
     }
 
+    /// See [`Kernel::size_offsets`].
+    pub fn size_offsets(&self) -> &[Option<u32>] {
+        &self.kernel.size_offsets
+    }
+
     pub fn argument_block_size(&self) -> u32 {
         self.kernel.block_size
     }

@@ -21,6 +21,7 @@ pub struct LoadedKernel {
     pub index: usize,
     /// Where each argument goes in the argument block.
     pub offsets: Vec<u32>,
+    pub size_offsets: Vec<Option<u32>>,
     pub block_size: u32,
     traits: OnceLock<Traits>,
     /// If this kernel has the sanitizer's checks, the kernel without them.
@@ -61,7 +62,16 @@ impl LoadedKernel {
 
     fn new(program: Arc<LoadedProgram>, index: usize, uninstrumented: Option<Arc<Self>>) -> Arc<Self> {
         let (offsets, block_size) = program.module.kernels[index].argument_layout();
-        Arc::new(Self { program, index, offsets, block_size, traits: OnceLock::new(), uninstrumented })
+        let size_offsets = program.module.kernels[index].size_offsets();
+        Arc::new(Self {
+            program,
+            index,
+            offsets,
+            size_offsets,
+            block_size,
+            traits: OnceLock::new(),
+            uninstrumented,
+        })
     }
 
     pub fn module(&self) -> &Module {

@@ -52,7 +52,7 @@ impl Placement {
     ) -> Result<Self, LaunchError> {
         let mut arguments = SmallVec::from_slice(arguments);
         let local_arguments = end_of_frames(geometry, lanes, arena);
-        let mut end = local_arguments;
+        let mut end = local_arguments + ARENA_SLACK;
         if kernel.traits().cooperates {
             for offset in local_words(kernel) {
                 update_word(&mut arguments, offset, |size| {

@@ -56,6 +56,21 @@ impl Legaliser<'_> {
                     None => self.indexed_access(op, ty),
                 }
             }
+            Op::ScatterRows { base, index, scale, run, part, value, access } => {
+                let (indices, values) = (self.spill(index, 0), self.spill(value, 1));
+                self.for_lanes(values.ty.lanes, None, |this, lane| {
+                    let position = this.binary_imm(Add, lane, i64::from(part) * i64::from(values.ty.lanes));
+                    let row = this.binary_imm(LShr, position, run.ilog2().into());
+                    let index = this.read(indices, Some(row));
+                    let index = this.cast(CastOp::SExt, index, Scalar::I64);
+                    let address = this.indexed(base, index, scale.into());
+                    let column = this.binary_imm(And, position, i64::from(run) - 1);
+                    let address = this.indexed(address, column, values.ty.scalar.bytes());
+                    let element = this.read(values, Some(lane));
+                    this.b.store(address, element, access);
+                });
+                value
+            }
             Op::ExtractLane(a, lane) => {
                 let (source, lane) = (self.spill(a, 0), self.b.constant(Type::I64, lane.into()));
                 self.read(source, Some(lane))

@@ -283,7 +283,13 @@ impl Generator {
         let (value, mask, access) = (self.without_nan(value), self.mask(ty, 2), MEMORY);
         let op = if ty.is_vector() && self.one_in(4) {
             let (base, index, scale) = self.indices(1);
-            Op::Scatter { base, index, scale, value, mask, access }
+            let bytes = self.kernel.b.ty(value).scalar.bytes() as u8;
+            if bytes >= 4 && self.one_in(2) {
+                let run = (self.pick(&[16, 32, 64]) / bytes).min(ty.lanes);
+                Op::ScatterRows { base, index, scale, run, part: self.random.u8(..run), value, access }
+            } else {
+                Op::Scatter { base, index, scale, value, mask, access }
+            }
         } else {
             Op::Store { address: self.address(2), value, mask, access }
         };

@@ -43,11 +43,12 @@ impl<'a> Interpreter<'a> {
         range: &LaunchHeader,
         arguments: &[u8],
     ) -> Result<(), Error> {
-        let (offsets, size) = kernel.argument_layout();
-        if arguments.len() < size as usize {
-            return Err(Error::ShortArguments(size as usize));
+        // Work-item IR never reads the buffers' sizes, so the block may end with the last argument.
+        let fields = kernel.params.iter().zip(kernel.argument_layout().0);
+        let size = fields.clone().next_back().map_or(0, |(param, at)| at as usize + param.size as usize);
+        if arguments.len() < size {
+            return Err(Error::ShortArguments(size));
         }
-        let fields = kernel.params.iter().zip(offsets);
         let fields: Vec<_> = fields
             .map(|(param, at)| (param.kind, &arguments[at as usize..][..param.size as usize]))
             .collect();

@@ -8,7 +8,9 @@ impl Interpreter<'_> {
     pub(super) fn step(&mut self, frame: &mut Frame<'_>, inst: Value) -> Result<(), Error> {
         let function = frame.function;
         let data = match *function.op(inst) {
-            Op::Store { value, .. } | Op::Scatter { value, .. } => function.ty(value),
+            Op::Store { value, .. } | Op::Scatter { value, .. } | Op::ScatterRows { value, .. } => {
+                function.ty(value)
+            }
             _ => function.ty(inst),
         };
         for lane in 0..data.lanes.into() {
@@ -36,6 +38,12 @@ impl Interpreter<'_> {
         let indexed = |base, index, scale: u8| {
             get(base).wrapping_add_signed(scalar_of(index).signed(get(index)).wrapping_mul(scale.into()))
         };
+        let in_rows = |base, index, scale: u8, run: u8, part: u8| {
+            let position = usize::from(part) * lanes_of(index) + lane;
+            let (row, column) = (position / usize::from(run), (position % usize::from(run)) as u64);
+            let offset = scalar_of(index).signed(frame.get(index, row)).wrapping_mul(scale.into());
+            get(base).wrapping_add_signed(offset).wrapping_add(column * u64::from(size))
+        };
         Ok(match *function.op(inst) {
             Op::Unary(op, a) => eval::unary(op, scalar, get(a)),
             Op::Binary(op, a, b) => eval::binary(op, scalar, get(a), get(b)),
@@ -60,11 +68,11 @@ impl Interpreter<'_> {
                 self.memory.load(indexed(base, index, scale), size, access.space)?
             }
             Op::GatherRows { base, index, scale, run, part, access } => {
-                let position = usize::from(part) * lanes_of(inst) + lane;
-                let (row, column) = (position / usize::from(run), (position % usize::from(run)) as u64);
-                let offset = scalar_of(index).signed(frame.get(index, row)).wrapping_mul(scale.into());
-                let address = get(base).wrapping_add_signed(offset).wrapping_add(column * u64::from(size));
-                self.memory.load(address, size, access.space)?
+                self.memory.load(in_rows(base, index, scale, run, part), size, access.space)?
+            }
+            Op::ScatterRows { base, index, scale, run, part, value, access } => {
+                let address = in_rows(base, index, scale, run, part);
+                self.memory.store(address, size, access.space, get(value)).map(|()| 0)?
             }
             Op::Store { address, value, access, .. } => {
                 self.memory.store(element(address), size, access.space, get(value)).map(|()| 0)?

@@ -49,13 +49,15 @@ pub fn are_right(function: &Function, inst: Value) -> bool {
             accesses(result, base, mask, access) && indexes(result, index, scale)
         }
         Op::GatherRows { base, index, scale, run, part, access } => {
-            let has_rows =
-                [16, 32, 64].contains(&(u32::from(run) * result.scalar.bytes())) && run <= result.lanes;
-            is_shuffled
-                && has_rows
-                && part < run
+            has_rows(result, run, part)
                 && accesses(result, base, None, access)
                 && indexes(result, index, scale)
+        }
+        Op::ScatterRows { base, index, scale, run, part, value, access } => {
+            result == Type::VOID
+                && has_rows(ty(value), run, part)
+                && accesses(ty(value), base, None, access)
+                && indexes(ty(value), index, scale)
         }
         Op::Scatter { base, index, scale, value, mask, access } => {
             result == Type::VOID
@@ -176,4 +178,13 @@ fn cast_takes(op: CastOp, from: Scalar, to: Scalar) -> bool {
         CastOp::FromHalf => (from, to) == (Scalar::I16, Scalar::F32),
         CastOp::ToHalf => (from, to) == (Scalar::F32, Scalar::I16),
     }
+}
+
+fn has_rows(ty: Type, run: u8, part: u8) -> bool {
+    let row_bytes = u32::from(run) * ty.scalar.bytes();
+    ty.is_vector()
+        && ty.scalar.bytes() >= 4
+        && [16, 32, 64].contains(&row_bytes)
+        && run <= ty.lanes
+        && part < run
 }

@@ -37,12 +37,12 @@ impl Simplifier<'_> {
                 false => self.binary_imm(BinOp::LShr, a, divisor.trailing_zeros().into()),
             });
         }
-        if !self.context.expand_division {
-            return None;
-        }
         let extension = if signed { CastOp::SExt } else { CastOp::ZExt };
         if ty.bits() < 32 || (ty == Scalar::I64 && self.divides_in_32_bits(op, a, b)) {
             return Some(self.divide_as_words(op, extension, a, b));
+        }
+        if !self.context.expand_division {
+            return None;
         }
         let quotient =
             if signed { self.signed_quotient(a, ty.signed(divisor)) } else { self.quotient(a, divisor) };

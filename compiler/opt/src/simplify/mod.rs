@@ -17,13 +17,13 @@ mod integer;
 mod select;
 mod vector;
 
-pub use facts::Facts;
-
 use dominance::GrowingTree;
+use gantry_analysis::constant::evaluate;
 use gantry_analysis::provenance::Argument;
+use gantry_analysis::ranges::Facts;
 use gantry_ir::{
     BinOp, Block, CastOp, Cond, EntityRef, Function, Global, GlobalId, Loc, Op, PrimaryMap, Query, Scalar,
-    Type, UnOp, Value, eval,
+    Type, UnOp, Value,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
@@ -41,7 +41,7 @@ pub struct Context<'a> {
     pub has_fma: bool,
     /// By parameter of the function. Those beyond the end are unknown.
     pub arguments: &'a [Argument],
-    /// Division by a constant is expanded last, since the expansion hides the result's range.
+    /// Division by a constant is expanded after the vectoriser, since the expansion hides ranges and strides.
     pub expand_division: bool,
 }
 
@@ -369,28 +369,4 @@ impl<'a> Simplifier<'a> {
     fn resize(&mut self, extension: CastOp, a: Value, to: Scalar) -> Value {
         self.cast(if to.bits() < self.ty(a).scalar.bits() { CastOp::Trunc } else { extension }, a, to)
     }
-}
-
-/// The result of a lane-wise operation, if `known` gives the bits of the operands that decide it.
-pub fn evaluate(
-    function: &Function,
-    op: &Op,
-    ty: Scalar,
-    known: impl Fn(Value) -> Option<u64>,
-) -> Option<u64> {
-    Some(match *op {
-        Op::Unary(op, a) => eval::unary(op, ty, known(a)?),
-        Op::Binary(op, a, b) => match (op, known(a), known(b)) {
-            (_, Some(a), Some(b)) => eval::binary(op, ty, a, b),
-            (BinOp::And, Some(0), _) | (BinOp::And, _, Some(0)) => 0,
-            (BinOp::Or, Some(1), _) | (BinOp::Or, _, Some(1)) if ty == Scalar::Bool => 1,
-            _ => return None,
-        },
-        Op::Fma(a, b, c) => eval::fma(ty, known(a)?, known(b)?, known(c)?),
-        Op::Compare(cond, a, b) => eval::compare(cond, function.ty(a).scalar, known(a)?, known(b)?).into(),
-        Op::Select(condition, a, b) => known(if known(condition)? != 0 { a } else { b })?,
-        Op::Cast(op, a) => eval::cast(op, function.ty(a).scalar, ty, known(a)?),
-        Op::Splat(a) | Op::ExtractLane(a, _) | Op::Any(a) | Op::All(a) | Op::Permute(a, _) => known(a)?,
-        _ => return None,
-    })
 }

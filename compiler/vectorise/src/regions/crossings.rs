@@ -143,10 +143,12 @@ impl Crossings {
         function.params().iter().for_each(|&input| self.costs[input] = Some(0));
         for &inst in schedule.order.iter().flat_map(|&block| &function.blocks[block].insts) {
             let op = function.op(inst);
-            let is_slow = matches!(
-                op,
-                Op::Binary(BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem | BinOp::FDiv, ..)
-            );
+            let is_slow = match *op {
+                Op::Binary(BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem, _, divisor) => {
+                    function.as_const(divisor).is_none()
+                }
+                _ => matches!(op, Op::Binary(BinOp::FDiv, ..)),
+            };
             let mut cost = (op.is_pure() && !is_slow).then_some(1);
             op.for_each_operand(|operand| {
                 let own = if function.op(operand).is_floating() { Some(0) } else { self.costs[operand] };

@@ -6,7 +6,7 @@
 use super::Widener;
 use gantry_analysis::provenance::SMALL_OBJECT_BYTES;
 use gantry_analysis::shape::Shape;
-use gantry_ir::{BinOp, CastOp, Op, Scalar, Space, Type, Value};
+use gantry_ir::{BinOp, CastOp, GlobalId, Op, Scalar, Space, Type, Value};
 
 /// Lane `n` is at `base + index[n] * scale`.
 #[derive(Clone, Copy)]
@@ -14,6 +14,13 @@ pub(super) struct Indexed {
     pub base: Value,
     pub index: Value,
     pub scale: u8,
+}
+
+#[derive(Clone, Copy)]
+enum Anchor {
+    Variable(GlobalId),
+    Param(Value),
+    Arena,
 }
 
 /// How deep an index is rebuilt in 32 bits before it is simply truncated.
@@ -51,13 +58,21 @@ impl Widener<'_> {
     }
 
     /// A scalar address that is within [`SMALL_OBJECT_BYTES`] of every access through `address`.
-    fn anchor(&mut self, address: Value, space: Space) -> Option<Value> {
+    fn anchor(&self, address: Value, space: Space) -> Option<Anchor> {
         match self.provenances.anchor(address).map(|anchor| (anchor, self.source.op(anchor))) {
+            Some((_, &Op::GlobalAddress(id))) => Some(Anchor::Variable(id)),
+            Some((param, Op::Param)) if self.shape(param) == Shape::Uniform => Some(Anchor::Param(param)),
+            _ => matches!(space, Space::Private | Space::Local).then_some(Anchor::Arena),
+        }
+    }
+
+    fn anchor_address(&mut self, anchor: Anchor) -> Value {
+        match anchor {
             // The instruction that is the anchor need not dominate this place.
-            Some((_, &Op::GlobalAddress(id))) => Some(self.global_address(id)),
-            Some((param, Op::Param)) if self.shape(param) == Shape::Uniform => Some(self.scalar(param)),
+            Anchor::Variable(id) => self.global_address(id),
+            Anchor::Param(param) => self.scalar(param),
             // An arena is at most twice as long.
-            _ => matches!(space, Space::Private | Space::Local).then(|| self.in_arena(SMALL_OBJECT_BYTES)),
+            Anchor::Arena => self.in_arena(SMALL_OBJECT_BYTES),
         }
     }
 
@@ -67,13 +82,21 @@ impl Widener<'_> {
         self.out.binary(BinOp::Sub, to, from)
     }
 
-    /// Lane 0 and the stride of a root, if its active lanes are sure to be evenly spaced.
-    pub(super) fn evenly_spaced(&mut self, root: Value, space: Space) -> Option<(Value, i64)> {
-        let shape = self.shape(root);
-        let stride = shape.stride()?;
-        if !shape.has_vector() || self.mask.is_none() && self.provenances.is_small(root, space) {
-            return Some((self.scalar(root), stride));
-        }
+    /// Whether the scalar of a strided root is where lane 0 would be, counting back from the active lanes.
+    fn is_first_lane_exact(&self, root: Value, space: Space) -> bool {
+        !self.shape(root).has_vector() || self.mask.is_none() && self.provenances.is_small(root, space)
+    }
+
+    /// The stride of a root, if its active lanes are sure to be evenly spaced.
+    pub(super) fn even_stride(&self, root: Value, space: Space) -> Option<i64> {
+        let is_even = self.is_first_lane_exact(root, space) || self.anchor(root, space).is_some();
+        self.shape(root).stride().filter(|_| is_even)
+    }
+
+    /// Lane 0 of a root that has an [`Self::even_stride`].
+    pub(super) fn first_lane(&mut self, root: Value, space: Space) -> Value {
+        let anchor = self.anchor(root, space).filter(|_| !self.is_first_lane_exact(root, space));
+        let Some(anchor) = anchor else { return self.scalar(root) };
         // If lane 0 is inactive, its index may have wrapped where the others' have not.
         let (anchor, index, scale) = match *self.definition(root) {
             Op::Binary(BinOp::PtrAdd, base, offset) if self.is_uniform_anchor(base) => {
@@ -81,14 +104,14 @@ impl Widener<'_> {
                 (self.scalar(base), self.scalar(index), scale)
             }
             _ => {
-                let (anchor, first) = (self.anchor(root, space)?, self.scalar(root));
+                let (anchor, first) = (self.anchor_address(anchor), self.scalar(root));
                 (anchor, self.distance(anchor, first), 1)
             }
         };
         let index = self.out.resize(index, Scalar::I32, true);
         let index = self.out.resize(index, Scalar::I64, true);
         let offset = self.times(index, scale);
-        Some((self.out.binary(BinOp::PtrAdd, anchor, offset), stride))
+        self.out.binary(BinOp::PtrAdd, anchor, offset)
     }
 
     pub(super) fn strided_index(&mut self, base: Value, stride: i64) -> Indexed {
@@ -134,6 +157,7 @@ impl Widener<'_> {
         }
         if let Some(anchor) = anchor {
             // The way from the anchor to the base joins the index, apart from what the scale cannot express.
+            let anchor = self.anchor_address(anchor);
             let way = self.distance(anchor, base);
             let remainder = self.out.binary_imm(BinOp::And, way, scale - 1);
             base = self.out.binary(BinOp::PtrAdd, anchor, remainder);

@@ -6,7 +6,8 @@
 
 use super::Widener;
 use super::address::FARTHEST;
-use gantry_analysis::linear::{LinearAddress, Terms};
+use gantry_analysis::alias::Aliases;
+use gantry_analysis::dependence::{Locator, MemoryLocation};
 use gantry_analysis::shape::Shape;
 use gantry_ir::{Access, AccessKind, Op, Scalar, Space, Value};
 use rustc_hash::FxHashMap;
@@ -23,8 +24,12 @@ pub(super) struct Member {
 }
 
 impl Member {
+    pub fn size(&self) -> i64 {
+        self.scalar.bytes().into()
+    }
+
     pub fn end(&self) -> i64 {
-        self.offset + i64::from(self.scalar.bytes())
+        self.offset + self.size()
     }
 }
 
@@ -33,23 +38,13 @@ pub(super) struct Batch {
     pub members: Vec<Member>,
 }
 
-/// Accesses of one family are at known distances. Any others may overlap.
-type Family = (Terms, Space);
-
-/// The bytes of an access: the constant of its linear address, and its size.
-#[derive(Clone, Copy)]
-struct Extent {
-    start: i64,
-    size: i64,
-}
-
 /// A batch that may still grow.
 struct Open {
     batch: Batch,
-    /// The constant of the root's linear address.
-    origin: i64,
+    /// Where the first member is.
+    first: MemoryLocation,
     /// What a new member must not overlap: the members, and for loads every store that is emitted after the batch.
-    taken: Vec<Extent>,
+    taken: Vec<MemoryLocation>,
 }
 
 /// Keeps the search for overlaps cheap, and the values of a batch in registers.
@@ -57,22 +52,19 @@ const LARGEST_BATCH: usize = 32;
 const MOST_PASSED_STORES: usize = 4 * LARGEST_BATCH;
 
 impl Open {
-    fn is_clear_of(&self, terms: &Terms, extent: Extent) -> bool {
-        let overlaps = |other: &Extent| {
-            (1 - extent.size..other.size).contains(&terms.distance(other.start, extent.start))
-        };
-        !self.taken.iter().any(overlaps)
+    fn is_clear_of(&self, location: MemoryLocation) -> bool {
+        !self.taken.iter().any(|other| other.may_overlap(location))
     }
 
-    fn accepts(&self, terms: &Terms, extent: Extent) -> bool {
-        self.batch.members.len() < LARGEST_BATCH
-            && terms.distance(self.origin, extent.start).unsigned_abs() < FARTHEST
-            && self.is_clear_of(terms, extent)
-    }
-
-    fn add(&mut self, terms: &Terms, member: Member, extent: Extent) {
-        self.batch.members.push(Member { offset: terms.distance(self.origin, extent.start), ..member });
-        self.taken.push(extent);
+    /// The offset from the root that an access would have, if it may join.
+    fn admit(&self, member: &Member, location: MemoryLocation) -> Option<i64> {
+        let Batch { members, .. } = &self.batch;
+        let offset = members[0].offset.wrapping_add(self.first.distance(location)?);
+        let has_room = members.len() < LARGEST_BATCH && offset.unsigned_abs() < FARTHEST;
+        let is_new =
+            members.iter().all(|other| other.end() <= offset || offset + member.size() <= other.offset);
+        (has_room && is_new && member.access.space == members[0].access.space && self.is_clear_of(location))
+            .then_some(offset)
     }
 }
 
@@ -80,8 +72,9 @@ impl Open {
 struct Batcher {
     /// Each under the instruction at which it is emitted.
     closed: FxHashMap<Value, Batch>,
-    loads: FxHashMap<Family, Open>,
-    stores: Option<(Family, Open)>,
+    /// By the base of their locations.
+    loads: FxHashMap<Option<Value>, Open>,
+    stores: Option<Open>,
 }
 
 impl Batcher {
@@ -95,60 +88,50 @@ impl Batcher {
     }
 
     fn close_stores(&mut self) {
-        self.stores.take().into_iter().for_each(|(_, open)| self.close(open.batch));
+        self.stores.take().into_iter().for_each(|open| self.close(open.batch));
     }
 
     /// Adds an access to `open` if it may join, and otherwise starts a batch at `root`.
-    fn join(
-        &mut self,
-        open: Option<Open>,
-        terms: &Terms,
-        root: Value,
-        member: Member,
-        extent: Extent,
-    ) -> Open {
-        let mut open = match open {
-            Some(open) if open.accepts(terms, extent) => open,
+    fn join(&mut self, open: Option<Open>, root: Value, member: Member, location: MemoryLocation) -> Open {
+        match open {
+            Some(mut open) if let Some(offset) = open.admit(&member, location) => {
+                open.batch.members.push(Member { offset, ..member });
+                open.taken.push(location);
+                open
+            }
             refusing => {
                 refusing.into_iter().for_each(|open| self.close(open.batch));
-                let origin = extent.start.wrapping_sub(member.offset);
-                Open { batch: Batch { root, members: Vec::new() }, origin, taken: Vec::new() }
+                Open { batch: Batch { root, members: vec![member] }, first: location, taken: vec![location] }
             }
-        };
-        open.add(terms, member, extent);
-        open
+        }
     }
 
-    fn add_load(&mut self, family: Family, root: Value, member: Member, extent: Extent) {
-        let may_be_passed =
-            |(other, open): &(Family, Open)| *other == family && open.is_clear_of(&family.0, extent);
-        if member.access.space != Space::Constant && !self.stores.as_ref().is_some_and(may_be_passed) {
+    fn add_load(&mut self, root: Value, member: Member, location: MemoryLocation) {
+        if self.stores.as_ref().is_some_and(|stores| !stores.is_clear_of(location)) {
             self.close_stores();
         }
-        let open = self.loads.remove(&family);
-        let open = self.join(open, &family.0, root, member, extent);
-        self.loads.insert(family, open);
+        let base = location.extent.map(|extent| extent.base);
+        let open = self.loads.remove(&base);
+        let open = self.join(open, root, member, location);
+        self.loads.insert(base, open);
     }
 
-    fn add_store(&mut self, family: Family, root: Value, member: Member, extent: Extent) {
-        let open = self.stores.take_if(|(other, _)| *other == family).map(|(_, open)| open);
-        self.close_stores();
-        let stores = self.join(open, &family.0, root, member, extent);
-        let loads = self.loads.remove(&family);
+    fn add_store(&mut self, root: Value, member: Member, location: MemoryLocation) {
+        let open = self.stores.take();
+        let stores = self.join(open, root, member, location);
+        // The whole batch of stores now stands here, also its members from before the first of the loads.
+        let base = location.extent.map(|extent| extent.base);
+        let same_base = self.loads.remove(&base);
         self.close_loads();
-        if let Some(mut loads) = loads {
-            // The whole batch of stores now stands here, also its members from before the first of the loads.
-            let is_new = |store: &&Extent| {
-                !loads.taken.iter().any(|known| (known.start, known.size) == (store.start, store.size))
-            };
-            let passed: Vec<Extent> = stores.taken.iter().filter(is_new).copied().collect();
-            loads.taken.extend(passed);
+        if let Some(mut loads) = same_base {
+            let passed = stores.taken.iter().filter(|store| !loads.taken.contains(store));
+            loads.taken.extend(passed.copied().collect::<Vec<_>>());
             match loads.taken.len() < MOST_PASSED_STORES {
-                true => drop(self.loads.insert(family.clone(), loads)),
+                true => drop(self.loads.insert(base, loads)),
                 false => self.close(loads.batch),
             }
         }
-        self.stores = Some((family, stores));
+        self.stores = Some(stores);
     }
 }
 
@@ -168,7 +151,8 @@ impl Widener<'_> {
 
     /// The batches of a block, each under the instruction at which it is emitted.
     pub(super) fn batches(&self, insts: &[Value]) -> FxHashMap<Value, Batch> {
-        let mut batcher = Batcher::default();
+        let (mut batcher, aliases) = (Batcher::default(), Aliases::default());
+        let mut locator = Locator::new(self.source, &aliases, self.provenances);
         for &inst in insts.iter().filter(|&&inst| !self.source.op(inst).is_pure()) {
             let access = self.as_member(inst);
             let may_join = |&(root, member): &(Value, Member)| {
@@ -188,14 +172,10 @@ impl Widener<'_> {
                 }
                 continue;
             };
-            let space = member.access.space;
-            let LinearAddress { terms, constant } =
-                LinearAddress::new(self.source, root, self.provenances.is_small(root, space));
-            let extent =
-                Extent { start: constant.wrapping_add(member.offset), size: member.scalar.bytes().into() };
+            let location = locator.locate(inst).expect("a load or a store touches memory");
             match member.stored {
-                Some(_) => batcher.add_store((terms, space), root, member, extent),
-                None => batcher.add_load((terms, space), root, member, extent),
+                Some(_) => batcher.add_store(root, member, location),
+                None => batcher.add_load(root, member, location),
             }
         }
         batcher.close_loads();

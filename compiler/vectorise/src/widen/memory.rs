@@ -1,13 +1,23 @@
-//! Loads and stores outside interleaved private memory.
+//! Loads and stores outside interleaved private memory: emits each batch as the [planner](super::planner) says.
 
 use super::Widener;
-use super::address::Indexed;
 use super::batches::{Batch, Member};
+use super::planner::{AccessPlan, Dense, DenseMethod, Planner, Spacing};
 use crate::arena::{operations, root_of};
 use crate::notes::Finding;
+use gantry_analysis::affine::speculation::Speculation;
 use gantry_ir::{Access, AccessKind, BinOp, CastOp, Cond, Module, Op, Scalar, Space, Type, Value};
 
 const CACHE_LINE: u32 = 64;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum StoreMode {
+    Plain,
+    /// Whole and aligned cache lines bypass the cache.
+    Streaming,
+    /// Inactive lanes write back what they find, so that no mask is needed. Only one thread may use the memory.
+    Blended,
+}
 
 /// Whether the kernel may tell another thread, before it ends, that its stores are done. Stores that bypass the
 /// cache could be overtaken by that news.
@@ -39,28 +49,58 @@ impl Widener<'_> {
         access.space == Space::Private && self.shared.private.interleaved && self.lanes > 1
     }
 
+    fn spacing(&self, root: Value, space: Space) -> Spacing {
+        match self.even_stride(root, space) {
+            Some(stride) => Spacing::Even(stride),
+            None => Speculation::new(self.source, self.flow, self.at, self.lanes, root)
+                .map_or(Spacing::Unknown, Spacing::Speculated),
+        }
+    }
+
     fn batch(&mut self, &Batch { root, ref members }: &Batch) {
-        let space = members[0].access.space;
+        let (space, plan) = (members[0].access.space, self.shared.plan);
+        let planner =
+            Planner { members, lanes: self.lanes, target: self.shared.target, thorough: plan.thorough };
         let streams = self.streams.contains(root_of(self.source, root));
-        let results = if let Some((base, stride)) = self.evenly_spaced(root, space) {
-            self.strided_batch(base, stride, members, streams)
-        } else if let Some((guess, test)) =
-            self.guess(root).filter(|(guess, _)| self.is_dense(guess.stride, members))
-        {
-            let notes = self.notes.len();
-            let results = self.either(test, |this, confirmed| match confirmed {
-                true => {
-                    let results = this.strided_batch(guess.first, guess.stride, members, streams);
-                    results.into_iter().map(|result| this.as_vector(result)).collect()
+        let mode = if streams { StoreMode::Streaming } else { StoreMode::Plain };
+        let results = match planner.plan(self.spacing(root, space)) {
+            AccessPlan::Dense(dense) => {
+                self.note(match dense.method {
+                    DenseMethod::Broadcast => Finding::UniformAccess,
+                    DenseMethod::Contiguous => Finding::ContiguousAccess,
+                    DenseMethod::Transposed { .. } => Finding::TransposedAccess,
+                });
+                let first = self.first_lane(root, space);
+                self.dense_batch(first, dense, members, mode)
+            }
+            AccessPlan::Sparse(stride, pieces) => {
+                self.note_pieces(&pieces, members);
+                let first = self.first_lane(root, space);
+                let place = self.strided_index(first, stride);
+                self.indexed_batch(place, &pieces, members)
+            }
+            AccessPlan::Tested(speculation, dense, scattered) => {
+                self.note(if scattered.window.is_some() {
+                    Finding::PermutedAccess
+                } else {
+                    Finding::TestedAccess
+                });
+                let (first, holds) = self.confirm(&speculation);
+                self.either(holds, |this, holds| match holds {
+                    true => {
+                        let results = this.dense_batch(first, dense, members, mode);
+                        results.into_iter().map(|result| this.as_vector(result)).collect()
+                    }
+                    false => this.scattered_batch(root, &scattered, members),
+                })
+            }
+            AccessPlan::Scattered(scattered) => {
+                match scattered.window {
+                    Some(_) => self.note(Finding::PermutedAccess),
+                    None => self.note_pieces(&scattered.pieces, members),
                 }
-                false if this.suits_window(guess.stride, members) => this.windowed_batch(root, members),
-                false => this.scattered_batch(root, space, members),
-            });
-            self.notes.truncate(notes);
-            self.note(Finding::TestedAccess);
-            results
-        } else {
-            self.scattered_batch(root, space, members)
+                self.scattered_batch(root, &scattered, members)
+            }
         };
         members.iter().zip(results).for_each(|(member, result)| self.define_as(member.inst, result));
     }
@@ -69,67 +109,68 @@ impl Widener<'_> {
         if self.out.ty(value).is_vector() { value } else { self.splat(value) }
     }
 
-    /// Whether this stride is served without gathers.
-    fn is_dense(&self, stride: i64, members: &[Member]) -> bool {
-        stride == 0
-            || members.iter().all(|member| i64::from(member.scalar.bytes()) == stride)
-            || self.is_transposable(stride, members)
-    }
-
-    fn scattered_batch(&mut self, root: Value, space: Space, members: &[Member]) -> Vec<Value> {
-        let place = self.indexed(root, space);
-        self.gathered_batch(place, members)
+    /// What each member stores. A batch of loads gives nothing.
+    pub(super) fn stored_vectors(&mut self, members: &[Member]) -> Vec<Value> {
+        members.iter().filter_map(|member| Some(self.vector(member.stored?))).collect()
     }
 
     /// Gives the result of each load.
-    fn strided_batch(&mut self, base: Value, stride: i64, members: &[Member], streams: bool) -> Vec<Value> {
-        let is_contiguous = |member: &Member| i64::from(member.scalar.bytes()) == stride;
-        if !members.iter().all(is_contiguous) && self.is_transposable(stride, members) {
-            self.note(Finding::TransposedAccess);
-            return self.transposed_batch(base, stride, members, streams);
+    fn dense_batch(&mut self, first: Value, dense: Dense, members: &[Member], mode: StoreMode) -> Vec<Value> {
+        if members[0].stored.is_none() {
+            return self.dense_load(first, dense, members, self.mask);
         }
-        if stride != 0 && !members.iter().any(is_contiguous) && members[0].stored.is_none() {
-            let place = self.strided_index(base, stride);
-            return self.gathered_batch(place, members);
-        }
-        let access = |this: &mut Self, member: &Member| {
-            if stride != 0 && !is_contiguous(member) {
-                let place = this.strided_index(base, stride);
-                return this.indexed_access(place, member);
+        let values = match dense.method {
+            DenseMethod::Broadcast => {
+                members.iter().filter_map(|member| Some(self.last_active_lane(member.stored?))).collect()
             }
-            this.note(if stride == 0 { Finding::UniformAccess } else { Finding::ContiguousAccess });
-            let address = this.out.offset(base, member.offset);
-            match (member.stored, stride) {
-                (None, 0) => return Some(this.out.load(member.scalar.into(), address, member.access)),
-                (None, _) => return Some(this.load_vector(member.scalar, address, this.mask, member.access)),
-                (Some(value), 0) => {
-                    let value = this.last_active_lane(value);
-                    this.out.store(address, value, member.access);
-                }
-                (Some(value), _) => {
-                    let value = this.vector(value);
-                    this.store_vector(address, value, this.mask, member.access, streams);
-                }
-            }
-            None
+            _ => self.stored_vectors(members),
         };
-        members.iter().filter_map(|member| access(self, member)).collect()
+        self.dense_store(first, dense, members, &values, self.mask, mode);
+        Vec::new()
     }
 
-    pub(super) fn indexed_access(&mut self, place: Indexed, member: &Member) -> Option<Value> {
-        let (base, Indexed { index, scale, .. }) = (self.out.offset(place.base, member.offset), place);
-        let (mask, access) = (self.mask, member.access);
-        let Some(value) = member.stored else {
-            self.note(Finding::Gather);
-            return Some(
-                self.out
-                    .push(Op::Gather { base, index, scale, mask, access }, self.vector_type(member.scalar)),
-            );
+    pub(super) fn dense_load(
+        &mut self,
+        first: Value,
+        dense: Dense,
+        members: &[Member],
+        mask: Option<Value>,
+    ) -> Vec<Value> {
+        if let DenseMethod::Transposed { word, origin } = dense.method {
+            return self.transposed_load(first, dense.stride, word, origin, members, mask);
+        }
+        let load = |member: &Member| {
+            let address = self.out.offset(first, member.offset);
+            match dense.method {
+                DenseMethod::Broadcast => self.out.load(member.scalar.into(), address, member.access),
+                _ => self.load_vector(member.scalar, address, mask, member.access),
+            }
         };
-        self.note(Finding::Scatter);
-        let value = self.vector(value);
-        self.out.push(Op::Scatter { base, index, scale, value, mask, access }, Type::VOID);
-        None
+        members.iter().map(load).collect()
+    }
+
+    pub(super) fn dense_store(
+        &mut self,
+        first: Value,
+        dense: Dense,
+        members: &[Member],
+        values: &[Value],
+        mask: Option<Value>,
+        mode: StoreMode,
+    ) {
+        if let DenseMethod::Transposed { word, origin } = dense.method {
+            for element in super::fields::elements(dense.stride, word, origin, members) {
+                self.store_element(first, &element, values, mask, mode);
+            }
+            return;
+        }
+        for (member, &value) in members.iter().zip(values) {
+            let address = self.out.offset(first, member.offset);
+            match dense.method {
+                DenseMethod::Broadcast => self.out.store(address, value, member.access),
+                _ => self.store_vector(address, value, mask, member.access, mode),
+            }
+        }
     }
 
     pub(super) fn load_vector(
@@ -142,20 +183,29 @@ impl Widener<'_> {
         self.out.push(Op::Load { address, mask, access }, self.vector_type(scalar))
     }
 
-    /// With `streams`, whole and aligned cache lines bypass the cache.
     pub(super) fn store_vector(
         &mut self,
         address: Value,
         value: Value,
         mask: Option<Value>,
         access: Access,
-        streams: bool,
+        mode: StoreMode,
     ) {
         let ty = self.out.ty(value);
-        if !streams || ty.bytes() < CACHE_LINE || ty.scalar.bytes() < 4 || access.kind != AccessKind::Plain {
-            self.out.push(Op::Store { address, value, mask, access }, Type::VOID);
-            return;
+        let fills_lines =
+            ty.bytes() >= CACHE_LINE && ty.scalar.bytes() >= 4 && access.kind == AccessKind::Plain;
+        match (mode, mask) {
+            (StoreMode::Blended, Some(mask)) => {
+                let old = self.out.load(ty, address, access);
+                let blend = self.out.select(mask, value, old);
+                self.out.store(address, blend, access);
+            }
+            (StoreMode::Streaming, _) if fills_lines => self.stream(address, value, mask, access),
+            _ => drop(self.out.push(Op::Store { address, value, mask, access }, Type::VOID)),
         }
+    }
+
+    fn stream(&mut self, address: Value, value: Value, mask: Option<Value>, access: Access) {
         let bits = self.out.cast(CastOp::Bitcast, address, Scalar::I64);
         let misalignment = self.out.binary_imm(BinOp::And, bits, i64::from(CACHE_LINE) - 1);
         let mut whole = self.out.compare_imm(Cond::Eq, misalignment, 0);
@@ -166,7 +216,7 @@ impl Widener<'_> {
         self.either(whole, |this, whole| {
             match whole {
                 true => this.out.store(address, value, Access { kind: AccessKind::Streaming, ..access }),
-                false => this.store_vector(address, value, mask, access, false),
+                false => this.store_vector(address, value, mask, access, StoreMode::Plain),
             }
             Vec::new()
         });

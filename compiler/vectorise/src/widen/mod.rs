@@ -16,12 +16,13 @@ mod calls;
 mod control;
 mod copies;
 mod fields;
+mod gather;
 mod lanes;
 mod memory;
+mod planner;
 mod pointers;
 mod private;
 mod queries;
-mod rows;
 mod speculate;
 mod sub_group;
 mod tables;
@@ -33,7 +34,7 @@ use super::arena::{ArenaLayout, GlobalLayout, LocalLayout, PrivateLayout, operat
 use super::inputs::{Bundle, Input};
 use super::instances::{self, Instance};
 use super::notes::{Finding, Note};
-use super::{Plan, parameters};
+use super::{Plan, Target, parameters};
 use gantry_analysis::alignment::Alignment;
 use gantry_analysis::divergence::Divergence;
 use gantry_analysis::provenance::Provenances;
@@ -57,6 +58,7 @@ pub fn module(
     module: &Module,
     kernel: &Kernel,
     plan: &Plan,
+    target: Target,
     globals: &GlobalLayout,
     notes: &mut Vec<Note>,
 ) -> Widened {
@@ -68,7 +70,7 @@ pub fn module(
         instances.iter().skip(1).map(|callee| calls::Mailbox::new(module, callee, &mut arena_end)).collect();
     let pointers = pointers::analyse(module, kernel, plan, &private, &instances);
     let shared =
-        Shared { module, plan, globals, locals, private, instances: &instances, mailboxes, pointers };
+        Shared { module, plan, target, globals, locals, private, instances: &instances, mailboxes, pointers };
 
     let mut widener = Widener::new(&shared, &instances[0], &[], &mut arena_end, notes);
     widener.enter_kernel(kernel);
@@ -93,6 +95,7 @@ pub fn module(
 struct Shared<'a> {
     module: &'a Module,
     plan: &'a Plan,
+    target: Target,
     globals: &'a GlobalLayout,
     locals: LocalLayout,
     private: PrivateLayout,
@@ -203,6 +206,9 @@ impl<'a> Widener<'a> {
             {
                 self.streams.insert(value);
             }
+        }
+        for (size, index) in parameters::buffer_sizes(self.source, kernel) {
+            self.forms[size].scalar = Some(self.input_of_type(Input::BufferSize(index), Type::I32));
         }
         self.mask = self.tail_mask();
     }

@@ -1,15 +1,16 @@
-//! Accesses to local memory whose lanes lie close together, as in the butterflies of sorts and transforms.
+//! Accesses whose lanes lie close together, as in the butterflies of sorts and transforms.
 //!
-//! If the lanes span at most two vectors, those are moved whole and permuted. Reading around them
-//! is safe, since the arena starts and ends in slack.
+//! If a test finds the lanes among two bundles' worth of elements, those are moved whole and permuted. Local memory
+//! has slack round it and belongs to one thread, so it needs no masks.
 
 use super::Widener;
 use super::address::Indexed;
 use super::batches::Member;
-use super::transpose::MOST_PERMUTED_LANES;
-use gantry_ir::{AccessKind, BinOp, Cond, Op, Scalar, Space, Type, UnOp, Value};
+use super::memory::StoreMode;
+use super::planner::{Dense, Piece};
+use gantry_ir::{BinOp, Cond, Op, Scalar, Space, Type, UnOp, Value};
 
-/// Two vectors of memory, and the place of each lane in them.
+/// The addresses of two runs of elements, and the number of each lane's element among them.
 #[derive(Clone, Copy)]
 struct Window {
     halves: [Value; 2],
@@ -24,86 +25,137 @@ struct Writers {
 }
 
 impl Widener<'_> {
-    /// For a batch that would be contiguous at its guessed `stride`.
-    pub(super) fn suits_window(&self, stride: i64, members: &[Member]) -> bool {
-        let suits = |member: &Member| {
-            let is_plain_local =
-                member.access.space == Space::Local && member.access.kind == AccessKind::Plain;
-            is_plain_local && member.scalar.bytes() == 4 && stride == 4
-        };
-        self.shared.plan.thorough
-            && (8..=MOST_PERMUTED_LANES).contains(&self.lanes)
-            && members.iter().all(suits)
-    }
-
-    /// Gives the result of each load.
-    pub(super) fn windowed_batch(&mut self, root: Value, members: &[Member]) -> Vec<Value> {
-        let place @ Indexed { base, index, scale } = self.indexed(root, Space::Local);
-        if scale != 4 {
-            return self.gathered_batch(place, members);
-        }
-        let window = self.window(base, index);
+    /// Gives the result of each load. The `pieces` serve lanes that lie further apart.
+    pub(super) fn windowed_batch(
+        &mut self,
+        place: Indexed,
+        dense: Dense,
+        pieces: &[Piece],
+        members: &[Member],
+    ) -> Vec<Value> {
+        let is_local = members[0].access.space == Space::Local;
+        let window = self.window(place, dense.stride);
         if members[0].stored.is_none() {
-            let fits = self.holds_loads(window);
+            let (fits, masks) =
+                if is_local { (self.holds_lanes(window), [None; 2]) } else { self.between_ends(window) };
             return self.either(fits, |this, fits| match fits {
-                true => members.iter().map(|member| this.load_window(window, member)).collect(),
-                false => this.gathered_batch(place, members),
+                true => this.load_window(window, masks, dense, members),
+                false => this.indexed_batch(place, pieces, members),
             });
         }
         let writers = self.guess_writers(window);
         let fits = self.covers_active_lanes(writers);
+        let mode = if is_local { StoreMode::Blended } else { StoreMode::Plain };
         self.either(fits, |this, fits| {
             if !fits {
-                return this.gathered_batch(place, members);
+                return this.indexed_batch(place, pieces, members);
             }
-            members.iter().for_each(|member| this.store_window(window, writers, member));
+            let values = this.stored_vectors(members);
+            for (half, Writers { lanes, written }) in window.halves.into_iter().zip(writers) {
+                let values: Vec<Value> = values.iter().map(|&value| this.permute_any(value, lanes)).collect();
+                this.dense_store(half, dense, members, &values, Some(written), mode);
+            }
             Vec::new()
         })
     }
 
-    /// The window starts on a vector's boundary if it can, so that those of neighbouring bundles seldom overlap:
-    /// a load that overlaps a masked store has to wait for it.
-    fn window(&mut self, base: Value, index: Value) -> Window {
-        let lanes = i64::from(self.lanes);
-        let [first, last] =
-            [0, self.lanes - 1].map(|lane| self.out.push(Op::ExtractLane(index, lane), Type::I32));
-        let aligned = self.out.binary_imm(BinOp::And, first, -lanes);
-        let lowest = self.out.binary_imm(BinOp::Sub, last, 2 * lanes - 1);
-        let start = self.out.binary(BinOp::SMax, aligned, lowest);
-        let start = self.out.binary(BinOp::SMin, start, first);
-        let (starts, start) = (self.splat(start), self.out.resize(start, Scalar::I64, true));
-        let offset = self.times(start, 4);
-        let low = self.out.binary(BinOp::PtrAdd, base, offset);
-        Window {
-            halves: [low, self.out.offset(low, lanes * 4)],
-            places: self.out.binary(BinOp::Sub, index, starts),
-        }
+    fn end_lanes(&mut self, vector: Value) -> [Value; 2] {
+        [0, self.lanes - 1].map(|lane| self.out.push(Op::ExtractLane(vector, lane), Type::I32))
     }
 
-    fn holds_loads(&mut self, window: Window) -> Value {
-        let mut fits = self.out.compare_imm(Cond::ULt, window.places, 2 * i64::from(self.lanes));
+    /// The window starts on a vector's boundary if it can, so that those of neighbouring bundles seldom overlap:
+    /// a load that overlaps a recent store has to wait for it.
+    fn window(&mut self, Indexed { base, index, scale }: Indexed, stride: i64) -> Window {
+        // Count in units that divide both an element and a step of the index.
+        let (lanes, unit) = (i64::from(self.lanes), stride.min(scale.into()));
+        let (index, per_element) = (self.times(index, i64::from(scale) / unit), stride / unit);
+        let [first, last] = self.end_lanes(index);
+        // Choose how many whole elements lie before lane 0.
+        let to_boundary = self.out.binary_imm(BinOp::And, first, lanes * per_element - 1);
+        let span = self.out.binary(BinOp::Sub, last, first);
+        let (room, zero) =
+            (self.out.int(Type::I32, (2 * lanes - 1) * per_element), self.out.int(Type::I32, 0));
+        let spare = self.out.binary(BinOp::Sub, room, span);
+        let before = self.out.binary(BinOp::SMin, to_boundary, spare);
+        let before = self.out.binary(BinOp::SMax, before, zero);
+        let before = self.out.binary_imm(BinOp::And, before, -per_element);
+        let start = self.out.binary(BinOp::Sub, first, before);
+
+        let (starts, start) = (self.splat(start), self.out.resize(start, Scalar::I64, true));
+        let offset = self.times(start, unit);
+        let low = self.out.binary(BinOp::PtrAdd, base, offset);
+        let mut places = self.out.binary(BinOp::Sub, index, starts);
+        if per_element > 1 {
+            // Rotating divides, and sends a lane that is not at a whole element far outside.
+            places = self.out.binary_imm(BinOp::Rotl, places, 32 - i64::from(per_element.ilog2()));
+        }
+        Window { halves: [low, self.out.offset(low, lanes * stride)], places }
+    }
+
+    /// Whether `fits` holds in all lanes, and those that place the window are active, and so in bounds.
+    fn fits_with_active(&mut self, mut fits: Value, is_needed: impl Fn(usize) -> bool) -> Value {
         if let Some(mask) = self.mask {
-            // The window is placed by lane 0, whose index is only known to be in bounds if it is active.
-            let (is_first, inactive) = (self.lanes_where(|lane| lane == 0), self.not(mask));
-            let stray = self.out.binary(BinOp::And, is_first, inactive);
-            let anchored = self.not(stray);
-            fits = self.out.binary(BinOp::And, fits, anchored);
+            let may_rest = self.lanes_where(|lane| !is_needed(lane));
+            let is_anchored = self.out.binary(BinOp::Or, mask, may_rest);
+            fits = self.out.binary(BinOp::And, fits, is_anchored);
         }
         self.out.push(Op::All(fits), Type::BOOL)
     }
 
-    fn load_window(&mut self, window: Window, member: &Member) -> Value {
-        let [low, high] = window.halves.map(|half| {
-            let address = self.out.offset(half, member.offset);
-            let half = self.load_vector(member.scalar, address, None, member.access);
-            self.permute(half, window.places)
-        });
-        let is_low = self.out.compare_imm(Cond::SLt, window.places, self.lanes.into());
-        self.out.select(is_low, low, high)
+    fn is_in_window(&mut self, window: Window) -> Value {
+        self.out.compare_imm(Cond::ULt, window.places, 2 * i64::from(self.lanes))
     }
 
-    /// Bets on a butterfly: runs of adjacent lanes with gaps as long between them. A lane that is named does
-    /// write that element, but a wrong bet leaves some lanes out.
+    fn holds_lanes(&mut self, window: Window) -> Value {
+        let inside = self.is_in_window(window);
+        self.fits_with_active(inside, |lane| lane == 0)
+    }
+
+    /// Whether all lanes lie between the first and the last, and the masks of the elements that do.
+    fn between_ends(&mut self, window: Window) -> (Value, [Option<Value>; 2]) {
+        let [first, last] = self.end_lanes(window.places).map(|end| self.splat(end));
+        let (lane, count) = (self.steps(1), usize::from(self.lanes));
+        let later = self.out.binary_imm(BinOp::Add, lane, self.lanes.into());
+        let [own, low, high] = [window.places, lane, later].map(|places| {
+            let (above, below) =
+                (self.out.compare(Cond::SLe, first, places), self.out.compare(Cond::SLe, places, last));
+            self.out.binary(BinOp::And, above, below)
+        });
+        let inside = self.is_in_window(window);
+        let fits = self.out.binary(BinOp::And, own, inside);
+        (self.fits_with_active(fits, |lane| lane == 0 || lane == count - 1), [Some(low), Some(high)])
+    }
+
+    fn load_window(
+        &mut self,
+        window: Window,
+        masks: [Option<Value>; 2],
+        dense: Dense,
+        members: &[Member],
+    ) -> Vec<Value> {
+        let [low, high] =
+            [0, 1].map(|half| self.dense_load(window.halves[half], dense, members, masks[half]));
+        let is_low = self.out.compare_imm(Cond::SLt, window.places, self.lanes.into());
+        let choose = |halves: (Value, Value)| {
+            let [low, high] = <[Value; 2]>::from(halves).map(|half| self.permute_any(half, window.places));
+            self.out.select(is_low, low, high)
+        };
+        low.into_iter().zip(high).map(choose).collect()
+    }
+
+    /// A permutation moves nothing narrower than 32 bits.
+    fn permute_any(&mut self, vector: Value, sources: Value) -> Value {
+        let scalar = self.out.ty(vector).scalar;
+        if scalar.bytes() >= 4 {
+            return self.permute(vector, sources);
+        }
+        let wide = self.out.resize(vector, Scalar::I32, false);
+        let permuted = self.permute(wide, sources);
+        self.out.resize(permuted, scalar, false)
+    }
+
+    /// Assumes a butterfly: runs of adjacent lanes with gaps as long between them. A lane that is named does
+    /// write that element, but with any other pattern some lanes are left out.
     fn guess_writers(&mut self, Window { places, .. }: Window) -> [Writers; 2] {
         let (lane, first) = (self.steps(1), self.out.push(Op::ExtractLane(places, 0), Type::I32));
         let first = self.splat(first);
@@ -139,13 +191,5 @@ impl Widener<'_> {
         let (written, active) = (self.out.binary(BinOp::Add, low, high), self.active_bits());
         let active = self.out.unary(UnOp::Popcount, active);
         self.out.compare(Cond::Eq, written, active)
-    }
-
-    fn store_window(&mut self, window: Window, writers: [Writers; 2], member: &Member) {
-        let Some(value) = member.stored.map(|value| self.vector(value)) else { return };
-        for (half, Writers { lanes, written }) in window.halves.into_iter().zip(writers) {
-            let (address, values) = (self.out.offset(half, member.offset), self.permute(value, lanes));
-            self.store_vector(address, values, Some(written), member.access, false);
-        }
     }
 }

@@ -67,7 +67,11 @@ impl Bounds {
             arguments.push(region);
         }
         hidden.extend(instrumented.pool.into_iter().flat_map(|pool| [pool_end, pool.size(pool_end)]));
+        // The hidden arguments take the place of the buffers' sizes, which are then given as zero.
+        let checked = &instrumented.kernel;
+        block.truncate(checked.offsets.get(original.offsets.len()).map_or(block.len(), |&at| at as usize));
         block.extend(hidden.into_iter().flat_map(u64::to_ne_bytes));
+        block.resize(checked.block_size as usize, 0);
 
         let has_images =
             original.info().params.iter().any(|param| matches!(param.kind, ParamKind::Image(..)));

@@ -138,7 +138,8 @@ impl Generator {
             "k = {turns}; k-- > 0;");
         let (input, id, index, stride) =
             (self.input(), self.id(), self.input_index(), self.dice.pick(&[3, 8, 16, 40]));
-        let start = any_of!(self; "0", "{id}", "{id} * {stride}", "{index}");
+        let start =
+            any_of!(self; "0", "{id}", "{id} * {stride}", "{id} * {stride}", "{id} * (n & 63)", "{index}");
         let element =
             self.at(&input, &start, self.dice.pick(&["k", "k", "k", "k * 2", "k * items", "(110 - k)"]));
         let (read, from) = self.number_within(element, &input.element, -1);
@@ -147,18 +148,37 @@ impl Generator {
                 .array(|other| other.element == array.element && other.row_length() == array.row_length())?;
             let old = self.own(&other, self.dice.pick(&["k", "k", "k + 1", "1"]));
             let new = wrapping(ty, &old, self.dice.pick(&["+", "-"]), &self.convert(&read, from, ty));
-            return Some(format!(
-                "for ({counter} {head}) {{\n{} = {new};\n}}\n",
-                self.own(&array, self.dice.pick(&["k", "k", "k + 1", "0"]))
-            ));
+            let store = format!("{} = {new};", self.own(&array, self.dice.pick(&["k", "k", "k + 1", "0"])));
+            let x = self.convert(&read, from, UINT);
+            let body = any_of!(self;
+                "{store}", "{store}", "{store}", "if ({x} & 2) {{ {store} }}", "if (k != d) {{ {store} }}",
+                "if (({x} & 15) == 3) {{ break; }}\n{store}", "{store}\nif (({x} & 15) == 3) {{ break; }}",
+                "{store}\nh += {x};");
+            return Some(format!("for ({counter} {head}) {{\n{body}\n}}\n"));
         }
         let ty = self.dice.pick(&[UINT, UINT, ULONG, Scalar::Ushort.times(1)]);
         let x = self.convert(&read, from, ty);
         let body = any_of!(self;
             "s += {x};", "s -= {x};", "s ^= {x} + (uint)k;", "s = s * 3u + {x};", "if ({x} > s) {{ s = {x}; }}",
             "if ({x} & 4) {{ s += k; }}", "s = {x} - s;", "if (({x} & 15) == 3) {{ break; }}\ns += k;", "s = {x};",
-            "s += {x} * noise[{x} & 63];");
+            "s += {x} * noise[{x} & 63];", "if (k < m) {{ s += {x}; }}", "if (s & 8) {{ continue; }}\ns += {x};",
+            "if (k == d) {{ break; }}\ns += {x};");
         Some(format!("{{\n{ty} s = h;\nfor ({counter} {head}) {{\n{body}\n}}\n{}}}\n", digest("s", ty)))
+    }
+
+    /// A butterfly's pair, or its like, from an input of any type.
+    pub fn butterfly(&self) -> Option<String> {
+        let (array, id) = (self.input(), self.id());
+        let half = any_of!(self; "1", "2", "4", "8", "32", "(1 << (n & 3))", "(1 << (d & 7))", "3");
+        let low = any_of!(self;
+            "(2 * {id} - ({id} & ({half} - 1)))", "({id} / {half} * 2 * {half} + {id} % {half})", "({id} ^ {half})",
+            "(({id} & ~({half} - 1)) << 1 | {id} & ({half} - 1))", "({id} & ~{half})");
+        let pair = ["0", &half].map(|offset| self.digest_element(self.at(&array, &low, offset), &array));
+        Some(format!(
+            "if ({}) {{\n{}}}\n",
+            self.dice.pick(&["1", "1", "gid < m", "gid != d"]),
+            join(pair, "")
+        ))
     }
 
     /// The operands of `vloadn` or `vstoren` for `width` elements of a row or an input.

@@ -152,6 +152,19 @@ impl Generator {
         format!("{{\nuint t = {call};\nh += t;\n}}\n")
     }
 
+    /// Sees a tile as pairs, as a transform of complex numbers does.
+    fn butterfly_of_pairs(&self, tile: &Array, low: &str, guard: &str) -> String {
+        let (ty, at) = (tile.element.declare(""), |index: &str, part: &str| self.at(tile, index, part));
+        let [a, c, b, e] = [("2 * i", "0"), ("2 * i", "1"), ("2 * (i + s)", "0"), ("2 * (i + s)", "1")]
+            .map(|(index, part)| at(index, part));
+        format!(
+            "for (int s = 1; s <= 16; s *= 2) {{\nSYNC;\nint i = {low};\n{ty} a = {a}, c = {c}, b = {b}, e = {e};\n\
+             if ({guard}) {{ {a} = b; {c} = e ^ 1; {b} = c; {e} = a + 1; }}\n}}\nSYNC;\nh = h * 3 + {} + {};\n",
+            at("2 * lid", "0"),
+            at("2 * lid", "1"),
+        )
+    }
+
     /// Reductions, butterflies, windows and exchanges.
     fn share(&self) -> Option<String> {
         let tile = self.array(|array| matches!(array.usage, Usage::Table(_)) && array.space != "constant")?;
@@ -176,6 +189,9 @@ impl Generator {
                     self.dice.pick(&["1", "a > b", "lid < m", "lid > 0"]),
                 );
                 let (first, second) = (at("i", "0"), at("i", "s"));
+                if self.dice.percent(30) {
+                    return Some(self.butterfly_of_pairs(&tile, low, guard));
+                }
                 format!(
                     "for (int s = 1; s <= {limit}; s *= 2) {{\nSYNC;\nint i = {low};\n{ty} a = {first}, b = {second};\n\
                      if ({guard}) {{ {first} = b; {second} = a + 1; }}\n}}\nSYNC;\nh = h * 3 + {} + {};\n",

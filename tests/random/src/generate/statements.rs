@@ -8,10 +8,11 @@ use crate::number::{INT, Scalar, UINT};
 /// Gives `None` if the function has nothing that the statement needs.
 type Simple = fn(&Generator) -> Option<String>;
 
-const SIMPLE: [(Feature, usize, Simple); 18] = [
+const SIMPLE: [(Feature, usize, Simple); 19] = [
     (Atomics, 3, Generator::atomic),
     (Branches, 1, Generator::leave),
     (Columns, 4, Generator::columns),
+    (Columns, 2, Generator::butterfly),
     (Gotos, 3, Generator::goto),
     (Halves, 2, Generator::move_halves),
     (Helpers, 3, |generator| generator.call(false)),

@@ -129,28 +129,50 @@ impl Lowerer<'_> {
         );
     }
 
-    /// Fills one register with the elements of rows, from element number `first` of them all.
-    pub(super) fn gather_rows(&mut self, access: Indexed, run: usize, first: usize) -> VReg {
-        let (shape, index_shape) = (self.shape(access.ty), self.shape_of(access.index));
-        let indices = self.register(access.index, first / run / index_shape.lanes());
+    /// Where element number `element` of all the rows is.
+    fn in_rows(&mut self, access: Indexed, run: usize, element: usize) -> Memory {
+        let (row, index_shape) = (element / run, self.shape_of(access.index));
+        let indices = self.register(access.index, row / index_shape.lanes());
         if self.saved_indices != Some((indices, self.last_effect)) || self.last_effect < self.block_start {
             self.save_in_scratch(SCRATCH_INDICES, indices, index_shape.size);
             self.saved_indices = Some((indices, self.last_effect));
         }
-        let base = self.address_with(access.base, false).offset(first % run * usize::from(shape.element));
+        let column = element % run * access.ty.scalar.bytes() as usize;
+        let base = self.address_with(access.base, false).offset(column);
+        base.indexed(self.saved_index(row % index_shape.lanes(), index_shape.element), access.scale)
+    }
+
+    /// Fills one register with the elements of rows, from element number `first` of them all.
+    pub(super) fn gather_rows(&mut self, access: Indexed, run: usize, first: usize) -> VReg {
+        let shape = self.shape(access.ty);
         let piece_bytes = shape.size.min(run as u8 * shape.element);
-        let row = |this: &mut Self, piece: u8| {
-            let index = this
-                .saved_index((first / run + usize::from(piece)) % index_shape.lanes(), index_shape.element);
-            base.indexed(index, access.scale)
-        };
-        let lowest = row(self, 0);
+        let lowest = self.in_rows(access, run, first);
         let lowest = self.unary(table::VMOVU.of(4), piece_bytes, lowest);
         (1..shape.size / piece_bytes).fold(lowest, |filled, piece| {
-            let insert =
-                Inst::new(table::VINSERT[usize::from(piece_bytes == 32)], shape.size).rm(row(self, piece));
+            let row = self.in_rows(access, run, first + usize::from(piece) * run);
+            let insert = Inst::new(table::VINSERT[usize::from(piece_bytes == 32)], shape.size).rm(row);
             self.define(insert.vvvv(filled).byte(piece))
         })
+    }
+
+    pub(super) fn scatter_rows(&mut self, access: Indexed, run: usize, number: usize, value: Value) {
+        let shape = self.shape(access.ty);
+        let piece_bytes = shape.size.min(run as u8 * shape.element);
+        for part in 0..shape.parts {
+            let (register, first) =
+                (self.register(value, part), (number * shape.parts + part) * shape.lanes());
+            for piece in 0..shape.size / piece_bytes {
+                let row = self.in_rows(access, run, first + usize::from(piece) * run);
+                let lanes = match piece_bytes {
+                    16 => self.bring_down(register, 16 * piece).0,
+                    _ => self.half(register, 64, piece == 1),
+                };
+                let saved = self.saved_indices.map(|(indices, _)| indices);
+                self.emit(Inst::new(table::VSTORE.of(4), piece_bytes).reg(lanes).rm(row));
+                // That store left the frame alone.
+                self.saved_indices = saved.map(|indices| (indices, self.last_effect));
+            }
+        }
     }
 
     fn saved_index(&mut self, lane: usize, bytes: u8) -> VReg {

@@ -281,6 +281,10 @@ impl<'a> Lowerer<'a> {
                 Op::Scatter { base, index, scale, value, mask, .. } => {
                     self.scatter(gather::Indexed { base, index, scale, mask, ty: self.ty(value) }, value);
                 }
+                Op::ScatterRows { base, index, scale, run, part, value, .. } => {
+                    let access = gather::Indexed { base, index, scale, mask: None, ty: self.ty(value) };
+                    self.scatter_rows(access, run.into(), part.into(), value);
+                }
                 Op::Prefetch { address, write } => self.prefetch(address, write),
                 Op::Fence => self.special(Sequence::Fence, &[]),
                 Op::Call(callee, ref arguments) => self.call(callee, arguments),

@@ -1,10 +1,10 @@
 //! Moves values between lanes, and between lanes and scalars.
 
 use super::super::isa::{Class, table};
-use super::super::machine::{Inst, Memory, Rm, SCRATCH_ELEMENTS};
+use super::super::machine::{Inst, Rm};
 use super::Lowerer;
 use crate::wide::target::Shape;
-use gantry_ir::{Scalar, Value};
+use gantry_ir::Value;
 use regalloc2::VReg;
 
 /// Immediates of `vshufps`, which takes two lanes from each source.
@@ -186,7 +186,7 @@ impl Lowerer<'_> {
         if shape.parts * shape.lanes() > 16 {
             return self.permute_long(values, index, part);
         } else if shape.element == 8 && !self.target.has_masks() {
-            return self.permute_through_frame(values, indices, shape);
+            return self.permute_pairs(values, indices, shape);
         }
         let indices =
             if shape.element == 8 { self.unary(table::VPMOVZXDQ, shape.size, indices) } else { indices };
@@ -206,18 +206,24 @@ impl Lowerer<'_> {
         }
     }
 
-    fn permute_through_frame(&mut self, values: Value, indices: VReg, shape: Shape) -> VReg {
-        for part in 0..shape.parts {
-            let register = self.register(values, part);
-            self.save_in_scratch(
-                SCRATCH_ELEMENTS + part as u32 * u32::from(shape.size),
-                register,
-                shape.size,
-            );
+    /// AVX2 permutes 64-bit lanes as pairs of 32-bit ones, from one register at a time.
+    fn permute_pairs(&mut self, values: Value, indices: VReg, shape: Shape) -> VReg {
+        let indices = self.unary(table::VPMOVZXDQ, shape.size, indices);
+        let [low, high] = [1, 33].map(|count| self.shift_by(table::VPSLL, shape, indices, count));
+        let both = self.binary(table::VPOR.of(8), shape.size, low, high);
+        let odd = self.constant_source(1 << 32, shape);
+        let pairs = self.binary(table::VPOR.of(8), shape.size, both, odd);
+        let permute = |part: usize| {
+            let table = self.register(values, part);
+            self.binary(table::VPERMD.of(4), shape.size, pairs, table)
+        };
+        let mut candidates: Vec<VReg> = (0..shape.parts).map(permute).collect();
+        // Each further bit of the index halves the candidates.
+        for bit in 2..2 + shape.parts.ilog2() as u8 {
+            let is_set = self.shift_by(table::VPSLL, shape, indices, 63 - bit);
+            candidates =
+                candidates.chunks(2).map(|pair| self.blend(is_set, shape, pair[1].into(), pair[0])).collect();
         }
-        let last = self.constant_source(u64::from(self.usage.lanes) - 1, self.narrow);
-        let indices = self.binary(table::VPAND.of(4), 16, indices, last);
-        let base = self.unary(table::LEA, 8, Memory::frame(SCRATCH_ELEMENTS));
-        self.gather_by_lane(Memory::at(base), 8, &[indices], 4, Scalar::I64)
+        candidates[0]
     }
 }

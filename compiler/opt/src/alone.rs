@@ -1,0 +1,54 @@
+//! Runs one pass by name, without those that usually come before and after it.
+
+use crate::simplify::Context;
+use crate::specialisation::Specialisation;
+use crate::{
+    clean, forward, if_conversion, licm, prefetch, reassociate, rebase, reducible, rewrite, scalar_promotion,
+    sink, spaces, sroa, unroll,
+};
+use gantry_analysis::alias::{Aliases, Surroundings};
+use gantry_analysis::loop_info::LoopInfo;
+use gantry_analysis::provenance::{Argument, Provenances};
+use gantry_ir::{Function, Kernel, Module, pass};
+
+/// What the pass of that name makes of the kernel's function, if there is such a pass.
+pub fn run_alone(
+    name: &str,
+    module: &Module,
+    kernel: &Kernel,
+    specialisation: &Specialisation,
+) -> Option<Function> {
+    let mut function = module.functions[kernel.function].clone();
+    let (globals, params) = (&module.globals, &specialisation.argument_origins(kernel));
+    let arguments = &Argument::of_kernel(kernel, specialisation.small_buffers);
+    let context = Context { globals: Some(globals), arguments, ..Context::default() };
+    let info = LoopInfo::with_preheaders(&mut function);
+    let aliases =
+        Aliases::new(&function, &info.cfg, Surroundings { params, globals, writes_shared: &|_| true });
+    let provenances = Provenances::new(&function, &info.cfg, globals, arguments);
+    pass::run(name, &mut function, |function| {
+        match name {
+            "clean" => clean::clean(function),
+            "forward" => _ = forward::forward(function, &info, &aliases),
+            "if_conversion" => _ = if_conversion::if_convert(function),
+            "licm" => _ = licm::licm(function, &info, &aliases, None),
+            "prefetch" => prefetch::prefetch(function),
+            "reassociate" => reassociate::reassociate(function, &info),
+            "rebase" => rebase::rebase_addresses(function, &info, &provenances),
+            "reducible" => reducible::make_reducible(function),
+            "scalar_promotion" => _ = scalar_promotion::promote_scalars(function, &info, &aliases),
+            "simplify" => rewrite::simplify(function, context, &[]),
+            "sink" => sink::sink(function, &info),
+            "spaces" => _ = spaces::infer_spaces(function, &info.cfg, &aliases),
+            "sroa" => _ = sroa::sroa(function),
+            "unroll" => {
+                if let Some(order) = unroll::plan(function, specialisation.effort) {
+                    *function = rewrite::rewrite(function, &order, context, &[], None);
+                }
+            }
+            _ => return None,
+        }
+        Some(())
+    })?;
+    Some(function)
+}

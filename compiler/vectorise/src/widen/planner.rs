@@ -1,0 +1,211 @@
+//! Chooses how each batch of accesses is made, and so which bytes it may touch. It emits nothing.
+//!
+//! The choice rests on how the lanes are spaced, on the sizes and offsets of the members, and on the target.
+//! A load may also read bytes that lie between two that active work-items read, the rest of an aligned element,
+//! and the slack round local memory. A store changes no byte but its own.
+
+use super::batches::Member;
+use super::transpose::MOST_PERMUTED_LANES;
+use crate::Target;
+use gantry_analysis::affine::speculation::Speculation;
+use gantry_ir::{AccessKind, Space};
+
+/// Beyond this many words an element, gathering is as quick.
+const MOST_WORDS: i64 = 16;
+/// A window of the largest elements stays within [`crate::ARENA_SLACK`] of any of them.
+const LARGEST_PERMUTED_ELEMENT: i64 = 16;
+/// With fewer lanes, a gather is as quick as a window.
+const LEAST_PERMUTED_LANES: u8 = 8;
+
+/// What is known of the distances between the lanes.
+pub(super) enum Spacing {
+    Even(i64),
+    Speculated(Speculation),
+    Unknown,
+}
+
+/// For lanes that are `stride` bytes apart, and use most of the memory between them.
+#[derive(Clone, Copy)]
+pub(super) struct Dense {
+    pub stride: i64,
+    pub method: DenseMethod,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum DenseMethod {
+    Broadcast,
+    Contiguous,
+    /// Elements start `origin` bytes from the root, and are transposed in words of this size.
+    Transposed {
+        word: i64,
+        origin: i64,
+    },
+}
+
+/// The bytes that each lane moves at once, in words that are then transposed.
+#[derive(Clone, Copy)]
+pub(super) struct Row {
+    pub start: i64,
+    pub size: i64,
+    pub word: i64,
+}
+
+/// One gather or scatter, and the positions in the batch of the members that it serves.
+pub(super) enum Piece {
+    Element(usize),
+    Row(Row, Vec<usize>),
+}
+
+/// For lanes that may be anywhere.
+pub(super) struct Scattered {
+    /// If they turn out to lie among two bundles' worth of such elements, those are moved whole and permuted.
+    pub window: Option<Dense>,
+    pub pieces: Vec<Piece>,
+}
+
+pub(super) enum AccessPlan {
+    Dense(Dense),
+    /// Evenly spaced, by this stride, but far apart.
+    Sparse(i64, Vec<Piece>),
+    Tested(Speculation, Dense, Scattered),
+    Scattered(Scattered),
+}
+
+impl Row {
+    fn holds(&self, member: &Member) -> bool {
+        let (first, last) = (member.offset - self.start, member.end() - 1 - self.start);
+        first >= 0 && last < self.size && first / self.word == last / self.word
+    }
+}
+
+pub(super) struct Planner<'a> {
+    pub members: &'a [Member],
+    pub lanes: u8,
+    pub target: Target,
+    /// Whether faster code is worth more code.
+    pub thorough: bool,
+}
+
+impl Planner<'_> {
+    pub(super) fn plan(&self, spacing: Spacing) -> AccessPlan {
+        let scattered = |window: Option<Dense>| Scattered { window, pieces: self.pieces() };
+        match spacing {
+            Spacing::Even(stride) => self
+                .dense(stride)
+                .map_or_else(|| AccessPlan::Sparse(stride, self.pieces()), AccessPlan::Dense),
+            Spacing::Speculated(speculation)
+                if let Some(dense) = self.dense(speculation.address().stride) =>
+            {
+                let scattered = scattered(self.suits_window(&speculation, dense).then_some(dense));
+                match speculation.may_hold {
+                    true => AccessPlan::Tested(speculation, dense, scattered),
+                    false => AccessPlan::Scattered(scattered),
+                }
+            }
+            _ => AccessPlan::Scattered(scattered(None)),
+        }
+    }
+
+    fn is_store(&self) -> bool {
+        self.members[0].stored.is_some()
+    }
+
+    fn dense(&self, stride: i64) -> Option<Dense> {
+        let method = match stride {
+            0 => DenseMethod::Broadcast,
+            _ if self.members.iter().all(|member| member.size() == stride) => DenseMethod::Contiguous,
+            _ => self.transposed(stride)?,
+        };
+        Some(Dense { stride, method })
+    }
+
+    fn transposed(&self, stride: i64) -> Option<DenseMethod> {
+        let members = self.members;
+        let word = members.iter().map(Member::size).fold(1 << (stride | 4).trailing_zeros(), i64::max);
+        // An odd factor in the count of words takes a permutation, and a blend for each of them.
+        let odd_factor = stride >> stride.trailing_zeros();
+        let can_shuffle = odd_factor == 1 || odd_factor <= 7 && self.lanes <= MOST_PERMUTED_LANES;
+        if stride % word != 0 || !(1..=MOST_WORDS).contains(&(stride / word)) || !can_shuffle {
+            return None;
+        }
+        // Words start where an aligned member does. The rest of such a word lies in the same page, so it may be read.
+        let aligned = members.iter().find(|member| i64::from(member.access.align) >= word);
+        let first = members.iter().map(|member| member.offset).min()?;
+        let origin = first - aligned.map_or(0, |aligned| (first - aligned.offset).rem_euclid(word));
+        let word_of = |offset: i64| (offset - origin) / word;
+        let fits_its_word = |member: &Member| {
+            let sharing = members.iter().filter(|other| word_of(other.offset) == word_of(member.offset));
+            let is_full = sharing.map(Member::size).sum::<i64>() == word;
+            word_of(member.offset) == word_of(member.end() - 1)
+                && (is_full || aligned.is_some() && !self.is_store())
+        };
+        members.iter().all(fits_its_word).then_some(DenseMethod::Transposed { word, origin })
+    }
+
+    fn suits_window(&self, speculation: &Speculation, Dense { stride, method }: Dense) -> bool {
+        let access = self.members[0].access;
+        let has_masks = self.target.has_narrow_masks
+            || match method {
+                DenseMethod::Transposed { word, .. } => word >= 4,
+                _ => stride >= 4,
+            };
+        let is_worth_it = match access.space {
+            Space::Local => true,
+            Space::Global | Space::Constant => has_masks && speculation.is_periodic(),
+            Space::Private | Space::Generic => false,
+        };
+        let width = stride.unsigned_abs() * u64::from(self.lanes);
+        let may_fit =
+            speculation.may_hold || speculation.address().spread.is_some_and(|bytes| bytes <= 3 * width);
+        self.thorough
+            && is_worth_it
+            && may_fit
+            && access.kind == AccessKind::Plain
+            && (LEAST_PERMUTED_LANES..=MOST_PERMUTED_LANES).contains(&self.lanes)
+            && (1..=LARGEST_PERMUTED_ELEMENT).contains(&stride)
+            && stride.count_ones() == 1
+    }
+
+    /// Where the lowest member starts, and the highest ends.
+    fn extent(&self) -> (i64, i64) {
+        let widen =
+            |(start, end): (i64, i64), member: &Member| (start.min(member.offset), end.max(member.end()));
+        self.members.iter().fold((i64::MAX, i64::MIN), widen)
+    }
+
+    /// Covers the members from the lowest up.
+    fn pieces(&self) -> Vec<Piece> {
+        let mut left: Vec<usize> = (0..self.members.len()).collect();
+        left.sort_by_key(|&position| self.members[position].offset);
+        let mut pieces = Vec::new();
+        while let Some(&first) = left.first() {
+            pieces.push(match self.row(&left) {
+                Some(row) => {
+                    Piece::Row(row, left.extract_if(.., |at| row.holds(&self.members[*at])).collect())
+                }
+                None => {
+                    left.remove(0);
+                    Piece::Element(first)
+                }
+            });
+        }
+        pieces
+    }
+
+    /// The longest row that holds the first of some members, is safe to move, and is at least half wanted.
+    fn row(&self, left: &[usize]) -> Option<Row> {
+        let (first, (start, end)) = (&self.members[left[0]], self.extent());
+        [64, 32, 16, 8, 4].into_iter().find_map(|size: i64| {
+            let word = if size <= 8 { size } else { first.size().max(4) };
+            let is_aligned = size <= i64::from(first.access.align);
+            // The last row of a load may step back over bytes that it does not need.
+            let excess = if is_aligned { 0 } else { (first.offset + size - end).max(0) };
+            let row = Row { start: first.offset - excess, size, word };
+            let held = || left.iter().map(|&at| &self.members[at]).filter(|member| row.holds(member));
+            let wanted: i64 = held().map(Member::size).sum();
+            let is_safe = if self.is_store() { wanted == size } else { row.start >= start };
+            let is_useful = held().count() > 1 && wanted * 2 >= size && size / word <= self.lanes.into();
+            (is_safe && is_useful && row.holds(first)).then_some(row)
+        })
+    }
+}
