@@ -2,14 +2,17 @@
 //!
 //! Each function goes through these steps:
 //!
-//! 1. [`demote_long_lives`] bounds the allocator's work, and [`legalise`] expands what the target lacks.
-//! 2. [`schedule`] orders instructions.
-//! 3. The target selects instructions. For that, [`order`] orders blocks and [`usage`] estimates register pressure.
-//! 4. The target runs `regalloc2`, and encodes the result.
+//! 1. [`rare_selects`] moves the work for special floats out of line.
+//! 2. [`demote_long_lives`] bounds the allocator's work, and [`legalise`] expands what the target lacks.
+//! 3. [`short_circuit`] splits branches on several tests, and [`schedule`] orders instructions.
+//! 4. The target selects instructions. For that, [`order`] orders blocks and [`usage`] estimates register pressure.
+//! 5. The target runs `regalloc2`, and encodes the result.
 
 mod declined;
 mod order;
+mod rare_selects;
 mod schedule;
+mod short_circuit;
 mod target;
 mod usage;
 mod x86;
@@ -29,8 +32,10 @@ pub fn compile(module: &Module, cpu: &Cpu) -> Result<Object, Declined> {
 fn compile_for(module: &Module, mut target: impl Target) -> Result<Object, Declined> {
     let entry = module.functions.keys().next().ok_or(Declined::EmptyModule)?;
     for (id, function) in &module.functions {
-        let function = time("demote", || demote_long_lives(function));
+        let function = time("rare selects", || rare_selects::branch_on_rare_selects(function));
+        let function = time("demote", || demote_long_lives(&function));
         let mut function = time("legalise", || legalise(&function, &target.supported(&function)));
+        time("short circuit", || short_circuit::short_circuit(&mut function));
         time("schedule", || schedule::schedule(&mut function, target.registers()));
         let mut machine = time("select", || target.select(&function))
             .map_err(|what| Declined::Unsupported { function: function.name.clone(), what })?;
