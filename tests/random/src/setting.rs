@@ -37,6 +37,8 @@ pub struct Setting {
     pub repeats: u64,
 }
 
+const SLOW_ACCESSES: &str = "avx512,fast-gather,fast-masked-store";
+
 impl Setting {
     /// One run of quick code, one of the best, and one with forced choices. Some cases also go through SPIR-V.
     pub fn several(dice: &Dice, case: &Case, spirv_percent: u64) -> Vec<Self> {
@@ -44,7 +46,11 @@ impl Setting {
             let choices = [
                 (80, "GANTRY_LANES", &["1", "4", "8", "16", "32", "64"][..]),
                 (70, "GANTRY_TIER", &["wide", "wide", "cranelift"]),
-                (45, "GANTRY_CPU_MASK", &["avx512", "avx512", "avx512", "avx512", "avx2", "avx", "sse4.1"]),
+                (
+                    45,
+                    "GANTRY_CPU_MASK",
+                    &["avx512", "avx512", "avx512", SLOW_ACCESSES, "avx2", "avx", "sse4.1"],
+                ),
                 (20, "GANTRY_THREADS", &["1", "3"]),
             ];
             let forced = choices.into_iter().filter(|(chance, ..)| forces && dice.percent(*chance));

@@ -27,7 +27,7 @@ pub struct Target {
 
 /// The targets on which to try a lane count. The slower ones take turns.
 pub fn targets(lanes: u8) -> Vec<Target> {
-    let all: [(Tier, &str, &[u8]); 7] = [
+    let all: [(Tier, &str, &[u8]); 9] = [
         (Tier::Cranelift, "", &[1, 4, 64]),
         (Tier::Cranelift, "avx512", &[16]),
         (Tier::Cranelift, "avx", &[1, 4]),
@@ -35,6 +35,8 @@ pub fn targets(lanes: u8) -> Vec<Target> {
         (Tier::Expanded, "", &[1, 8, 32]),
         (Tier::Wide, "", &[1, 4, 8, 16, 32, 64]),
         (Tier::Wide, "avx512", &[1, 4, 8, 16, 32, 64]),
+        (Tier::Wide, "fast-gather,fast-masked-store", &[4, 8, 32]),
+        (Tier::Wide, "avx512,fast-gather,fast-masked-store", &[1, 4, 16]),
     ];
     let unwanted = std::env::var("GANTRY_TIER").ok().map(|only| only != "wide");
     let runs = |&(tier, without, counts): &(Tier, &str, &[u8])| {
@@ -46,7 +48,7 @@ pub fn targets(lanes: u8) -> Vec<Target> {
 
 impl Target {
     pub fn compile(self, module: &Module) -> Object {
-        let cpu = Cpu::detect().without(self.without);
+        let cpu = Cpu::detect().with_quick_accesses().without(self.without);
         match self.tier {
             Tier::Cranelift => cranelift::compile(module, &cpu).unwrap(),
             Tier::Expanded => {

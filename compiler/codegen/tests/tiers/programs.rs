@@ -160,6 +160,12 @@ impl Generator {
             4 if depth > 0 && self.lanes > 1 => {
                 self.pick(&[Op::Any, Op::All])(self.value(ty.with_lanes(self.lanes), depth))
             }
+            5 if depth > 0 => {
+                let tested = ty.with_scalar(self.pick(&[Scalar::I32, Scalar::I64]));
+                let (lanes, bit) = (self.value(tested, depth), 1 << self.random.u32(..tested.scalar.bits()));
+                let masked = self.kernel.b.binary_imm(BinOp::And, lanes, bit);
+                Op::Compare(self.pick(&[Eq, Ne]), masked, self.kernel.b.constant(tested, 0))
+            }
             _ => {
                 let compared = ty.with_scalar(self.pick(&self.scalars.clone()));
                 let conds: &[Cond] = if compared.scalar.is_float() {
@@ -169,6 +175,10 @@ impl Generator {
                 };
                 let b = if self.one_in(4) {
                     self.kernel.b.constant(compared, 0)
+                } else if compared.scalar.is_float() && self.one_in(3) {
+                    // The wide tier branches round the rare side of a select on such a test.
+                    let extreme = self.pick(&[f64::INFINITY, f64::MIN_POSITIVE, 1e-35, 1e35]);
+                    self.kernel.b.float(compared, extreme)
                 } else {
                     self.value(compared, depth)
                 };
@@ -181,7 +191,11 @@ impl Generator {
     fn integer(&mut self, ty: Type, depth: u32) -> Value {
         use {BinOp::*, UnOp::*};
         let a = self.value(ty, depth);
-        let op = match self.random.u64(..16) {
+        let op = match self.random.u64(..17) {
+            16 => {
+                let truth = self.value(ty.with_scalar(Scalar::Bool), depth);
+                Op::Binary(self.pick(&[Add, Sub]), a, self.kernel.b.cast(CastOp::ZExt, truth, ty.scalar))
+            }
             0 => Op::Unary(self.pick(&[Neg, Abs, Clz, Ctz, Popcount]), a),
             1 => Op::Unary(Not, a),
             2 => Op::Binary(
@@ -210,6 +224,14 @@ impl Generator {
         let a = self.value(ty, depth);
         let op = match self.random.u64(..4) {
             0 => Op::Unary(self.pick(&[FNeg, FNeg, FNeg, FAbs, Sqrt, Floor, Ceil, Nearest, RoundToZero]), a),
+            1 if self.one_in(3) => {
+                let (word, a) =
+                    (if ty.scalar == Scalar::F32 { Scalar::I32 } else { Scalar::I64 }, self.without_nan(a));
+                let (op, operand) =
+                    (self.pick(&[Add, Sub, And, Or, Xor, Shl, LShr]), self.random.value(word));
+                let bits = self.kernel.b.cast(CastOp::Bitcast, a, word);
+                Op::Cast(CastOp::Bitcast, self.kernel.b.binary_imm(op, bits, operand as i64))
+            }
             1 => Op::Fma(a, self.value(ty, depth), self.value(ty, depth)),
             _ => {
                 Op::Binary(self.pick(&[FAdd, FSub, FMul, FDiv, FLesser, FGreater]), a, self.value(ty, depth))
@@ -281,6 +303,7 @@ impl Generator {
         let ty = self.any_type();
         let value = self.value(ty.with_scalar(in_memory(ty.scalar)), 3);
         let (value, mask, access) = (self.without_nan(value), self.mask(ty, 2), MEMORY);
+        let access = Access { space: self.pick(&[Space::Global, Space::Generic, Space::Local]), ..access };
         let op = if ty.is_vector() && self.one_in(4) {
             let (base, index, scale) = self.indices(1);
             let bytes = self.kernel.b.ty(value).scalar.bytes() as u8;

@@ -7,7 +7,13 @@ use iced_x86::{Decoder, DecoderOptions, Mnemonic};
 /// Expects these vector instructions of a function whose parameter is `p`, and in which `q` is 256 bytes on.
 #[track_caller]
 fn assert_selects(register_bytes: u32, body: &str, expected: &str) {
-    let cpu = Cpu::detect().without(if register_bytes == 32 { "avx512" } else { "" });
+    assert_selects_without(register_bytes, "", body, expected);
+}
+
+#[track_caller]
+fn assert_selects_without(register_bytes: u32, features: &str, body: &str, expected: &str) {
+    let cpu = Cpu::detect().with_quick_accesses().without(features);
+    let cpu = cpu.without(if register_bytes == 32 { "avx512" } else { "" });
     if cpu.wide_register_bytes() != Some(register_bytes) {
         return;
     }
@@ -62,4 +68,37 @@ fn a_float_within_limits_converts_without_checks() {
         number: i32x8 = ftos whole
         store p, number";
     assert_selects(32, body, "vmovups vxorps vmaxps vminps vcvtps2dq vmovups");
+}
+
+#[test]
+fn a_slow_gather_becomes_a_load_for_each_lane() {
+    let body = "at: i32x4 = load p\n x: f32x4 = gather.scale4 q, at\n store p, x";
+    assert_selects(32, body, "vmovups vpcmpeqd vxorps vpgatherdd vmovups");
+    assert_selects_without(32, "fast-gather", body, "vmovups vmovups vmovd vpinsrd vpinsrd vpinsrd vmovups");
+}
+
+#[test]
+fn the_work_for_an_infinity_leaves_the_common_path() {
+    let body = "x: f32x8 = load p
+        a: f32x8 = sqrt x
+        b: f32x8 = fdiv a, x
+        c: f32x8 = sqrt b
+        d: f32x8 = fdiv c, a
+        e: f32x8 = sqrt d
+        finite: boolx8 = flt x, inf:f32x8
+        y: f32x8 = select finite, x, e
+        store p, y";
+    assert_selects(32, body, "vmovups vcmpps vmovmskps vmovups");
+}
+
+#[test]
+fn the_bits_of_a_float_stay_in_a_vector_register() {
+    let body = "x: f64 = load p
+        y: f64 = fmul x, x
+        bits: i64 = bitcast y
+        moved: i64 = shl bits, 52:i64
+        power: f64 = bitcast moved
+        z: f64 = fmul power, x
+        store p, z";
+    assert_selects(32, body, "vmovsd vmulsd vpsllq vmulsd vmovsd");
 }

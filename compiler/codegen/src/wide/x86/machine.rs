@@ -22,6 +22,8 @@ pub const fn register_class(class: Class) -> RegClass {
 /// The frame starts with room for one register's indices, and then for its elements.
 pub const SCRATCH_INDICES: u32 = 0;
 pub const SCRATCH_ELEMENTS: u32 = 128;
+/// Where the lanes of a scatter that are off write.
+pub const SCRATCH_SINK: u32 = 192;
 pub const SCRATCH_BYTES: u32 = 256;
 
 #[derive(Clone, Copy, Debug)]
@@ -64,14 +66,19 @@ pub enum Sequence {
         scale: u8,
         displacement: i32,
     },
-    /// Copies the elements whose bits are set between the frame's scratch space and memory, lowest first.
-    /// `index_bytes` is 0 if memory is contiguous. Base, bits, and three temporaries.
+    /// Copies the elements whose bits are set between the frame's scratch space and contiguous memory.
+    /// Base, bits, and three temporaries.
     LaneLoop {
         store: bool,
         bytes: u8,
-        stride: u8,
+    },
+    /// Stores each lane in the scratch space at its index there, lowest first. Base, and three temporaries.
+    ScatterLanes {
+        lanes: u8,
+        bytes: u8,
         index_bytes: u8,
         scale: u8,
+        displacement: i32,
     },
 }
 

@@ -28,6 +28,7 @@ const AVX2: RegisterFile = RegisterFile::new(16, 32, false);
 const AVX512: RegisterFile = RegisterFile::new(32, 64, true);
 
 pub struct X86 {
+    cpu: Cpu,
     registers: RegisterFile,
     pool: pool::Pool,
     emitter: emit::Emitter,
@@ -36,7 +37,8 @@ pub struct X86 {
 impl X86 {
     pub fn new(cpu: &Cpu) -> Option<Self> {
         let registers = if cpu.wide_register_bytes()? == 64 { AVX512 } else { AVX2 };
-        Some(Self { registers, pool: pool::Pool::default(), emitter: emit::Emitter::new(registers) })
+        let emitter = emit::Emitter::new(registers);
+        Some(Self { cpu: *cpu, registers, pool: pool::Pool::default(), emitter })
     }
 }
 
@@ -55,7 +57,7 @@ impl Target for X86 {
     }
 
     fn select(&mut self, function: &Function) -> Result<MachineFunction, Unsupported> {
-        let mut machine = lower::lower(function, self.registers, &mut self.pool)?;
+        let mut machine = lower::lower(function, self.cpu, self.registers, &mut self.pool)?;
         time("refine", || refine::refine(&mut machine));
         Ok(machine)
     }

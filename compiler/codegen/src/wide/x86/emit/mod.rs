@@ -4,7 +4,7 @@ mod frame;
 mod layout;
 mod sequence;
 
-use super::isa::{Assembler, Inst, Rm, table};
+use super::isa::{Assembler, Class, Inst, Rm, Symmetry, table};
 use super::machine::{Item, MachineFunction};
 use super::pool::Pool;
 use crate::Object;
@@ -179,9 +179,15 @@ impl BodyWriter<'_> {
             Item::Plain(inst) | Item::GuardedStore(inst) => {
                 let result = inst.result.map(|_| number(allocations[allocations.len() - 1]));
                 let mut sources = allocations.iter();
-                let inst = inst.map_sources(result, |_, _| {
+                let mut inst = inst.map_sources(result, |_, _| {
                     sources.next().map_or(Rm::None, |&source| self.place(source))
                 });
+                // The short VEX prefix cannot name a high register in `rm`, and long code is bound by the decoder.
+                if (inst.opcode.class, inst.opcode.symmetry) == (Class::Vector, Symmetry::Commutative)
+                    && matches!((inst.vvvv, inst.rm), (Some(..8), Rm::Register(8..)))
+                {
+                    inst.swap_untied();
+                }
                 match item {
                     Item::Plain(_) => self.out.put(inst),
                     _ => sequence::guarded_store(&mut self.out, inst),

@@ -45,30 +45,35 @@ impl BodyWriter<'_> {
                     registers.get(4).copied(),
                 );
             }
-            Sequence::LaneLoop { store, bytes, stride, index_bytes, scale } => {
+            Sequence::LaneLoop { store, bytes } => {
                 let [base, bits, remaining, lane, data] = registers[..] else { return };
                 out.put(Inst::new(table::MOV, 4).result(remaining).rm(bits));
                 out.put(Inst::new(table::TEST, 4).reg(bits).rm(bits));
                 let (load, save) = moves_of(bytes);
-                let in_frame = Memory::frame(SCRATCH_ELEMENTS).indexed(lane, stride);
+                let in_frame = Memory::frame(SCRATCH_ELEMENTS).indexed(lane, bytes);
+                let in_memory = Memory::at(base).indexed(lane, bytes);
+                let (from, to) = if store { (in_frame, in_memory) } else { (in_memory, in_frame) };
                 let body = |out: &mut Assembler| {
                     out.put(Inst::new(table::TZCNT, 4).result(lane).rm(remaining));
-                    let fetch_index = |out: &mut Assembler, into: u8| match index_bytes {
-                        0 => Memory::at(base).indexed(lane, scale),
-                        _ => {
-                            let opcode = if index_bytes == 4 { table::MOVSXD } else { table::MOV };
-                            let index = Memory::frame(SCRATCH_INDICES).indexed(lane, index_bytes);
-                            out.put(Inst::new(opcode, 8).result(into).rm(index));
-                            Memory::at(base).indexed(into, scale)
-                        }
-                    };
-                    let from = if store { in_frame } else { fetch_index(out, data) };
                     out.put(Inst::new(load, bytes.max(4)).result(data).rm(from));
-                    let to = if store { fetch_index(out, lane) } else { in_frame };
                     out.put(Inst::new(save, bytes).reg(data).rm(to));
                     out.put(Inst::new(table::BLSR, 4).result(remaining).rm(remaining));
                 };
                 out.skip(Some(Condition::EQUAL), |out| out.repeat(Condition::NOT_EQUAL, body));
+            }
+            Sequence::ScatterLanes { lanes, bytes, index_bytes, scale, displacement } => {
+                let [base, lane, index, data] = registers[..] else { return };
+                let (size, fetch) = (bytes.max(4), if index_bytes == 4 { table::MOVSXD } else { table::MOV });
+                let target = Memory { displacement, ..Memory::at(base).indexed(index, scale) };
+                out.put(Inst::new(table::XOR, 4).result(lane).rm(lane));
+                out.repeat(Condition::NOT_EQUAL, |out| {
+                    let slot = |start: u32, stride: u8| Memory::frame(start).indexed(lane, stride);
+                    out.put(Inst::new(fetch, 8).result(index).rm(slot(SCRATCH_INDICES, index_bytes)));
+                    out.put(Inst::new(table::MOV, size).result(data).rm(slot(SCRATCH_ELEMENTS, size)));
+                    out.put(Inst::new(moves_of(bytes).1, bytes).reg(data).rm(target));
+                    out.put(Inst::new(table::LEA, 4).result(lane).rm(Memory::at(lane).offset(1)));
+                    out.put(Inst::with_constant(table::CMP, 4, lanes.into()).rm(lane));
+                });
             }
         }
     }

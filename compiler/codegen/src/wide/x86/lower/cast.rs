@@ -20,10 +20,7 @@ impl Lowerer<'_> {
         match op {
             CastOp::ZExt | CastOp::SExt => self.extend_scalar(a, op == CastOp::SExt, to_size),
             CastOp::Trunc | CastOp::Bitcast => match (self.class(from), self.class(to)) {
-                (Class::General, Class::Vector) => {
-                    let a = self.source(a, 0);
-                    self.unary(table::VMOVD_IN, to_size, a)
-                }
+                (Class::General, Class::Vector) => self.bits_as_float(a),
                 (Class::Vector, Class::General) => {
                     let a = self.register(a, 0);
                     self.define(Inst::new(table::VMOVD_OUT, to_size).reg(a))
@@ -144,7 +141,7 @@ impl Lowerer<'_> {
     }
 
     /// Applies an instruction that reads half a register of 32-bit lanes.
-    fn widen(&mut self, opcode: Opcode, a: Value, signed: bool, part: usize) -> VReg {
+    pub(super) fn widen(&mut self, opcode: Opcode, a: Value, signed: bool, part: usize) -> VReg {
         let source = match self.foldable_load(a).filter(|_| self.ty(a).scalar.bits() == 32) {
             Some(address) => self.address(address).offset(part * usize::from(self.wide.size / 2)).into(),
             None => Rm::from(self.narrow_lanes(part, |this, part| this.extend_lanes(a, signed, part))),

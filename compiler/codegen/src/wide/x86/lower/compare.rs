@@ -79,6 +79,14 @@ impl Lowerer<'_> {
                 let least = self.binary(table::VPMINU.of(4), shape.size, a, b);
                 (self.binary(equal, shape.size, least, a), false)
             }
+            // The inversion is usually absorbed by the mask's user.
+            Cond::ULt
+                if shape.element == 4 && !is_signed && self.constant(a).or(self.constant(b)).is_none() =>
+            {
+                let (b, a) = (self.register(b, part), self.source(a, part));
+                let least = self.binary(table::VPMINU.of(4), shape.size, b, a);
+                (self.binary(equal, shape.size, least, b), true)
+            }
             _ => {
                 let bias = if is_signed { 0 } else { sign_bit(shape.element) };
                 let [a, b] = [a, b].map(|operand| match self.constant(operand) {

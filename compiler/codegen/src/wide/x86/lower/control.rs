@@ -170,6 +170,8 @@ impl Lowerer<'_> {
             Cond::FLt => Condition::ABOVE,
             Cond::FLe => Condition::ABOVE_OR_EQUAL,
             Cond::FUnordered => Condition::PARITY,
+            Cond::FNe if a == b => Condition::PARITY,
+            Cond::FEq if a == b => Condition::PARITY.inverse(),
             _ => {
                 let [equal, ordered] = [Condition::EQUAL, Condition::PARITY.inverse()]
                     .map(|condition| self.define(Inst::new(table::set(condition), 1)));

@@ -1,11 +1,12 @@
-//! Gathers and scatters: by their instructions, by a load for each lane, or in a loop over the lanes that are on.
+//! Gathers and scatters: the choice of a method, and the instructions made for them.
 
-use super::super::isa::{Base, Class, Opcode, table};
-use super::super::machine::{Inst, Memory, SCRATCH_ELEMENTS, SCRATCH_INDICES, Sequence};
+use super::super::isa::{Base, Class, table};
+use super::super::machine::{Inst, Memory, SCRATCH_INDICES, Sequence};
 use super::Lowerer;
-use gantry_ir::{Scalar, Type, Value};
+use super::memory::is_shared;
+use crate::Feature;
+use gantry_ir::{Space, Type, Value};
 use regalloc2::{Operand, VReg};
-use smallvec::SmallVec;
 
 #[derive(Clone, Copy)]
 pub struct Indexed {
@@ -18,22 +19,21 @@ pub struct Indexed {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn gather(&mut self, access: Indexed, part: usize) -> VReg {
-        let (shape, index_shape) = (self.shape(access.ty), self.shape_of(access.index));
-        if access.ty.scalar.bits() >= 32 {
-            return match (shape.element, index_shape.element) {
+    pub(super) fn gather(&mut self, access: Indexed, space: Space, part: usize) -> VReg {
+        let (shape, index_element) = (self.shape(access.ty), self.shape_of(access.index).element);
+        let is_quick = self.cpu.has(Feature::FastGather);
+        match access.ty.scalar.bits() {
+            // In a cold block, the shortest code is the best.
+            32.. if is_quick || self.node.cold => match (shape.element, index_element) {
                 (4, 8) => self.narrowed(part, |this, part| this.indexed(access, None, part)),
                 _ => self.indexed(access, None, part),
-            };
+            },
+            // A word cannot be forwarded from a store of one byte, and a group's own memory is often fresh.
+            8 if is_quick && (access.scale, index_element) == (1, 4) && is_shared(space) => {
+                self.gather_bytes(access, part)
+            }
+            _ => self.gather_each_lane(access, part),
         }
-        if access.mask.is_none() {
-            let (base, indices) = (self.address_with(access.base, false), self.indices(access, part));
-            return self.gather_by_lane(base, access.scale, &indices, index_shape.element, access.ty.scalar);
-        }
-        let zero = self.constant_register(0, shape);
-        self.save_in_scratch(SCRATCH_ELEMENTS, zero, shape.size);
-        self.copy_active_lanes(access, false, part);
-        self.unary(table::VMOVU.of(4), shape.size, Memory::frame(SCRATCH_ELEMENTS))
     }
 
     pub(super) fn scatter(&mut self, access: Indexed, value: Value) {
@@ -42,30 +42,40 @@ impl Lowerer<'_> {
             let parts = shape.parts.max(self.shape_of(access.index).parts);
             return (0..parts).for_each(|part| _ = self.indexed(access, Some(value), part));
         }
-        for part in 0..shape.parts {
-            let lanes = self.register(value, part);
-            self.save_in_scratch(SCRATCH_ELEMENTS, lanes, shape.size);
-            self.copy_active_lanes(access, true, part);
-        }
+        (0..shape.parts).for_each(|part| self.scatter_each_lane(access, value, part));
     }
 
-    /// The registers that hold the indices for a part of the elements.
-    fn indices(&mut self, access: Indexed, part: usize) -> SmallVec<[VReg; 2]> {
-        match (self.shape(access.ty).element, self.shape_of(access.index).element) {
-            (8, 4) => [self.narrow_lanes(part, |this, part| this.register(access.index, part))]
-                .into_iter()
-                .collect(),
-            (4, 8) if self.is_split() => {
-                (0..2).map(|half| self.register(access.index, 2 * part + half)).collect()
-            }
-            _ => [self.register(access.index, part)].into_iter().collect(),
-        }
+    /// Gathers the aligned word round each byte, which lies in the same page, and shifts the byte down.
+    fn gather_bytes(&mut self, access: Indexed, part: usize) -> VReg {
+        let (shape, size) = (self.narrow, self.narrow.size);
+        let with_constant = |this: &mut Self, opcodes: table::Pair, lanes: VReg, bits: u64| {
+            let constant = this.constant_source(bits, shape);
+            this.binary(opcodes.of(4), size, lanes, constant)
+        };
+        let (base, index) = (self.register(access.base, 0), self.register(access.index, part));
+        let [aligned, skew] =
+            [-4, 3].map(|kept| self.define_shared(Inst::with_constant(table::AND, 8, kept).tied(base)));
+        let skew = self.broadcast_general(skew, 4, size);
+        // The skew is added to the low bits alone, since the whole index could wrap.
+        let low = with_constant(self, table::VPAND, index, 3);
+        let low = self.binary(table::VPADD.of(4), size, low, skew);
+        let (whole, carry) =
+            (self.shift_by(table::VPSRA, shape, index, 2), self.shift_by(table::VPSRL, shape, low, 2));
+        let words = self.binary(table::VPADD.of(4), size, whole, carry);
+        let mask = access.mask.map(|mask| self.mask(mask, shape, part));
+        let sequence = Sequence::Indexed { opcode: table::VGATHER[0].of(4), size, scale: 4, displacement: 0 };
+        let words = self.emit_indexed(sequence, aligned, words, None, mask);
+        let counts = self.shift_by(table::VPSLL, shape, low, 3);
+        let counts = with_constant(self, table::VPAND, counts, 24);
+        let bytes = self.binary(table::VPSRLV.of(4), size, words, counts);
+        with_constant(self, table::VPAND, bytes, 0xff)
     }
 
-    fn save_indices(&mut self, indices: &[VReg], bytes: usize) {
-        let size = bytes / indices.len();
-        for (position, &register) in indices.iter().enumerate() {
-            self.save_in_scratch(SCRATCH_INDICES + (position * size) as u32, register, size as u8);
+    /// A base as a register and a displacement.
+    pub(super) fn displaced(&mut self, base: Value) -> (VReg, i32) {
+        match self.address_with(base, false) {
+            Memory { base: Base::Register(register), displacement, .. } => (register, displacement),
+            _ => (self.register(base, 0), 0),
         }
     }
 
@@ -88,10 +98,22 @@ impl Lowerer<'_> {
                 self.narrow_lanes(part, |this, part| this.mask(mask, this.narrow, part))
             }
         });
-        let (base, displacement) = match self.address_with(access.base, false) {
-            Memory { base: Base::Register(base), displacement, .. } => (base, displacement),
-            _ => (self.register(access.base, 0), 0),
-        };
+        let (base, displacement) = self.displaced(access.base);
+        let opcodes = if stored.is_some() { table::VSCATTER } else { table::VGATHER };
+        let opcode = opcodes[usize::from(index_element == 8)].of(element);
+        self.out.vector_bytes = self.out.vector_bytes.max(shape.size);
+        let sequence = Sequence::Indexed { opcode, size: shape.size, scale: access.scale, displacement };
+        self.emit_indexed(sequence, base, index, stored, mask)
+    }
+
+    fn emit_indexed(
+        &mut self,
+        sequence: Sequence,
+        base: VReg,
+        index: VReg,
+        stored: Option<VReg>,
+        mask: Option<VReg>,
+    ) -> VReg {
         let working = self.fresh(if self.target.has_masks() { Class::Mask } else { Class::Vector });
         let data = stored.unwrap_or_else(|| self.fresh(Class::Vector));
         let data_operand =
@@ -99,34 +121,8 @@ impl Lowerer<'_> {
         let mut operands =
             vec![Operand::reg_use(base), Operand::reg_use(index), Operand::reg_temp(working), data_operand];
         operands.extend(mask.map(Operand::reg_use));
-        let opcode: Opcode = if stored.is_some() { table::VSCATTER } else { table::VGATHER }
-            [usize::from(index_element == 8)]
-        .of(element);
-        self.out.vector_bytes = self.out.vector_bytes.max(shape.size);
-        self.special(
-            Sequence::Indexed { opcode, size: shape.size, scale: access.scale, displacement },
-            &operands,
-        );
+        self.special(sequence, &operands);
         data
-    }
-
-    fn copy_active_lanes(&mut self, access: Indexed, store: bool, part: usize) {
-        let (shape, index_bytes) = (self.shape(access.ty), self.shape_of(access.index).element);
-        let indices = self.indices(access, part);
-        self.save_indices(&indices, shape.lanes() * usize::from(index_bytes));
-        let bits = match access.mask {
-            Some(mask) => {
-                let mask = self.mask(mask, shape, part);
-                self.part_bits(mask, shape)
-            }
-            None => self.integer_constant((1 << shape.lanes()) - 1, Scalar::I32),
-        };
-        let (base, bytes) = (self.register(access.base, 0), access.ty.scalar.bytes() as u8);
-        self.lane_loop(
-            Sequence::LaneLoop { store, bytes, stride: shape.element, index_bytes, scale: access.scale },
-            base,
-            bits,
-        );
     }
 
     /// Where element number `element` of all the rows is.
@@ -173,44 +169,5 @@ impl Lowerer<'_> {
                 self.saved_indices = saved.map(|indices| (indices, self.last_effect));
             }
         }
-    }
-
-    fn saved_index(&mut self, lane: usize, bytes: u8) -> VReg {
-        let place = Memory::frame(SCRATCH_INDICES).offset(lane * usize::from(bytes));
-        self.unary(if bytes == 4 { table::MOVSXD } else { table::MOV }, 8, place)
-    }
-
-    /// Fills one register with a load for each lane, 16 bytes at a time.
-    pub(super) fn gather_by_lane(
-        &mut self,
-        base: Memory,
-        scale: u8,
-        indices: &[VReg],
-        index_bytes: u8,
-        scalar: Scalar,
-    ) -> VReg {
-        let shape = if scalar.bits() == 64 { self.wide } else { self.narrow };
-        self.save_indices(indices, shape.lanes() * usize::from(index_bytes));
-        let per_piece = usize::from(16 / shape.element);
-        let mut pieces = SmallVec::<[VReg; 4]>::new();
-        for first in (0..shape.lanes()).step_by(per_piece) {
-            let zero = self.constant_register(0, shape);
-            pieces.push((0..per_piece).fold(zero, |piece, position| {
-                let index = self.saved_index(first + position, index_bytes);
-                let (element, position) = (base.indexed(index, scale), position as u8);
-                self.define(match scalar.bits() {
-                    8 => Inst::new(table::VPINSRB, 4).vvvv(piece).rm(element).byte(4 * position),
-                    16 => Inst::new(table::VPINSRW, 4).vvvv(piece).rm(element).byte(2 * position),
-                    _ if position == 0 => Inst::new(table::VMOVD_IN, shape.element).rm(element),
-                    _ => Inst::new(table::VPINSR, shape.element).vvvv(piece).rm(element).byte(position),
-                })
-            }));
-        }
-        let mut size = 16;
-        while pieces.len() > 1 {
-            size *= 2;
-            pieces = pieces.chunks(2).map(|pair| self.join(pair[0], pair[1], size)).collect();
-        }
-        pieces[0]
     }
 }

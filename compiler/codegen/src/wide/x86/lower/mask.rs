@@ -160,7 +160,14 @@ impl Lowerer<'_> {
         {
             return self.test_mask(inverse, !all).inverse();
         }
-        let mut parts: Vec<VReg> = (0..self.masks.parts).map(|part| self.register(value, part)).collect();
+        let parts: Vec<VReg> = (0..self.masks.parts).map(|part| self.register(value, part)).collect();
+        if let Some(opposites) = parts.iter().map(|&part| self.uninverted(part)).collect() {
+            return self.test_parts(opposites, !all).inverse();
+        }
+        self.test_parts(parts, all)
+    }
+
+    fn test_parts(&mut self, mut parts: Vec<VReg>, all: bool) -> Condition {
         let (lanes, has_masks) = (self.masks.lanes(), self.target.has_masks());
         // `kortest` does the last "or" itself.
         while parts.len() > 1 + usize::from(has_masks && !all) {

@@ -5,6 +5,8 @@ use super::super::isa::{Class, Condition, Effect, RAX, table};
 use super::super::machine::{Inst, Item, Memory, SCRATCH_BYTES, SCRATCH_ELEMENTS, Sequence};
 use super::Lowerer;
 use super::scalar::{extension, operand_size};
+use crate::Feature;
+use crate::wide::target::Shape;
 use gantry_ir::{Access, AccessKind, AtomicOp, Scalar, Space, Type, Value};
 use regalloc2::{Operand, VReg};
 
@@ -79,18 +81,13 @@ impl<'a> Lowerer<'a> {
         let bits = self.update(table::cmov(Condition::NOT_EQUAL), 4, none, bits);
         let bytes = ty.scalar.bytes() as u8;
         let copy = move |this: &mut Self, store| {
-            this.lane_loop(
-                Sequence::LaneLoop { store, bytes, stride: bytes, index_bytes: 0, scale: bytes },
-                base,
-                bits,
+            let [a, b, c] = [(); 3].map(|()| Operand::reg_temp(this.fresh(Class::General)));
+            this.special(
+                Sequence::LaneLoop { store, bytes },
+                &[Operand::reg_use(base), Operand::reg_use(bits), a, b, c],
             );
         };
         (Memory::at(place), copy)
-    }
-
-    pub(super) fn lane_loop(&mut self, sequence: Sequence, base: VReg, bits: VReg) {
-        let [a, b, c] = [(); 3].map(|()| Operand::reg_temp(self.fresh(Class::General)));
-        self.special(sequence, &[Operand::reg_use(base), Operand::reg_use(bits), a, b, c]);
     }
 
     pub(super) fn store(&mut self, address: Value, value: Value, mask: Option<Value>, access: Access) {
@@ -143,14 +140,7 @@ impl<'a> Lowerer<'a> {
         }
         let lanes = self.register(value, part);
         if let (Some(mask), false) = (mask, self.target.has_masks()) {
-            let bits = self.part_bits(mask, shape);
-            self.emit(Inst::with_constant(table::CMP, 4, (1 << shape.lanes()) - 1).rm(bits));
-            let store = Inst::new(table::VMASKMOV_STORE.of(shape.element), shape.size)
-                .reg(lanes)
-                .vvvv(mask)
-                .rm(memory);
-            self.last_effect = self.out.items.len();
-            return self.out.items.push(Item::GuardedStore(store));
+            return self.store_under_vector_mask(memory, lanes, mask, shape, access.space);
         }
         let opcode = match ty.scalar {
             Scalar::I8 => table::VPMOVDB_STORE,
@@ -159,6 +149,37 @@ impl<'a> Lowerer<'a> {
             _ => table::VSTORE.of(shape.element),
         };
         self.emit(Inst::new(opcode, shape.size).reg(lanes).rm(memory).mask(mask));
+    }
+
+    fn store_under_vector_mask(
+        &mut self,
+        memory: Memory,
+        lanes: VReg,
+        mask: VReg,
+        shape: Shape,
+        space: Space,
+    ) {
+        let store =
+            Inst::new(table::VMASKMOV_STORE.of(shape.element), shape.size).reg(lanes).vvvv(mask).rm(memory);
+        if self.cpu.has(Feature::FastMaskedStore) {
+            return self.emit(store);
+        }
+        let bits = self.part_bits(mask, shape);
+        if is_shared(space) {
+            self.emit(Inst::with_constant(table::CMP, 4, (1 << shape.lanes()) - 1).rm(bits));
+            self.last_effect = self.out.items.len();
+            return self.out.items.push(Item::GuardedStore(store));
+        }
+        // The bytes round a lane that is on lie in this thread's arena, which has room at both ends, so
+        // they may be written back as they are.
+        // With no lane on the address may be anything, and the scratch space takes its place.
+        let scratch = self.scratch(SCRATCH_ELEMENTS);
+        let [address, scratch] = [memory, scratch].map(|memory| self.unary(table::LEA, 8, memory));
+        self.emit(Inst::new(table::TEST, 4).reg(bits).rm(bits));
+        let place = Memory::at(self.update(table::cmov(Condition::EQUAL), 8, address, scratch));
+        let old = self.unary(table::VMOVU.of(4), shape.size, place);
+        let merged = self.blend(mask, shape, lanes.into(), old);
+        self.emit(Inst::new(table::VSTORE.of(4), shape.size).reg(merged).rm(place));
     }
 
     pub(super) fn atomic(
@@ -254,6 +275,6 @@ impl Condition {
 }
 
 /// Whether other threads may see it. A work-group runs on one thread.
-fn is_shared(space: Space) -> bool {
+pub fn is_shared(space: Space) -> bool {
     !matches!(space, Space::Local | Space::Private)
 }

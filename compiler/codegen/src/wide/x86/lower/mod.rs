@@ -5,7 +5,9 @@
 //! lane-wise instructions is lowered in several passes, each for some of the parts.
 
 mod address;
+mod bits_of_floats;
 mod bounds;
+mod by_lane;
 mod cast;
 mod compare;
 mod constant;
@@ -28,6 +30,7 @@ use super::machine::{
 };
 use super::packing::Packing;
 use super::pool::Pool;
+use crate::Cpu;
 use crate::wide::Unsupported;
 use crate::wide::order::{Node, Order};
 use crate::wide::target::{RegisterFile, Shape};
@@ -44,6 +47,7 @@ const MAX_FRAME_BYTES: u64 = 1 << 28;
 
 struct Lowerer<'a> {
     function: &'a Function,
+    cpu: Cpu,
     target: RegisterFile,
     pool: &'a mut Pool,
     order: &'a Order,
@@ -81,6 +85,7 @@ struct Lowerer<'a> {
 
 pub fn lower(
     function: &Function,
+    cpu: Cpu,
     target: RegisterFile,
     pool: &mut Pool,
 ) -> Result<MachineFunction, Unsupported> {
@@ -89,6 +94,7 @@ pub fn lower(
     let shape = |element| target.shape_of_lanes(element, usage.lanes);
     let mut lowerer = Lowerer {
         function,
+        cpu,
         target,
         pool,
         order: &order,
@@ -258,8 +264,8 @@ impl<'a> Lowerer<'a> {
             Op::Cast(op, a) => self.vector_cast(op, a, ty, part),
             Op::Splat(a) => self.splat(value, a, shape),
             Op::Load { address, mask, .. } => self.vector_load(ty, address, mask, part),
-            Op::Gather { base, index, scale, mask, .. } => {
-                self.gather(gather::Indexed { base, index, scale, mask, ty }, part)
+            Op::Gather { base, index, scale, mask, access } => {
+                self.gather(gather::Indexed { base, index, scale, mask, ty }, access.space, part)
             }
             Op::GatherRows { base, index, scale, run, part: number, .. } => {
                 let first = usize::from(number) * usize::from(ty.lanes) + part * shape.lanes();

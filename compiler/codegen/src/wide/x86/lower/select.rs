@@ -4,7 +4,7 @@ use super::super::isa::{Field, Opcode, Symmetry, table};
 use super::super::machine::{Inst, Memory, Rm};
 use super::Lowerer;
 use crate::wide::target::Shape;
-use gantry_ir::{BinOp, Op, Scalar, Value};
+use gantry_ir::{BinOp, CastOp, Cond, Op, Scalar, Value};
 use regalloc2::VReg;
 
 impl Lowerer<'_> {
@@ -36,7 +36,57 @@ impl Lowerer<'_> {
                 let one = self.constant_source(1, shape);
                 self.keep(mask, shape, one)
             }
-            (false, false) => self.shift_by(table::VPSRL, shape, mask, 8 * shape.element - 1),
+            (false, false) => match self.uninverted(mask) {
+                Some(opposite) => {
+                    let one = self.constant_source(1, shape);
+                    self.binary(table::VPADD.of(shape.element), shape.size, opposite, one)
+                }
+                None => self.shift_by(table::VPSRL, shape, mask, 8 * shape.element - 1),
+            },
+        }
+    }
+
+    /// Adds or subtracts a truth value without first making it 0 or 1.
+    pub(super) fn counted(&mut self, op: BinOp, a: Value, b: Value, part: usize) -> Option<VReg> {
+        let truth = |value: Value| match *self.op(value) {
+            Op::Cast(CastOp::ZExt, truth) if self.ty(truth).scalar == Scalar::Bool => {
+                (self.has_one_use(value) && self.is_near(value)).then_some(truth)
+            }
+            _ => None,
+        };
+        let (count, truth, [same, opposite]) = match (op, truth(a), truth(b)) {
+            (BinOp::Add, _, Some(truth)) => (a, truth, [table::VPADD, table::VPSUB]),
+            (BinOp::Add, Some(truth), _) => (b, truth, [table::VPADD, table::VPSUB]),
+            (BinOp::Sub, _, Some(truth)) => (a, truth, [table::VPSUB, table::VPADD]),
+            _ => return None,
+        };
+        let shape = self.shape_of(a);
+        let mask = self.mask(truth, shape, part);
+        if !self.target.has_masks() && self.uninverted(mask).is_some() {
+            return None;
+        }
+        let count = self.register(count, part);
+        if !self.target.has_masks() {
+            return Some(self.binary(opposite.of(shape.element), shape.size, count, mask));
+        }
+        let step = Inst::new(same.of(shape.element), shape.size).rm(self.constant_source(1, shape));
+        Some(self.define(step.tied(count).vvvv(count).mask(mask)))
+    }
+
+    /// For AVX2's blend, which reads only sign bits: lanes whose sign is a condition that tests one bit, or its opposite.
+    fn sign_selector(&mut self, condition: Value, shape: Shape, part: usize) -> Option<(VReg, bool)> {
+        let Op::Compare(cond, tested, zero) = *self.op(condition) else { return None };
+        let fits =
+            self.ty(tested).scalar.bits() == 8 * u32::from(shape.element) && self.constant(zero) == Some(0);
+        match (cond, self.op(tested)) {
+            _ if !fits || self.target.has_masks() || !self.is_near(condition) => None,
+            (Cond::SLt, _) => Some((self.register(tested, part), true)),
+            (Cond::Eq | Cond::Ne, &Op::Binary(BinOp::And, lanes, bit)) if self.has_one_use(condition) => {
+                let bit = self.constant(bit).filter(|bit| bit.is_power_of_two())?;
+                let (lanes, count) = (self.register(lanes, part), 8 * shape.element - 1 - bit.ilog2() as u8);
+                Some((self.shift_by(table::VPSLL, shape, lanes, count), cond == Cond::Ne))
+            }
+            _ => None,
         }
     }
 
@@ -60,6 +110,11 @@ impl Lowerer<'_> {
             let off = self.source(off, part);
             self.binary(table::VPANDN.of(4), shape.size, mask, off)
         } else {
+            let (mask, on, off) = match self.sign_selector(condition, shape, part) {
+                Some((signs, true)) => (signs, a, b),
+                Some((signs, false)) => (signs, b, a),
+                None => (mask, on, off),
+            };
             let (on, off) = (self.source(on, part), self.register(off, part));
             self.blend(mask, shape, on, off)
         }

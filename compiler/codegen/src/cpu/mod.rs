@@ -1,9 +1,12 @@
 //! The instruction sets that generated code may use.
 
+#[cfg(target_arch = "x86_64")]
+mod model;
+
 use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
 
-/// An extension of x86-64. Other architectures have none of them.
+/// An extension of x86-64, or something that a CPU does quickly. Other architectures have none of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Feature {
     Sse3,
@@ -20,10 +23,14 @@ pub enum Feature {
     Avx2,
     /// The F, VL, DQ, BW and CD subsets together.
     Avx512,
+    /// A gather is no slower than a load for each lane.
+    FastGather,
+    /// The masked stores of AVX2 are not microcoded.
+    FastMaskedStore,
 }
 
 /// Each feature, its name in `GANTRY_CPU_MASK`, and the features that it needs, which stand above it.
-const FEATURES: [(Feature, &str, &[Feature]); 13] = {
+const FEATURES: [(Feature, &str, &[Feature]); 15] = {
     use Feature::*;
     [
         (Sse3, "sse3", &[]),
@@ -39,6 +46,8 @@ const FEATURES: [(Feature, &str, &[Feature]); 13] = {
         (Fma, "fma", &[Avx]),
         (Avx2, "avx2", &[Avx]),
         (Avx512, "avx512", &[Avx2, Fma, F16c]),
+        (FastGather, "fast-gather", &[Avx2]),
+        (FastMaskedStore, "fast-masked-store", &[Avx2]),
     ]
 };
 
@@ -63,6 +72,13 @@ impl Cpu {
     /// A CPU with every feature, which need not be this machine.
     pub const fn with_all_features() -> Self {
         Self { features: (1 << FEATURES.len()) - 1 }
+    }
+
+    /// The same instruction set, as if its gathers and masked stores were quick. That changes only speed.
+    pub fn with_quick_accesses(self) -> Self {
+        let quick = [Feature::FastGather, Feature::FastMaskedStore];
+        Self { features: quick.iter().fold(self.features, |all, &feature| all | 1 << feature as u32) }
+            .without("")
     }
 
     /// Turns off the features in a comma-separated list, and those that need them. Unknown names are ignored.
@@ -96,7 +112,7 @@ impl Cpu {
         }
     }
 
-    /// Equal on two machines of one architecture if each can run the other's code.
+    /// If it is equal on two machines of one architecture, each can run the other's code.
     pub const fn fingerprint(&self) -> u32 {
         self.features
     }
@@ -125,6 +141,8 @@ fn is_present(feature: Feature) -> bool {
         Feature::Avx512 => {
             has!("avx512f") && has!("avx512vl") && has!("avx512dq") && has!("avx512bw") && has!("avx512cd")
         }
+        Feature::FastGather => model::host().has_fast_gather,
+        Feature::FastMaskedStore => model::host().is_intel,
     }
 }
 
