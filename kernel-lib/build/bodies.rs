@@ -5,7 +5,7 @@ use crate::stored::{StoredFunction, renumber};
 use crate::table::FAMILIES;
 use crate::table::work_group::{SCRATCH_FUNCTION, scratch_bytes};
 use crate::{Result, names};
-use gantry_clc::builtins::Builtins;
+use gantry_clc::builtins::{Builtins, Number};
 use gantry_clc::{Header, Input, Options, Role, Target, render_log};
 use gantry_ir::{
     Builder, EntityRef, Function, Global, Inline, Linkage, Loc, Module, Op, Space, Terminator, Type,
@@ -99,6 +99,13 @@ impl Library {
     fn check_complete(&self) -> Result<()> {
         let mut wanted = Vec::new();
         for row in FAMILIES.iter().copied().flatten() {
+            if let Some(Body::Each(template)) = row.relaxed {
+                wanted.extend(
+                    names::of(row)
+                        .into_iter()
+                        .map(|name| library_name(template, &name.text, Number::Float, 1)),
+                );
+            }
             let (Body::Each(template) | Body::Whole(template)) = row.body else { continue };
             let widths = if matches!(row.body, Body::Whole(_)) { row.widths } else { &[1] };
             for name in names::of(row) {

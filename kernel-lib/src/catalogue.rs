@@ -28,9 +28,10 @@ impl Builtins for Catalogue<'_> {
     fn emit(&self, call: &Call, builder: &mut Builder, imports: &mut dyn Imports) -> Vec<Value> {
         let [family, row, element, width] = call.signature.id.to_le_bytes();
         let row = &FAMILIES[usize::from(family)][usize::from(row)];
-        let element = row.working_element(Number::ALL[usize::from(element)]);
+        let element = Number::ALL[usize::from(element)];
+        let (body, element) = (row.body_for(element, call.language), row.working_element(element));
         let Call { name, signature, arguments, .. } = *call;
-        Emitter { builder, imports, name, signature, element, width }.call(row, arguments)
+        Emitter { builder, imports, name, signature, element, width }.call(row, body, arguments)
     }
 
     fn link(&self, module: &mut Module) {

@@ -42,7 +42,7 @@ pub fn number_of(ty: ParamType) -> Number {
 }
 
 impl Emitter<'_> {
-    pub fn call(&mut self, row: &Row, mut flattened: &[Value]) -> Vec<Value> {
+    pub fn call(&mut self, row: &Row, body: Body, mut flattened: &[Value]) -> Vec<Value> {
         let mut arguments = SmallVec::<[SmallVec<[Value; 4]>; 4]>::new();
         for &param in &self.signature.params {
             let own;
@@ -53,13 +53,13 @@ impl Emitter<'_> {
             arguments.push(own.iter().map(prepare).collect());
         }
         let arguments: SmallVec<[&[Value]; 4]> = arguments.iter().map(|values| &values[..]).collect();
-        let results = self.expand(row, &arguments);
+        let results = self.expand(row, body, &arguments);
         results.into_iter().map(|value| self.narrow(row, self.signature.result, value)).collect()
     }
 
-    fn expand(&mut self, row: &Row, arguments: &[&[Value]]) -> Vec<Value> {
+    fn expand(&mut self, row: &Row, body: Body, arguments: &[&[Value]]) -> Vec<Value> {
         let result = working_type(row, self.signature.result);
-        match row.body {
+        match body {
             Body::Unary(op) => self.map(arguments, |e, x| e.unary(op, x[0])),
             Body::Binary(op) => self.map(arguments, |e, x| e.binary(op, x[0], x[1])),
             Body::Map(body) => self.map(arguments, body),

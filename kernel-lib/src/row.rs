@@ -1,7 +1,7 @@
 //! One row of the table of signatures.
 
 use crate::emitter::Emitter;
-use gantry_clc::builtins::Number;
+use gantry_clc::builtins::{Language, Number};
 use gantry_ir::{BinOp, UnOp, Value};
 
 /// What a call becomes.
@@ -27,6 +27,10 @@ pub struct Row {
     pub elements: &'static [Number],
     pub widths: &'static [u8],
     pub body: Body,
+    /// The body for `float` under `-cl-unsafe-math-optimizations`.
+    pub relaxed: Option<Body>,
+    /// The body under `-cl-finite-math-only`.
+    pub finite: Option<Body>,
     /// The first version of OpenCL C that has it.
     pub since: u32,
     pub raw_half: bool,
@@ -38,7 +42,17 @@ pub const fn row(
     elements: &'static [Number],
     body: Body,
 ) -> Row {
-    Row { names, signatures, elements, widths: &[1, 2, 3, 4, 8, 16], body, since: 0, raw_half: false }
+    Row {
+        names,
+        signatures,
+        elements,
+        widths: &[1, 2, 3, 4, 8, 16],
+        body,
+        relaxed: None,
+        finite: None,
+        since: 0,
+        raw_half: false,
+    }
 }
 
 impl Row {
@@ -48,6 +62,20 @@ impl Row {
 
     pub const fn since(self, since: u32) -> Self {
         Self { since, ..self }
+    }
+
+    pub const fn relaxed(self, body: Body) -> Self {
+        Self { relaxed: Some(body), ..self }
+    }
+
+    pub const fn finite(self, body: Body) -> Self {
+        Self { finite: Some(body), ..self }
+    }
+
+    /// The cheapest body that the options allow for this element.
+    pub fn body_for(&self, element: Number, language: Language) -> Body {
+        let relaxed = self.relaxed.filter(|_| language.relaxed_math && element == Number::Float);
+        relaxed.or(self.finite.filter(|_| language.finite_math)).unwrap_or(self.body)
     }
 
     /// Gives the body halves as their bits, and not as floats.

@@ -5,7 +5,7 @@ Each polynomial is a weighted minimax fit, found by Remez exchange on a fixed gr
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +50,10 @@ class Fit:
     terms: int
     target: Curve
     weight: Curve
+    # The degree of a denominator, whose constant term is one.
+    divisor_degree: int = 0
+    # How many of the lowest terms are left to Horner's rule, if the others run as two chains to halve the latency.
+    serial_terms: int | None = None
 
 
 def alternating_peaks(errors: list[Number], count: int) -> list[int]:
@@ -64,23 +68,35 @@ def alternating_peaks(errors: list[Number], count: int) -> list[int]:
     return peaks
 
 
-def minimax(fit: Fit) -> tuple[list[Number], Number]:
-    """The coefficients, from the constant term up, and the largest weighted error."""
+def minimax(fit: Fit) -> tuple[list[Number], list[Number], Number]:
+    """The coefficients of the numerator and denominator, from the constant term up, and the largest error."""
     low, high = map(mp.mpf, fit.interval)
-    grid = [low + (high - low) * mp.sin(mp.pi * (i + 0.5) / GRID_POINTS / 2) ** 2 for i in range(GRID_POINTS)]
+    # The peaks of a quotient's error crowd towards the low end.
+    crowding = 4 if fit.divisor_degree else 2
+    angles = (mp.pi * (i + 0.5) / GRID_POINTS / 2 for i in range(GRID_POINTS))
+    grid = [low + (high - low) * mp.sin(angle) ** crowding for angle in angles]
     targets = [fit.target(x) for x in grid]
     weights = [abs(fit.weight(x)) for x in grid]
-    nodes = [int((i + 0.4) * GRID_POINTS / (fit.terms + 1)) for i in range(fit.terms + 1)]
+    count = fit.terms + fit.divisor_degree + 1
+    nodes = [int((i + 0.4) * GRID_POINTS / count) for i in range(count)]
+    below = [mp.mpf(1)]
     for _ in range(40):
-        rows = [
-            [grid[i] ** k for k in range(fit.terms)] + [(-1) ** n / weights[i]] for n, i in enumerate(nodes)
-        ]
-        *coefficients, level = mp.lu_solve(rows, [targets[i] for i in nodes])
-        errors = [w * (mp.polyval(coefficients[::-1], x) - y) for x, y, w in zip(grid, targets, weights)]
+        # The level multiplies the denominator, so each solution uses the one before.
+        for _ in range(4 if fit.divisor_degree else 1):
+            rows = [
+                [grid[i] ** k for k in range(fit.terms)]
+                + [-targets[i] * grid[i] ** (k + 1) for k in range(fit.divisor_degree)]
+                + [(-1) ** n * mp.polyval(below[::-1], grid[i]) / weights[i]]
+                for n, i in enumerate(nodes)
+            ]
+            *unknowns, level = mp.lu_solve(rows, [targets[i] for i in nodes])
+            above, below = unknowns[: fit.terms], [mp.mpf(1), *unknowns[fit.terms :]]
+        values = (mp.polyval(above[::-1], x) / mp.polyval(below[::-1], x) for x in grid)
+        errors = [w * (value - y) for value, y, w in zip(values, targets, weights)]
         worst = max(map(abs, errors))
         if worst < 1.001 * abs(level):
-            return coefficients, worst
-        nodes = alternating_peaks(errors, fit.terms + 1)
+            return above, below, worst
+        nodes = alternating_peaks(errors, count)
     raise ArithmeticError(f"{fit.name} does not converge")
 
 
@@ -135,6 +151,7 @@ def fits(form: Format) -> Iterator[Fit]:
         lambda x: x**2 / mp.expm1(x),
     )
     if form is FLOAT:
+        yield replace(power_fit("exp2", mp.mpf(2), 5), name="fraction_exp2_tail", interval=(0, 1))
         yield Fit(
             "log_tail",
             "log1p(x) = x + x^2 P(x)",
@@ -151,6 +168,7 @@ def fits(form: Format) -> Iterator[Fit]:
             7,
             lambda z: (atanh_rest(z) - mp.mpf(2) / 3) / z,
             lambda z: z * z / 2,
+            serial_terms=0,
         )
     yield Fit(
         "atanh_tail", "2 atanh(s) = 2 s + s^3 P(s^2)", atanh_range, by_type(3, 7), atanh_rest, lambda z: z / 2
@@ -168,26 +186,19 @@ def fits(form: Format) -> Iterator[Fit]:
     )
     yield odd_fit("tan", mp.tan, octant, by_type(6, 14))
     yield odd_fit("asin", mp.asin, mp.mpf(0.5), by_type(5, 12))
-    yield odd_fit("atan", mp.atan, mp.mpf(1), by_type(8, 20))
+    yield replace(odd_fit("atan", mp.atan, 1.0002 * (root2 - 1), by_type(4, 10)), serial_terms=by_type(None, 1))
     yield odd_fit("sinh", mp.sinh, mp.mpf(1), by_type(3, 7))
     yield Fit(
         "cbrt_seed", "cbrt(x) = P(x)", (1 / root2, root2), by_type(4, 5), mp.cbrt, lambda x: 1 / mp.cbrt(x)
     )
     yield Fit(
-        "erf_near",
-        "erf(s) = s + s P(s^2)",
-        (0, 1),
-        by_type(6, 12),
-        lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z) - 1,
+        "erf_quotient",
+        "erf(s) = s P(s^2) / Q(s^2)",
+        (0, by_type(3.92, 5.93) ** 2),
+        by_type(6, 13),
+        lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z),
         lambda z: mp.sqrt(z) / mp.erf(mp.sqrt(z)),
-    )
-    yield Fit(
-        "erf_far",
-        "erf(x + 1) = 1 - exp(P(x))",
-        (0, by_type(3, 5)),
-        by_type(6, 17),
-        lambda x: mp.log(mp.erfc(x + 1)),
-        lambda x: mp.erfc(x + 1),
+        divisor_degree=by_type(5, 12),
     )
     yield Fit(
         "erfc_scaled",
@@ -216,15 +227,32 @@ def fits(form: Format) -> Iterator[Fit]:
         )
 
 
-def polynomial(fit: Fit, form: Format) -> Iterator[str]:
-    coefficients, error = minimax(fit)
+def horner(name: str, argument: str, literals: list[str]) -> Iterator[str]:
+    yield f"    real {name} = {literals[-1]};"
+    for literal in reversed(literals[:-1]):
+        yield f"    {name} = __mul_add({name}, {argument}, {literal});"
+
+
+def polynomial(name: str, literals: list[str], serial_terms: int | None) -> Iterator[str]:
+    if serial_terms is None:
+        yield from horner(name, "x", literals)
+        return
+    yield from horner(f"{name}_odd", "x * x", literals[serial_terms + 1 :: 2])
+    yield from horner(name, "x * x", literals[serial_terms::2])
+    yield f"    {name} = __mul_add({name}_odd, x, {name});"
+    for literal in reversed(literals[:serial_terms]):
+        yield f"    {name} = __mul_add({name}, x, {literal});"
+
+
+def function(fit: Fit, form: Format) -> Iterator[str]:
+    above, below, error = minimax(fit)
     low, high = (mp.nstr(mp.mpf(end), 4) for end in fit.interval)
     yield f"\n// {fit.meaning}, on [{low}, {high}]. Error 2^{float(mp.log(error, 2)):.1f}."
     yield f"static inline real {fit.name}(real x) {{"
-    yield f"    real p = {form.literal(coefficients[-1])};"
-    for coefficient in reversed(coefficients[:-1]):
-        yield f"    p = __mul_add(p, x, {form.literal(coefficient)});"
-    yield "    return p;\n}"
+    yield from polynomial("p", [form.literal(term) for term in above], fit.serial_terms)
+    if fit.divisor_degree:
+        yield from polynomial("q", [form.literal(term) for term in below], fit.serial_terms)
+    yield "    return p / q;\n}" if fit.divisor_degree else "    return p;\n}"
 
 
 def constants(form: Format) -> Iterator[str]:
@@ -245,6 +273,7 @@ def constants(form: Format) -> Iterator[str]:
     yield define("LOG10_E", 1 / mp.ln10)
     yield define("LOG10_2", mp.log10(2))
     yield define("SQRT_HALF", mp.sqrt(0.5))
+    yield define("TAN_EIGHTH_PI", mp.tan(mp.pi / 8))
     yield define("CBRT_2", mp.cbrt(2))
     yield define("CBRT_4", mp.cbrt(4))
     yield define("DEGREES_PER_RADIAN", 180 / mp.pi)
@@ -276,7 +305,7 @@ def header() -> Iterator[str]:
         yield directive
         yield from constants(form)
         for fit in fits(form):
-            yield from polynomial(fit, form)
+            yield from function(fit, form)
     yield "\n#endif"
 
 

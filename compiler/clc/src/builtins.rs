@@ -189,6 +189,8 @@ pub struct Language {
     pub library: bool,
     /// `-cl-fast-relaxed-math` or `-cl-unsafe-math-optimizations` is given.
     pub relaxed_math: bool,
+    /// `-cl-fast-relaxed-math` or `-cl-finite-math-only` is given.
+    pub finite_math: bool,
 }
 
 /// Declares what the library's `link` step must define.

@@ -12,6 +12,7 @@ pub struct Dialect {
     /// Whether `a * b + c` may be fused, until a pragma says otherwise.
     pub contracts: bool,
     pub relaxed_math: bool,
+    pub finite_math: bool,
     pub uniform_groups: bool,
     /// See [`Options::is_stored`].
     pub is_stored: bool,
@@ -35,6 +36,7 @@ impl Dialect {
             single_precision_constants: options.single_precision_constants,
             contracts: !options.contraction_disabled,
             relaxed_math: options.unsafe_math,
+            finite_math: options.finite_math,
             uniform_groups: options.uniform_groups || version < 200,
             is_stored: options.is_stored,
         })

@@ -26,6 +26,7 @@ mod lower;
 mod options;
 mod parse;
 mod preprocess;
+pub mod relaxed;
 mod report;
 mod source;
 mod symbol;
@@ -67,8 +68,8 @@ pub fn compile_source(input: &Input, role: Role, builtins: &dyn Builtins) -> Com
 }
 
 fn translate(unit: &mut Preprocessed, role: Role, builtins: &dyn Builtins) -> report::Result<Module> {
-    let Dialect { version, relaxed_math, .. } = unit.dialect;
-    let language = Language { version, library: role == Role::Library, relaxed_math };
+    let Dialect { version, relaxed_math, finite_math, .. } = unit.dialect;
+    let language = Language { version, library: role == Role::Library, relaxed_math, finite_math };
     let tree = parse::parse(unit)?;
     unit.tokens = Vec::new();
     let typed = check::check(&tree, unit, language, builtins)?;

@@ -75,7 +75,8 @@ pub fn translate<'a>(
         language: Language {
             version: 310,
             library: false,
-            relaxed_math: options.fast_relaxed_math || options.unsafe_math,
+            relaxed_math: options.unsafe_math,
+            finite_math: options.finite_math,
         },
         specialised: input.constants.iter().copied().collect(),
         pointees: FxHashMap::default(),

@@ -10,6 +10,7 @@
 #define LOG10_E (0x1.bcb7b2p-2f)
 #define LOG10_2 (0x1.344136p-2f)
 #define SQRT_HALF (0x1.6a09e6p-1f)
+#define TAN_EIGHTH_PI (0x1.a8279ap-2f)
 #define CBRT_2 (0x1.428a3p+0f)
 #define CBRT_4 (0x1.965feap+0f)
 #define DEGREES_PER_RADIAN (0x1.ca5dc2p+5f)
@@ -76,6 +77,16 @@ static inline real expm1_tail(real x) {
     return p;
 }
 
+// exp2(x) = 1 + x P(x), on [0.0, 1.0]. Error 2^-23.5.
+static inline real fraction_exp2_tail(real x) {
+    real p = 0x1.e97538p-10f;
+    p = __mul_add(p, x, 0x1.277846p-7f);
+    p = __mul_add(p, x, 0x1.c91ce8p-5f);
+    p = __mul_add(p, x, 0x1.ebdb56p-3f);
+    p = __mul_add(p, x, 0x1.62e4bap-1f);
+    return p;
+}
+
 // log1p(x) = x + x^2 P(x), on [-0.2929, 0.4142]. Error 2^-25.0.
 static inline real log_tail(real x) {
     real p = 0x1.65c7bep-4f;
@@ -134,16 +145,12 @@ static inline real asin_tail(real x) {
     return p;
 }
 
-// atan(s) = s + s^3 P(s^2), on [0.0, 1.0]. Error 2^-25.8.
+// atan(s) = s + s^3 P(s^2), on [0.0, 0.1716]. Error 2^-25.5.
 static inline real atan_tail(real x) {
-    real p = 0x1.7ed4bap-9f;
-    p = __mul_add(p, x, -0x1.0c2d5cp-6f);
-    p = __mul_add(p, x, 0x1.61fee6p-5f);
-    p = __mul_add(p, x, -0x1.355728p-4f);
-    p = __mul_add(p, x, 0x1.b4e16p-4f);
-    p = __mul_add(p, x, -0x1.230ae2p-3f);
-    p = __mul_add(p, x, 0x1.9978f4p-3f);
-    p = __mul_add(p, x, -0x1.5554dcp-2f);
+    real p = 0x1.49d6dep-4f;
+    p = __mul_add(p, x, -0x1.1c357cp-3f);
+    p = __mul_add(p, x, 0x1.99249cp-3f);
+    p = __mul_add(p, x, -0x1.555454p-2f);
     return p;
 }
 
@@ -164,26 +171,21 @@ static inline real cbrt_seed(real x) {
     return p;
 }
 
-// erf(s) = s + s P(s^2), on [0.0, 1.0]. Error 2^-24.6.
-static inline real erf_near(real x) {
-    real p = -0x1.273fd6p-11f;
-    p = __mul_add(p, x, 0x1.4246e4p-8f);
-    p = __mul_add(p, x, -0x1.b5a362p-6f);
-    p = __mul_add(p, x, 0x1.ce0944p-4f);
-    p = __mul_add(p, x, -0x1.812674p-2f);
-    p = __mul_add(p, x, 0x1.06eba2p-3f);
-    return p;
-}
-
-// erf(x + 1) = 1 - exp(P(x)), on [0.0, 3.0]. Error 2^-25.9.
-static inline real erf_far(real x) {
-    real p = -0x1.2d92e6p-10f;
-    p = __mul_add(p, x, 0x1.27c37ep-7f);
-    p = __mul_add(p, x, -0x1.50158ep-5f);
-    p = __mul_add(p, x, -0x1.afbb72p-1f);
-    p = __mul_add(p, x, -0x1.51c964p+1f);
-    p = __mul_add(p, x, -0x1.d97fcp+0f);
-    return p;
+// erf(s) = s P(s^2) / Q(s^2), on [0.0, 15.37]. Error 2^-25.7.
+static inline real erf_quotient(real x) {
+    real p = 0x1.13283cp-19f;
+    p = __mul_add(p, x, 0x1.2ab8eep-12f);
+    p = __mul_add(p, x, 0x1.ed92acp-9f);
+    p = __mul_add(p, x, 0x1.b01e64p-5f);
+    p = __mul_add(p, x, 0x1.85f462p-3f);
+    p = __mul_add(p, x, 0x1.20dd74p+0f);
+    real q = 0x1.3f895p-15f;
+    q = __mul_add(q, x, 0x1.30c132p-10f);
+    q = __mul_add(q, x, 0x1.ea83aap-7f);
+    q = __mul_add(q, x, 0x1.d3648ap-4f);
+    q = __mul_add(q, x, 0x1.01103ep-1f);
+    q = __mul_add(q, x, 0x1p+0f);
+    return p / q;
 }
 
 // erfc(x) = exp(-x^2) P((x - 3) / (x + 3)) / (x + 3), on [-1.0, 0.55]. Error 2^-28.7.
@@ -211,6 +213,7 @@ static inline real erfc_scaled(real x) {
 #define LOG10_E (0x1.bcb7b1526e50ep-2)
 #define LOG10_2 (0x1.34413509f79ffp-2)
 #define SQRT_HALF (0x1.6a09e667f3bcdp-1)
+#define TAN_EIGHTH_PI (0x1.a827999fcef32p-2)
 #define CBRT_2 (0x1.428a2f98d728bp+0)
 #define CBRT_4 (0x1.965fea53d6e3dp+0)
 #define DEGREES_PER_RADIAN (0x1.ca5dc1a63c1f8p+5)
@@ -305,13 +308,14 @@ static inline real expm1_tail(real x) {
 
 // 2 atanh(s) = 2 s + 2/3 s^3 + s^5 P(s^2), on [0.0, 0.02947]. Error 2^-66.3.
 static inline real atanh_far_tail(real x) {
+    real p_odd = 0x1.0f7f1fca40278p-3;
+    p_odd = __mul_add(p_odd, x * x, 0x1.745ce9b67dfe6p-3);
+    p_odd = __mul_add(p_odd, x * x, 0x1.24924924577f9p-2);
     real p = 0x1.0e4a37823b0c3p-3;
-    p = __mul_add(p, x, 0x1.0f7f1fca40278p-3);
-    p = __mul_add(p, x, 0x1.3b1ef46c409a2p-3);
-    p = __mul_add(p, x, 0x1.745ce9b67dfe6p-3);
-    p = __mul_add(p, x, 0x1.c71c722de44eep-3);
-    p = __mul_add(p, x, 0x1.24924924577f9p-2);
-    p = __mul_add(p, x, 0x1.9999999999b33p-2);
+    p = __mul_add(p, x * x, 0x1.3b1ef46c409a2p-3);
+    p = __mul_add(p, x * x, 0x1.c71c722de44eep-3);
+    p = __mul_add(p, x * x, 0x1.9999999999b33p-2);
+    p = __mul_add(p_odd, x, p);
     return p;
 }
 
@@ -386,28 +390,19 @@ static inline real asin_tail(real x) {
     return p;
 }
 
-// atan(s) = s + s^3 P(s^2), on [0.0, 1.0]. Error 2^-57.6.
+// atan(s) = s + s^3 P(s^2), on [0.0, 0.1716]. Error 2^-54.7.
 static inline real atan_tail(real x) {
-    real p = 0x1.bbc5bdbacc947p-17;
-    p = __mul_add(p, x, -0x1.3f1cc28004a9ep-13);
-    p = __mul_add(p, x, 0x1.b3dc7aa8260efp-11);
-    p = __mul_add(p, x, -0x1.7a237b2ecae51p-9);
-    p = __mul_add(p, x, 0x1.d7a2f11e9e1b5p-8);
-    p = __mul_add(p, x, -0x1.c77f88e2dd0c5p-7);
-    p = __mul_add(p, x, 0x1.6833cc73543b5p-6);
-    p = __mul_add(p, x, -0x1.e9f267c32cc65p-6);
-    p = __mul_add(p, x, 0x1.2c2bd4200d80dp-5);
-    p = __mul_add(p, x, -0x1.59a2aebc31eap-5);
-    p = __mul_add(p, x, 0x1.82da4f179a865p-5);
-    p = __mul_add(p, x, -0x1.ae5e47a2fa243p-5);
-    p = __mul_add(p, x, 0x1.e1bb9bef3fba3p-5);
-    p = __mul_add(p, x, -0x1.110e502fa2368p-4);
-    p = __mul_add(p, x, 0x1.3b1366787805p-4);
-    p = __mul_add(p, x, -0x1.745d11ab2e39ep-4);
-    p = __mul_add(p, x, 0x1.c71c717f9842bp-4);
-    p = __mul_add(p, x, -0x1.249249237e35bp-3);
-    p = __mul_add(p, x, 0x1.999999999554dp-3);
-    p = __mul_add(p, x, -0x1.5555555555526p-2);
+    real p_odd = -0x1.650d9a45bdd83p-5;
+    p_odd = __mul_add(p_odd, x * x, -0x1.1004d6582c1fp-4);
+    p_odd = __mul_add(p_odd, x * x, -0x1.745bc27b04ddap-4);
+    p_odd = __mul_add(p_odd, x * x, -0x1.2492490565dd8p-3);
+    real p = 0x1.5c36850227b28p-6;
+    p = __mul_add(p, x * x, 0x1.d25154b56a3d1p-5);
+    p = __mul_add(p, x * x, 0x1.3afc2b44f3a3p-4);
+    p = __mul_add(p, x * x, 0x1.c71c65c7f35adp-4);
+    p = __mul_add(p, x * x, 0x1.99999999492ffp-3);
+    p = __mul_add(p_odd, x, p);
+    p = __mul_add(p, x, -0x1.5555555555316p-2);
     return p;
 }
 
@@ -433,43 +428,35 @@ static inline real cbrt_seed(real x) {
     return p;
 }
 
-// erf(s) = s + s P(s^2), on [0.0, 1.0]. Error 2^-56.9.
-static inline real erf_near(real x) {
-    real p = -0x1.abae42f0b2a13p-31;
-    p = __mul_add(p, x, 0x1.d71b0c3c1d9p-27);
-    p = __mul_add(p, x, -0x1.5c072663115fap-23);
-    p = __mul_add(p, x, 0x1.b97fd3bbbb2ecp-20);
-    p = __mul_add(p, x, -0x1.f4ca4d6b652fap-17);
-    p = __mul_add(p, x, 0x1.f9a2baa8ae20cp-14);
-    p = __mul_add(p, x, -0x1.c02db03dd2e37p-11);
-    p = __mul_add(p, x, 0x1.565bccf92b0c6p-8);
-    p = __mul_add(p, x, -0x1.b82ce311fa928p-6);
-    p = __mul_add(p, x, 0x1.ce2f21a040d15p-4);
-    p = __mul_add(p, x, -0x1.812746b0379bdp-2);
-    p = __mul_add(p, x, 0x1.06eba8214db68p-3);
-    return p;
-}
-
-// erf(x + 1) = 1 - exp(P(x)), on [0.0, 5.0]. Error 2^-54.9.
-static inline real erf_far(real x) {
-    real p = 0x1.321f0a67e584cp-36;
-    p = __mul_add(p, x, -0x1.8ea7a34989ee1p-32);
-    p = __mul_add(p, x, 0x1.b79011441870ap-29);
-    p = __mul_add(p, x, -0x1.db2feb5f3b57cp-27);
-    p = __mul_add(p, x, 0x1.0c86cd8730c3ap-27);
-    p = __mul_add(p, x, 0x1.3f4972df44bd6p-22);
-    p = __mul_add(p, x, -0x1.2ed5699849f24p-19);
-    p = __mul_add(p, x, 0x1.489e5f7089c67p-17);
-    p = __mul_add(p, x, -0x1.c9ca5b94a0dadp-16);
-    p = __mul_add(p, x, 0x1.b9ef0613b5d9fp-16);
-    p = __mul_add(p, x, 0x1.f1a792614624dp-13);
-    p = __mul_add(p, x, -0x1.033f37eccd0f1p-9);
-    p = __mul_add(p, x, 0x1.48c9d22821da4p-7);
-    p = __mul_add(p, x, -0x1.5477f091bda31p-5);
-    p = __mul_add(p, x, -0x1.afabc11a310cp-1);
-    p = __mul_add(p, x, -0x1.51c9b0006c1a9p+1);
-    p = __mul_add(p, x, -0x1.d97fbf27aa2a2p+0);
-    return p;
+// erf(s) = s P(s^2) / Q(s^2), on [0.0, 35.16]. Error 2^-54.9.
+static inline real erf_quotient(real x) {
+    real p = 0x1.21e7e2bb045b6p-56;
+    p = __mul_add(p, x, 0x1.91319b62bcacp-46);
+    p = __mul_add(p, x, 0x1.d58ed50622d76p-39);
+    p = __mul_add(p, x, 0x1.7a22972d51496p-33);
+    p = __mul_add(p, x, 0x1.d07b8c78e2835p-28);
+    p = __mul_add(p, x, 0x1.6be753a1a2b15p-23);
+    p = __mul_add(p, x, 0x1.05b9dabbfe1a1p-18);
+    p = __mul_add(p, x, 0x1.dd9e69228065ep-15);
+    p = __mul_add(p, x, 0x1.c094f2c005023p-11);
+    p = __mul_add(p, x, 0x1.c378fc4615351p-8);
+    p = __mul_add(p, x, 0x1.0ed34d1782e32p-4);
+    p = __mul_add(p, x, 0x1.c2e3af12f97f7p-3);
+    p = __mul_add(p, x, 0x1.20dd750429b6dp+0);
+    real q = 0x1.fe4b0dd65fc83p-51;
+    q = __mul_add(q, x, 0x1.75b858c8f3d3p-42);
+    q = __mul_add(q, x, 0x1.c0749454cb6bfp-36);
+    q = __mul_add(q, x, 0x1.3514d5b3751dfp-30);
+    q = __mul_add(q, x, 0x1.2df187954d9b1p-25);
+    q = __mul_add(q, x, 0x1.c03e7c1e488cbp-21);
+    q = __mul_add(q, x, 0x1.03feafeffac75p-16);
+    q = __mul_add(q, x, 0x1.da1c4699ac1c8p-13);
+    q = __mul_add(q, x, 0x1.5023b5fafffacp-9);
+    q = __mul_add(q, x, 0x1.6834d1f470494p-6);
+    q = __mul_add(q, x, 0x1.13f56dcf62eafp-3);
+    q = __mul_add(q, x, 0x1.0e90726faf373p-1);
+    q = __mul_add(q, x, 0x1p+0);
+    return p / q;
 }
 
 // erfc(x) = exp(-x^2) P((x - 3) / (x + 3)) / (x + 3), on [-1.0, 0.81]. Error 2^-56.8.

@@ -1,9 +1,10 @@
 // The error function and its complement.
 
+// Past the end of its interval the quotient rises above one, so large arguments give exactly one.
 real NAME(erf)(real x) {
-    real a = __lesser(BY_TYPE(4.0f, 6.0), __fabs(x));
-    real far = -expm1_moderate(erf_far(__greater(K(0.0), a - 1)));
-    return flip(pick(a < 1, __mul_add(a, erf_near(a * a), a), far), sign_of(x));
+    const real end = BY_TYPE(4.25f, 6.25);
+    x = limit(x, -end, end);
+    return limit(x * erf_quotient(x * x), -1, 1);
 }
 
 real NAME(erfc)(real x) {

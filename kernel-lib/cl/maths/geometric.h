@@ -84,9 +84,11 @@ static inline real direction_of(real component, bool infinite) {
 #define DEFINE_NORMS(n)                                                                   \
     real WIDE_NAME(length, n)(real##n p) {                                                \
         real squares = WIDE_NAME(dot, n)(p, p);                                           \
-        real factor = pick(needs_scaling(squares), scale_for_squares(squares), 1);        \
-        p *= factor;                                                                      \
-        return __sqrt(WIDE_NAME(dot, n)(p, p)) * invert_power_of_two(factor);             \
+        real factor = scale_for_squares(squares), inverse = invert_power_of_two(factor);  \
+        real scaled = WIDE_NAME(dot, n)(p * factor, p * factor);                          \
+        bool extreme = needs_scaling(squares);                                            \
+        real sum = pick(extreme, scaled, squares), unit = pick(extreme, inverse, 1);      \
+        return __sqrt(sum) * unit;                                                        \
     }                                                                                     \
                                                                                           \
     real WIDE_NAME(distance, n)(real##n p, real##n q) {                                   \

@@ -28,25 +28,39 @@ static inline real arccosine(real x, bool half_turns) {
     return pick(a <= K(0.5), turn_less(K(0.5), flip(angle, sign_of(x)), half_turns), far);
 }
 
-// The angle of the point (b, a) in the first quadrant, given the smaller coordinate over the larger.
-static inline real first_quadrant(real ratio, bool steep, bool half_turns) {
-    real z = ratio * ratio, angle = __mul_add(ratio * z, atan_tail(z), ratio);
-    angle = in_unit(pick(ratio == 1, PI / 4, angle), half_turns);
-    return pick(steep, turn_less(K(0.5), angle, half_turns), angle);
+// The angle of the point (larger, smaller). Past a sixteenth of a turn, the point is first turned back by an eighth.
+static inline real first_octant(real smaller, real larger, bool half_turns) {
+    bool turned = smaller > TAN_EIGHTH_PI * larger;
+    real t = (smaller - pick(turned, larger, 0)) / (larger + pick(turned, smaller, 0)), z = t * t;
+    return in_unit(__mul_add(t * z, atan_tail(z), t), half_turns) + pick(turned, pick(half_turns, K(0.25), PI / 4), 0);
+}
+
+// Where `reflects` holds, so many half turns less the angle.
+static inline real reflected(bool reflects, real half_turn_count, real angle, bool half_turns) {
+    return __fabs(pick(reflects, half_turn_count * pick(half_turns, 1, PI), 0) - angle);
 }
 
 static inline real arctangent(real x, bool half_turns) {
-    real a = __fabs(x);
-    return flip(first_quadrant(pick(a > 1, 1 / a, a), a > 1, half_turns), sign_of(x));
+    real a = __fabs(x), angle = first_octant(__lesser(K(1.0), a), __greater(a, K(1.0)), half_turns);
+    return flip(reflected(a > 1, K(0.5), angle, half_turns), sign_of(x));
 }
 
 static inline real arctangent2(real y, real x, bool half_turns) {
-    real a = __fabs(y), b = __fabs(x);
-    bool steep = a > b;
-    real ratio = pick(a == b, pick(a == 0, 0, 1), pick(steep, b, a) / pick(steep, a, b));
-    real angle = first_quadrant(ratio, steep, half_turns);
-    bool left = flip(1, sign_of(x)) < 0;
-    return flip(pick(left, turn_less(1, angle, half_turns), angle), sign_of(y));
+    // A NaN reaches one of the two.
+    real a = __fabs(y), b = __fabs(x), smaller = __lesser(a, b), larger = __greater(b, a);
+
+    // An extreme point moves towards the unit circle.
+    const real extreme = BY_TYPE(0x1p100f, 0x1p900);
+    real factor = pick(larger > 1, pick(larger == INF, 0, K(0.25)), K(0x1p60));
+    real moved_smaller = pick((smaller == INF) & (larger == INF), 1, smaller * factor);
+    real moved_larger = pick((larger == 0) | (larger == INF), 1, larger * factor);
+    bool ordinary = (larger > 1 / extreme) & (larger < extreme);
+    smaller = pick(ordinary, smaller, moved_smaller);
+    larger = pick(ordinary, larger, moved_larger);
+
+    real angle = reflected(a > b, K(0.5), first_octant(smaller, larger, half_turns), half_turns);
+    bool left = BY_TYPE(as_int, as_long)(x) < 0;
+    return flip(reflected(left, 1, angle, half_turns), sign_of(y));
 }
 
 real NAME(asin)(real x) { return arcsine(x, false); }

@@ -1,5 +1,33 @@
-// The native_ functions that are shorter than the full ones. They give up range: denormals are not
-// handled, and angles are reduced only the short way.
+// The shorter forms of functions. The relaxed_ ones meet the specification's limits for -cl-unsafe-math-optimizations
+// and for the half_ functions, and give no denormals. Angles are reduced only the short way.
+
+// The whole range of normal results needs 2^n to be rounded down.
+float __relaxed_exp2_float(float x) {
+    x = limit(x, -BIAS, BIAS + 1);
+    float n = __floor(x), r = x - n;
+    return __mul_add(r, fraction_exp2_tail(r), 1.0f) * as_float(as_uint(n + (ROUNDER + BIAS)) << FRACTION_BITS);
+}
+
+float __relaxed_exp_float(float x) {
+    return __relaxed_exp2_float(x * LOG2_E);
+}
+
+float __relaxed_exp10_float(float x) {
+    return __relaxed_exp2_float(x * LOG2_10);
+}
+
+static inline float relaxed_power(Power plan) {
+    float e, f = split_bits(plan.bits, SPLIT_OFFSET, &e);
+    return __relaxed_exp2_float(plan.y * __mul_add(log_correction(f, f), LOG2_E, e)) * plan.factor;
+}
+
+float __relaxed_pow_float(float x, float y) {
+    return relaxed_power(plan_pow(x, y));
+}
+
+float __relaxed_powr_float(float x, float y) {
+    return relaxed_power(plan_powr(x, y));
+}
 
 float __native_exp2_float(float x) {
     x = limit(x, -BIAS, BIAS + 1);
@@ -15,25 +43,8 @@ float __native_exp10_float(float x) {
     return __native_exp2_float(x * LOG2_10);
 }
 
-static inline float native_logarithm(float x, float of_two, float of_e) {
-    float e, f = split_bits(as_uint(x), EXPONENT_OFFSET, &e);
-    return with_log_limits(x, __mul_add(e, of_two, log_correction(f, f) * of_e));
-}
-
-float __native_log_float(float x) {
-    return native_logarithm(x, LN_2, 1);
-}
-
-float __native_log2_float(float x) {
-    return native_logarithm(x, 1, LOG2_E);
-}
-
-float __native_log10_float(float x) {
-    return native_logarithm(x, LOG10_2, LOG10_E);
-}
-
 float __native_powr_float(float x, float y) {
-    return __native_exp2_float(y * __native_log2_float(x));
+    return __native_exp2_float(y * __log2_float(x));
 }
 
 // The limit keeps the result within [-1, 1] for angles too large to reduce.
@@ -49,6 +60,11 @@ float __native_sin_float(float x) {
 
 float __native_cos_float(float x) {
     return native_sine(x, 1);
+}
+
+float __native_sincos_float(float x, private float *cosine) {
+    *cosine = native_sine(x, 1);
+    return native_sine(x, 0);
 }
 
 float __native_tan_float(float x) {

@@ -7,17 +7,58 @@ static inline real power(real x, Pair y) {
     return exp_of_pair(product, 0);
 }
 
+// A power as `factor` times a positive finite number, given by its `continued_bits`, to the finite power `y`.
+typedef struct {
+    word bits;
+    real y, factor;
+} Power;
+
+// Unless the arguments are `ordinary`, the power is `factor`: alone if it is `settled`, or else times `|x|^y`.
+static inline Power special_power(real x, real y, bool ordinary, bool settled, real factor) {
+    word bits = pick_word(settled, as_word(K(1.0)), continued_bits(__fabs(x)));
+    real exponent = pick(settled, 0, y);
+    return (Power){pick_word(ordinary, as_word(x), bits), pick(ordinary, y, exponent), pick(ordinary, 1, factor)};
+}
+
+static inline bool is_regular_power(real a, real y) {
+    return (a > 0) & (a < INF) & (__fabs(y) < INF);
+}
+
+// What `a^y` tends to, where `a` is zero or either is infinite.
+static inline real power_limit(real a, real y) {
+    real growth = (a - 1) * y;
+    return pick(growth > 0, INF, pick(growth < 0, 0, QUIET_NAN));
+}
+
+static inline Power plan_powr(real x, real y) {
+    bool settled = !is_regular_power(x, y);
+    real factor = pick(x < 0, QUIET_NAN, pick(settled, power_limit(x, y), 1));
+    return special_power(x, y, is_positive_normal(x) & (__fabs(y) < INF), settled, factor);
+}
+
+static inline Power plan_pow(real x, real y) {
+    real a = __fabs(x);
+    bool settled = !is_regular_power(a, y), integer = __rint(y) == y;
+    real factor = pick(!settled | (a == 1) | (y == 0), 1, power_limit(a, y));
+    factor = pick(integer & is_odd(y), flip(factor, sign_of(x)), factor);
+    factor = pick(!integer & (x < 0) & (a < INF), QUIET_NAN, factor);
+    // With a constant exponent of two, everything else folds away.
+    bool ordinary = is_positive_normal(x) & (__fabs(y) < INF) & (y != 2);
+    return special_power(x, y, ordinary, settled | (y == 2), pick(y == 2, x * x, factor));
+}
+
+static inline real evaluate_power(Power plan) {
+    Pair logarithm = log_pair_of_bits(plan.bits), product = exact_product(plan.y, logarithm.high);
+    product.low = __mul_add(plan.y, logarithm.low, product.low);
+    return exp_of_pair(product, 0) * plan.factor;
+}
+
 real NAME(powr)(real x, real y) {
-    return power(x, (Pair){y, 0});
+    return evaluate_power(plan_powr(x, y));
 }
 
 real NAME(pow)(real x, real y) {
-    real a = __fabs(x), magnitude = pick((a == 1) | (y == 0), 1, power(a, (Pair){y, 0}));
-    bool integer = __rint(y) == y;
-    real result = pick(integer & is_odd(y), flip(magnitude, sign_of(x)), magnitude);
-    result = pick(!integer & (x < 0) & (a < INF), QUIET_NAN, result);
-    // With a constant exponent of two, this folds everything else away.
-    return pick(y == 2, x * x, result);
+    return evaluate_power(plan_pow(x, y));
 }
 
 real NAME(pown)(real x, int n) {
@@ -40,7 +81,7 @@ static inline real refine_cbrt(real root, real cube) {
 }
 
 real NAME(cbrt)(real x) {
-    real e, mantissa = 1 + split(__fabs(x), &e);
+    real e, mantissa = 1 + split_bits(continued_bits(__fabs(x)), SPLIT_OFFSET, &e);
     real rounded = __mul_add(e - 1, 1 / K(3.0), ROUNDER + BIAS);
     real spare = __mul_add(rounded - (ROUNDER + BIAS), K(-3.0), e);
     real cube = mantissa * __greater(2 * spare, K(1.0));

@@ -44,6 +44,16 @@ static inline real pick(bool condition, real if_true, real if_false) {
     return condition ? if_true : if_false;
 }
 
+static inline word pick_word(bool condition, word if_true, word if_false) {
+    return condition ? if_true : if_false;
+}
+
+// Selects on this and other tests for extreme numbers cost little: the wide tier moves their rare side out of line.
+// Those on one condition should stand together, before any of their uses.
+static inline bool is_positive_normal(real x) {
+    return (x >= MIN_NORMAL) & (x < INF);
+}
+
 static inline word sign_of(real x) {
     return as_word(x) & SIGN_MASK;
 }

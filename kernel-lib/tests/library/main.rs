@@ -4,7 +4,7 @@ use gantry_clc::builtins::{Call, Element, Imports, Language, ParamType, Signatur
 use gantry_ir::{Builder, FuncId, Function, Linkage, Module, Scalar, Space, Terminator, Type};
 use gantry_kernel_lib::{builtins, link, names};
 
-const LANGUAGE: Language = Language { version: 300, library: false, relaxed_math: false };
+const LANGUAGE: Language = Language { version: 300, library: false, relaxed_math: false, finite_math: false };
 
 struct Unit(Module);
 

@@ -135,7 +135,7 @@ impl Checker<'_> {
         let fuses = operator.contracts
             && matches!(op, BinaryOp::Add | BinaryOp::Sub)
             && kind.element() > Number::Half
-            && (self.unit.is_product(left) || self.unit.is_product(right));
+            && (self.dialect.relaxed_math || self.unit.is_product(left) || self.unit.is_product(right));
         let result =
             if fuses { ExprKind::Fusable(op, left, right) } else { ExprKind::Binary(op, left, right) };
         Ok(self.add_folded(result, if op.is_comparison() { truth_type(kind) } else { kind }, pos))

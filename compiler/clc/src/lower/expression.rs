@@ -2,7 +2,9 @@
 
 use super::function::{Emitter, Values};
 use crate::arithmetic::Machine;
+use crate::builtins::Number;
 use crate::int128::Operators;
+use crate::relaxed;
 use crate::syntax::BinaryOp;
 use crate::typed::{ExprId, ExprKind};
 use crate::types::Kind;
@@ -100,6 +102,13 @@ impl Emitter<'_, '_> {
                     }
                 })
             }
+            ExprKind::Binary(BinaryOp::Div, left, right)
+                if self.outer.language.relaxed_math && kind.element() == Number::Float =>
+            {
+                let (left, right) = (self.values(left), self.values(right));
+                self.at(pos);
+                left.iter().zip(right).map(|(&a, b)| relaxed::divide(&mut self.builder, a, b)).collect()
+            }
             ExprKind::Binary(op, left, right) => {
                 if matches!(op, BinaryOp::Div | BinaryOp::Rem)
                     && kind.is_integer()
@@ -191,15 +200,16 @@ impl Emitter<'_, '_> {
     }
 
     /// Adds or subtracts, where one operand is a product that was just emitted and has no other use.
+    /// Relaxed maths fuses any product.
     fn fuse(&mut self, op: BinaryOp, left: Value, right: Value, product_is_left: bool) -> Value {
         const SEARCHED: usize = 64;
+        let sum = if op == BinaryOp::Add { BinOp::FAdd } else { BinOp::FSub };
+        if self.outer.language.relaxed_math {
+            return relaxed::contract(&mut self.builder, sum, left, right);
+        }
         let (product, other) = if product_is_left { (left, right) } else { (right, left) };
         let Op::Binary(BinOp::FMul, mut a, b) = *self.builder.function.op(product) else {
-            return self.builder.binary(
-                if op == BinaryOp::Add { BinOp::FAdd } else { BinOp::FSub },
-                left,
-                right,
-            );
+            return self.builder.binary(sum, left, right);
         };
         let insts = &mut self.builder.function.blocks[self.builder.block].insts;
         if let Some(from_end) = insts.iter().rev().take(SEARCHED).position(|&inst| inst == product) {

@@ -5,7 +5,8 @@ use crate::Result;
 use crate::binary::Words;
 use crate::types::Type;
 use gantry_clc::builtins::Number;
-use gantry_ir::{self as ir, BinOp, Builder, CastOp, Cond, Scalar, UnOp, Value};
+use gantry_clc::relaxed;
+use gantry_ir::{BinOp, Builder, CastOp, Cond, Scalar, UnOp, Value};
 use smallvec::smallvec;
 use spirv::Op;
 
@@ -91,22 +92,6 @@ fn compare(builder: &mut Builder, cond: Cond, form: Form, a: Value, b: Value) ->
     } else {
         holds
     }
-}
-
-/// A sum or difference, fused with a product among its operands.
-fn contract(builder: &mut Builder, op: BinOp, a: Value, b: Value) -> Value {
-    let factors = |value| match *builder.function.op(value) {
-        ir::Op::Binary(BinOp::FMul, x, y) => Some((x, y)),
-        _ => None,
-    };
-    let (from_a, from_b) = (factors(a), factors(b));
-    let mut signed = |value| if op == BinOp::FSub { builder.unary(UnOp::FNeg, value) } else { value };
-    let fused = match (from_a, from_b) {
-        (Some((x, y)), _) => ir::Op::MulAdd(x, y, signed(b)),
-        (_, Some((x, y))) => ir::Op::MulAdd(signed(x), y, a),
-        _ => ir::Op::Binary(op, a, b),
-    };
-    builder.push(fused, builder.ty(a))
 }
 
 /// Turns a remainder with the sign of the dividend into one with the sign of the divisor.
@@ -201,7 +186,7 @@ impl Body<'_, '_> {
 
     fn apply(&mut self, op: BinOp, a: Value, b: Value) -> Value {
         match op {
-            BinOp::FAdd | BinOp::FSub if self.unit.contracts => contract(&mut self.b, op, a, b),
+            BinOp::FAdd | BinOp::FSub if self.unit.contracts => relaxed::contract(&mut self.b, op, a, b),
             _ => self.b.binary(op, a, b),
         }
     }
@@ -231,6 +216,9 @@ impl Body<'_, '_> {
             }));
         }
         let (number, a, b) = self.pair(class, x)?;
+        if op == BinOp::FDiv && number == Number::Float && self.unit.language.relaxed_math {
+            return Ok(self.zip(&a, &b, relaxed::divide));
+        }
         let results: Parts = a.into_iter().zip(b).map(|(a, b)| self.apply(op, a, b)).collect();
         Ok(self.round(number, &results))
     }

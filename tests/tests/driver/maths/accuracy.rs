@@ -46,13 +46,14 @@ struct Bench<T> {
     rig: Rig,
     xs: Vec<T>,
     ys: Vec<T>,
+    options: &'static str,
 }
 
 impl<T: Real> Bench<T> {
     fn new() -> Self {
         let count = std::env::var("GANTRY_TEST_SAMPLES").map_or(4000, |count| count.parse().unwrap());
         let (xs, ys) = pairs(count);
-        Self { rig: Rig::new(), xs, ys }
+        Self { rig: Rig::new(), xs, ys, options: "" }
     }
 
     /// The largest error and its arguments, among those that `counts` accepts.
@@ -64,7 +65,7 @@ impl<T: Real> Bench<T> {
         counts: impl Fn(f64, f64) -> bool,
     ) -> [f64; 3] {
         let (rig, ty) = (&self.rig, T::NAME);
-        let kernel = rig.kernel(&format!(
+        let source = format!(
             "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
             kernel void run(global {ty} *out, global {ty} *xs, global {ty} *ys) {{
                 size_t i = get_global_id(0);
@@ -72,7 +73,8 @@ impl<T: Real> Bench<T> {
                 int n = convert_int_sat(y);
                 out[i] = {name}({arguments});
             }}"
-        ));
+        );
+        let kernel = rig.program(&source, self.options).only_kernel();
         let out = rig.zeroed::<T>(self.xs.len());
         kernel.run(&[self.xs.len()], &[&out, &rig.buffer(&self.xs), &rig.buffer(&self.ys)]);
         let (reference, mut worst) = (Reference::named(reference), [0.0; 3]);
@@ -130,4 +132,63 @@ fn fast_forms_are_close_for_ordinary_arguments() {
             assert!(error < 128.0, "{prefix}_{name}({x}, {y}) is off by {error} ULP");
         }
     }
+}
+
+/// Whether the arguments and the result are normal floats with room to spare, as the relaxed limits suppose.
+fn is_moderate(name: &str, x: f64, y: f64) -> bool {
+    let result = match name {
+        "exp" => x.exp(),
+        "exp2" => x.exp2(),
+        "exp10" => 10f64.powf(x),
+        "pow" | "powr" => x.powf(y),
+        "divide" => x / y,
+        _ => x / 65536.0 + 1.0,
+    };
+    let is_angle = matches!(name, "sin" | "cos" | "tan");
+    [x, y, result].iter().all(|value| (1e-37..1e37).contains(&value.abs()))
+        && (!is_angle || x.abs() <= 65536.0)
+}
+
+#[test]
+fn relaxed_and_half_forms_are_within_their_limits() {
+    let plain = Bench::<f32>::new();
+    let relaxed = Bench::<f32> { options: "-cl-fast-relaxed-math", ..Bench::new() };
+    let limits = [
+        ("sin", 4.0),
+        ("cos", 4.0),
+        ("tan", 5.0),
+        ("exp2", 3.0),
+        ("exp", 180.0),
+        ("exp10", 180.0),
+        ("powr", 512.0),
+    ];
+    let halves = limits.map(|(name, limit)| (&plain, format!("half_{name}"), name, limit));
+    let others =
+        limits.into_iter().chain([("pow", 512.0)]).map(|(name, limit)| (&relaxed, name.into(), name, limit));
+    // With no name, the parentheses of the call hold the whole expression.
+    for (bench, call, name, limit) in others.chain(halves).chain([(&relaxed, String::new(), "divide", 2.5)]) {
+        let arguments = match name {
+            "pow" | "powr" => "x, y",
+            "divide" => "x / y",
+            _ => "x",
+        };
+        let [error, x, y] = bench.worst(&call, arguments, name, |x, y| is_moderate(name, x, y));
+        println!("float {call}({arguments}) {} {error:.2}", bench.options);
+        assert!(error <= limit, "{call}({arguments}) is off by {error} ULP at {x:e}, {y:e}");
+    }
+}
+
+#[test]
+fn relaxed_maths_leaves_doubles_exact_and_bounds_nan() {
+    let bench = Bench::<f64> { options: "-cl-fast-relaxed-math", ..Bench::new() };
+    assert!(bench.worst("", "x / y", "divide", |_, _| true)[0] <= ROUNDED * 1.002);
+    for name in ["fmin", "fmax"] {
+        assert_eq!(bench.worst(name, "x, y", name, |x, y| (x * y).abs() > 0.0)[0], 0.0, "{name}");
+    }
+    let source = "kernel void run(global float *x) {
+        x[0] = fmax(x[0], 1.0f), x[1] = fmax(2.0f, x[1]), x[2] = fmin(3.0f, x[2]), x[3] = clamp(x[3], 4.0f, 5.0f);
+    }";
+    let values = bench.rig.buffer(&[f32::NAN; 4]);
+    bench.rig.program(source, bench.options).only_kernel().run(&[1], &[&values]);
+    assert_eq!(values.read(), [1.0, 2.0, 3.0, 4.0]);
 }
