@@ -6,6 +6,7 @@ pub mod affine;
 pub mod alias;
 pub mod alignment;
 pub mod block_order;
+pub mod buffer_use;
 pub mod call_order;
 pub mod constant;
 pub mod dataflow;

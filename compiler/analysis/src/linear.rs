@@ -27,6 +27,11 @@ pub struct LinearAddress {
 }
 
 impl Terms {
+    /// Each value, and its factor.
+    pub fn products(&self) -> &[(Value, i64)] {
+        &self.products
+    }
+
     fn reduce(&self, number: i64) -> i64 {
         if self.is_modular { (number as i32).into() } else { number }
     }
