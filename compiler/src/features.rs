@@ -34,6 +34,11 @@ const fn feature(name: &'static str, major: u32, minor: u32) -> Feature {
     Feature { name, version: Version::new(major, minor) }
 }
 
+/// An extension before its version 1, whose interface may change with each patch.
+const fn draft(name: &'static str, minor: u32, patch: u32) -> Feature {
+    Feature { name, version: Version { major: 0, minor, patch } }
+}
+
 /// The version of the platform and the device. A test keeps `vendor-icd.json` equal to it.
 pub const OPENCL_VERSION: Version = Version::new(3, 1);
 
@@ -65,6 +70,8 @@ pub const EXTENSIONS: &[Feature] = &[
     feature("cl_intel_unified_shared_memory", 1, 2),
     feature("cl_khr_3d_image_writes", 1, 0),
     feature("cl_khr_byte_addressable_store", 1, 0),
+    draft("cl_khr_command_buffer", 9, 8),
+    draft("cl_khr_command_buffer_mutable_dispatch", 9, 5),
     feature("cl_khr_create_command_queue", 1, 0),
     feature("cl_khr_depth_images", 1, 0),
     feature("cl_khr_device_uuid", 1, 0),
@@ -85,6 +92,8 @@ pub const EXTENSIONS: &[Feature] = &[
     feature("cl_khr_kernel_clock", 1, 0),
     feature("cl_khr_local_int32_base_atomics", 1, 0),
     feature("cl_khr_local_int32_extended_atomics", 1, 0),
+    feature("cl_khr_priority_hints", 1, 0),
+    feature("cl_khr_semaphore", 1, 0),
     feature("cl_khr_spirv_linkonce_odr", 1, 0),
     feature("cl_khr_spirv_no_integer_wrap_decoration", 1, 0),
     feature("cl_khr_spirv_queries", 1, 0),
@@ -97,6 +106,7 @@ pub const EXTENSIONS: &[Feature] = &[
     feature("cl_khr_subgroup_shuffle", 1, 0),
     feature("cl_khr_subgroup_shuffle_relative", 1, 0),
     feature("cl_khr_suggested_local_work_size", 1, 0),
+    feature("cl_khr_throttle_hints", 1, 0),
     feature("cl_khr_work_group_uniform_arithmetic", 1, 0),
 ];
 

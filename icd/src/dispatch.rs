@@ -183,6 +183,8 @@ fn extension_function(name: &[u8]) -> *mut c_void {
         b"clSetKernelArgDevicePointerEXT" => {
             ("cl_ext_buffer_device_address", memory::device_address::set_argument as _)
         }
+        _ if let Some(found) = crate::command_buffer::extension_function(name) => found,
+        _ if let Some(found) = crate::semaphore::extension_function(name) => found,
         _ => return memory::unified::function(name).unwrap_or_default(),
     };
     if features::has(extension) { function } else { null_mut() }

@@ -64,6 +64,13 @@ fn as_wait_list_error(error: gantry_runtime::Error) -> gantry_runtime::Error {
 }
 
 impl Command {
+    /// For checking a command that is recorded, and not submitted.
+    pub fn recorded_for(queue: Arc<Queue>) -> Self {
+        // SAFETY: null is always allowed.
+        let event = unsafe { Out::new(null_mut()) };
+        Self { submission: Submission::new(queue, 0, Events::new(), false), event }
+    }
+
     pub fn queue(&self) -> &Arc<Queue> {
         &self.submission.queue
     }
@@ -88,6 +95,10 @@ impl Command {
 
     pub fn submit_launch(&self, kernel: &Kernel, range: NdRange) -> Result<()> {
         kernel.enqueue(&self.submission, range).map(|event| self.hand_over(event))
+    }
+
+    pub fn submit_with(&self, submit: impl FnOnce(&Submission) -> Result<Option<Arc<Event>>>) -> Result<()> {
+        submit(&self.submission).map(|event| self.hand_over(event))
     }
 
     pub fn submit_marker(&self, is_barrier: bool) -> Result<()> {

@@ -9,6 +9,7 @@
 mod absent;
 mod answer;
 mod boundary;
+mod command_buffer;
 mod context;
 mod device;
 mod dispatch;
@@ -21,6 +22,7 @@ mod memory;
 mod platform;
 mod program;
 mod queue;
+mod semaphore;
 
 /// What nearly every entry point uses.
 mod prelude {

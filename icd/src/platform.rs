@@ -86,6 +86,7 @@ pub unsafe extern "C" fn get_info(
             CL_PLATFORM_EXTENSIONS => extension_names(),
             CL_PLATFORM_EXTENSIONS_WITH_VERSION => with_versions(features::EXTENSIONS),
             CL_PLATFORM_HOST_TIMER_RESOLUTION => 1u64.into(),
+            CL_PLATFORM_SEMAPHORE_TYPES_KHR => CL_SEMAPHORE_TYPE_BINARY_KHR.into(),
             CL_PLATFORM_ICD_SUFFIX_KHR => ICD_SUFFIX.into(),
             _ => return Err(unknown_key(key)),
         })

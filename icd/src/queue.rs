@@ -3,7 +3,7 @@
 use crate::event::find_events;
 use crate::prelude::*;
 use gantry_runtime::Submission;
-use gantry_runtime::queue::Properties;
+use gantry_runtime::queue::{Hints, Priority, Properties};
 
 pub const SUPPORTED_PROPERTIES: cl_command_queue_properties =
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
@@ -15,7 +15,11 @@ fn decode(bits: cl_command_queue_properties) -> Result<Properties> {
     let is_valid = is_coherent && bits & !(SUPPORTED_PROPERTIES | on_device) == 0;
     require!(is_valid, InvalidValue, "the queue properties {bits:#x} are not valid");
     require!(on_device == 0, InvalidQueueProperties, "the device has no on-device queues");
-    Ok(Properties { is_out_of_order, is_profiled: bits & CL_QUEUE_PROFILING_ENABLE != 0 })
+    Ok(Properties {
+        is_out_of_order,
+        is_profiled: bits & CL_QUEUE_PROFILING_ENABLE != 0,
+        hints: Hints::default(),
+    })
 }
 
 fn encode(properties: Properties) -> cl_command_queue_properties {
@@ -27,9 +31,20 @@ fn decode_list(list: &[cl_queue_properties]) -> Result<Properties> {
     let pairs = property_pairs(list, Code::InvalidValue)?;
     let (bits, others): (Vec<[u64; 2]>, Vec<_>) =
         pairs.iter().partition(|[name, _]| *name == CL_QUEUE_PROPERTIES.into());
-    let properties = decode(bits.first().map_or(0, |[_, bits]| *bits))?;
-    if let Some([name, _]) = others.first() {
-        refuse!(InvalidValue, "the property {name:#x} is not one that a host queue has");
+    let mut properties = decode(bits.first().map_or(0, |[_, bits]| *bits))?;
+    let hints = &mut properties.hints;
+    for [name, value] in others {
+        match (name, cl_uint::try_from(value)) {
+            (CL_QUEUE_PRIORITY_KHR, Ok(CL_QUEUE_PRIORITY_HIGH_KHR)) => hints.priority = Priority::High,
+            (CL_QUEUE_PRIORITY_KHR, Ok(CL_QUEUE_PRIORITY_MED_KHR)) => hints.priority = Priority::Medium,
+            (CL_QUEUE_PRIORITY_KHR, Ok(CL_QUEUE_PRIORITY_LOW_KHR)) => hints.priority = Priority::Low,
+            (CL_QUEUE_THROTTLE_KHR, Ok(CL_QUEUE_THROTTLE_HIGH_KHR | CL_QUEUE_THROTTLE_MED_KHR)) => {}
+            (CL_QUEUE_THROTTLE_KHR, Ok(CL_QUEUE_THROTTLE_LOW_KHR)) => hints.saves_energy = true,
+            (CL_QUEUE_PRIORITY_KHR | CL_QUEUE_THROTTLE_KHR, _) => {
+                refuse!(InvalidValue, "the hint {name:#x} is {value:#x}, which is not high, medium or low")
+            }
+            _ => refuse!(InvalidValue, "the property {name:#x} is not one that a host queue has"),
+        }
     }
     Ok(properties)
 }

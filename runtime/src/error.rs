@@ -62,6 +62,10 @@ pub enum Code {
     InvalidLinkerOptions = -67,
     InvalidDevicePartitionCount = -68,
     InvalidSpecId = -71,
+    InvalidCommandBufferKhr = -1138,
+    InvalidSyncPointWaitListKhr = -1139,
+    InvalidMutableCommandKhr = -1141,
+    InvalidSemaphoreKhr = -1142,
 }
 
 impl Code {

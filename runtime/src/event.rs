@@ -239,6 +239,11 @@ impl Event {
         Ok(())
     }
 
+    /// Fails a pending command in place of `submit`.
+    pub(crate) fn abandon(&self, status: i32) {
+        spread(status, self.advance(status), Urgency::Now);
+    }
+
     /// Ends a command that the scheduler has run.
     pub(crate) fn complete(&self, work: Box<dyn Work>, result: Result<()>) {
         let status = self.retire(work, result);

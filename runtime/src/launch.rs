@@ -1,5 +1,9 @@
 //! From a kernel and a range to work for the scheduler.
 
+mod repeat;
+
+pub(crate) use repeat::{CapturedLaunch, RepeatedLaunch};
+
 use crate::arena::Arena;
 use crate::host::DefaultFloatState;
 use crate::kernel::{Arguments, Binding};
@@ -72,6 +76,19 @@ fn check_range(code: &KernelCode, range: &mut NdRange) -> Result<()> {
     Ok(())
 }
 
+/// Checks a range that is not empty, and the local memory that its groups need.
+#[inline]
+fn check_launch(kernel: &DeviceKernel, arguments: &Arguments, range: &mut NdRange) -> Result<()> {
+    let local_bytes = arguments.local_bytes().saturating_add(kernel.code.local_memory_size() as usize);
+    check_range(&kernel.code, range)?;
+    require!(
+        local_bytes <= LOCAL_MEMORY_BYTES,
+        OutOfResources,
+        "the kernel needs {local_bytes} bytes of local memory, and the device has {LOCAL_MEMORY_BYTES}"
+    );
+    Ok(())
+}
+
 impl Kernel {
     /// Fills `footprint` in place, as it is large.
     fn find_footprint(&self, arguments: &Arguments, footprint: &mut Footprint) -> Result<()> {
@@ -136,13 +153,7 @@ impl Kernel {
             drop(arguments);
             return submission.submit(Hold("empty range", ()));
         }
-        let local_bytes = arguments.local_bytes().saturating_add(kernel.code.local_memory_size() as usize);
-        check_range(&kernel.code, &mut call.range)?;
-        require!(
-            local_bytes <= LOCAL_MEMORY_BYTES,
-            OutOfResources,
-            "the kernel needs {local_bytes} bytes of local memory, and the device has {LOCAL_MEMORY_BYTES}"
-        );
+        check_launch(kernel, &arguments, &mut call.range)?;
         let is_late = self.last_launch_was_slow.load(Ordering::Relaxed) && submission.has_to_wait();
         if !is_late && let Some(launch) = call.prepare_again(kernel, &arguments.block) {
             drop(arguments);
@@ -208,12 +219,7 @@ impl KernelCall {
     /// The result takes over the memory.
     #[inline]
     fn work(&mut self, launch: Launch) -> KernelWork {
-        let nanoseconds = launch.units().saturating_mul(launch.unit_cost_ns());
-        let plan = Plan { units: launch.units(), nanoseconds, is_bounded: launch.is_bounded() };
-        let is_timed = nanoseconds >= ALWAYS_TIMED_NS || launch.needs_steering() || is_sampled();
-        let busy_ns = is_timed.then(AtomicU64::default);
-        let reach = std::mem::take(&mut self.footprint.reach);
-        KernelWork { launch, plan, busy_ns, reach, _owners: std::mem::take(&mut self.footprint.owners) }
+        KernelWork::new(launch, &mut self.footprint)
     }
 }
 
@@ -233,6 +239,29 @@ struct KernelWork {
     busy_ns: Option<AtomicU64>,
     reach: Reach,
     _owners: Owners,
+}
+
+impl KernelWork {
+    #[inline]
+    fn new(launch: Launch, footprint: &mut Footprint) -> Self {
+        let (plan, busy_ns) = Self::forecast(&launch);
+        Self {
+            launch,
+            plan,
+            busy_ns,
+            reach: std::mem::take(&mut footprint.reach),
+            _owners: std::mem::take(&mut footprint.owners),
+        }
+    }
+
+    /// The plan, and a counter if this run is to be timed.
+    #[inline]
+    fn forecast(launch: &Launch) -> (Plan, Option<AtomicU64>) {
+        let nanoseconds = launch.units().saturating_mul(launch.unit_cost_ns());
+        let plan = Plan { units: launch.units(), nanoseconds, is_bounded: launch.is_bounded() };
+        let is_timed = nanoseconds >= ALWAYS_TIMED_NS || launch.needs_steering() || is_sampled();
+        (plan, is_timed.then(AtomicU64::default))
+    }
 }
 
 impl Work for KernelWork {

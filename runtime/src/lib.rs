@@ -5,6 +5,7 @@
 
 mod arena;
 mod callbacks;
+pub mod command_buffer;
 pub mod context;
 pub mod device;
 pub mod error;
@@ -21,6 +22,7 @@ pub mod memory;
 pub mod program;
 pub mod queue;
 mod schedule;
+mod semaphore;
 pub mod work;
 
 pub use context::Context;
@@ -33,5 +35,6 @@ pub use kernel::Kernel;
 pub use memory::Memory;
 pub use program::Program;
 pub use queue::{Queue, Submission};
+pub use semaphore::Semaphore;
 
 use gantry_os::{sync, trace};

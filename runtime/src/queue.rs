@@ -16,6 +16,22 @@ pub type Events = SmallVec<[Arc<Event>; 4]>;
 pub struct Properties {
     pub is_out_of_order: bool,
     pub is_profiled: bool,
+    pub hints: Hints,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    Low,
+    #[default]
+    Medium,
+    High,
+}
+
+/// They never change.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Hints {
+    pub priority: Priority,
+    pub saves_energy: bool,
 }
 
 pub struct Queue {
@@ -24,6 +40,7 @@ pub struct Queue {
     pub device: Arc<Device>,
     /// As the application gave them.
     pub property_list: Vec<u64>,
+    pub(crate) hints: Hints,
     is_out_of_order: AtomicBool,
     is_profiled: AtomicBool,
     order: Lock<Order>,
@@ -82,6 +99,7 @@ impl Queue {
             context,
             device,
             property_list,
+            hints: properties.hints,
             is_out_of_order: properties.is_out_of_order.into(),
             is_profiled: properties.is_profiled.into(),
             order: Lock::default(),
@@ -92,6 +110,7 @@ impl Queue {
         Properties {
             is_out_of_order: self.is_out_of_order.load(Ordering::Relaxed),
             is_profiled: self.is_profiled.load(Ordering::Relaxed),
+            hints: self.hints,
         }
     }
 
@@ -99,6 +118,12 @@ impl Queue {
         self.finish();
         self.is_out_of_order.store(properties.is_out_of_order, Ordering::Relaxed);
         self.is_profiled.store(properties.is_profiled, Ordering::Relaxed);
+    }
+
+    /// How many threads may share one of its commands.
+    pub(crate) fn thread_limit(&self) -> usize {
+        let units = self.device.compute_units();
+        if self.hints.saves_energy { units.div_ceil(2) } else { units }
     }
 
     pub(crate) fn is_timed(&self) -> bool {
@@ -159,6 +184,25 @@ impl Submission {
     pub fn submit(&self, work: impl Work) -> Result<Option<Arc<Event>>> {
         let in_order = !self.queue.properties().is_out_of_order;
         self.conclude(self.place(work, in_order, in_order))
+    }
+
+    /// As `submit`, for a command that also needs the events of `more`. `track` is shown its event, wanted or not.
+    pub(crate) fn submit_tracked(
+        &self,
+        work: impl Work,
+        mut more: Events,
+        track: impl FnOnce(&Arc<Event>),
+    ) -> Result<Option<Arc<Event>>> {
+        more.extend(self.wait_list.iter().cloned());
+        let event = Self::new(self.queue.clone(), self.kind, more, true).submit(work)?;
+        Ok(event.inspect(track).filter(|_| self.wants_event))
+    }
+
+    /// For the calls that refuse a wait list with an event that has failed already.
+    pub(crate) fn check_wait_list(&self) -> Result<()> {
+        let has_failed = self.wait_list.iter().any(|event| event.status() < COMPLETE);
+        require!(!has_failed, ExecStatusErrorForEventsInWaitList, "an event in event_wait_list has failed");
+        Ok(())
     }
 
     /// Adds a marker. With an empty wait list it follows all earlier commands.

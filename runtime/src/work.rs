@@ -54,6 +54,11 @@ pub trait Work: Send + Sync + 'static {
     fn finish(&mut self) -> Result<()> {
         Ok(())
     }
+
+    /// Called after `finish`, unless the plan was immediate. With a plan, the work runs and finishes once more.
+    fn next_plan(&mut self) -> Result<Option<Plan>> {
+        Ok(None)
+    }
 }
 
 /// Does all of the work on this thread.

@@ -2,6 +2,7 @@
 
 mod lanes;
 
+pub use gantry_analysis::buffer_use::{BufferAccesses, BufferUse, Elements, LaunchValues};
 pub use lanes::LaneChoice;
 
 use crate::stack::with_room;
@@ -169,6 +170,11 @@ pub fn compile_kernel(
         let (optimised, code) = (prepared.into_module(), MachineCode { tuning, arena, object });
         Ok(Compiled { optimised, profile, lanes: choice, plan, group, notes, tier, declined, code })
     })
+}
+
+/// What a kernel does with its buffers, if that is all that it does.
+pub fn buffer_accesses(module: &Module, kernel: &Kernel) -> Option<BufferAccesses> {
+    with_room(|| BufferAccesses::new(&gantry_opt::optimise(module, kernel, &Specialisation::default())))
 }
 
 /// A module whose one kernel is `kernel` with the sanitizer's checks.

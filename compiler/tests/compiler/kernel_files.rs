@@ -139,7 +139,7 @@ fn check_faults(code: &Arc<KernelCode>, directive: &str, faults: &[&str]) {
         [(1, Tier::Cranelift, false), (4, Tier::Cranelift, false), (16, Tier::Wide, true)]
     {
         let (lanes, tier, specialise) = (Some(lanes), Some(tier), Some(specialise));
-        let overrides = Overrides { lanes, tier, specialise, sanitize: Some(true), cpu: None };
+        let overrides = Overrides { lanes, tier, specialise, sanitize: Some(true), ..Overrides::default() };
         let (verdict, buffers) = Run::new(code, launch).try_natively(overrides);
         let found = verdict.expect_err(&format!("no fault under {overrides:?}")).to_string();
         for (line, words) in faults.iter().map(|fault| fault.split_once(' ').unwrap()) {

@@ -112,7 +112,8 @@ fn execution(key: cl_device_info) -> Option<Answer> {
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => 1usize.into(),
         CL_DEVICE_MAX_PARAMETER_SIZE => limits::MAX_PARAMETER_BYTES.into(),
         CL_DEVICE_PRINTF_BUFFER_SIZE => limits::PRINTF_BUFFER_BYTES.into(),
-        _ => return None,
+        CL_DEVICE_SEMAPHORE_TYPES_KHR => CL_SEMAPHORE_TYPE_BINARY_KHR.into(),
+        _ => return crate::command_buffer::device_info(key),
     })
 }
 

@@ -113,6 +113,28 @@ pub unsafe extern "C" fn write(
     }
 }
 
+/// # Safety
+/// Each pointer must be null or hold three sizes.
+pub unsafe fn copy_work(
+    command: &Command,
+    source: cl_mem,
+    target: cl_mem,
+    source_origin: *const usize,
+    target_origin: *const usize,
+    region: *const usize,
+) -> Result<Copy> {
+    // SAFETY: the caller promises it.
+    unsafe {
+        let source =
+            Pixels { image: source, name: "src_image", origin: source_origin, region }.decode(command)?;
+        let target =
+            Pixels { image: target, name: "dst_image", origin: target_origin, region }.decode(command)?;
+        let formats_match = source.geometry.format == target.geometry.format;
+        require!(formats_match, ImageFormatMismatch, "src_image and dst_image have different formats");
+        Copy::disjoint("copy", source.bytes, target.bytes)
+    }
+}
+
 pub unsafe extern "C" fn copy(
     queue: cl_command_queue,
     source: cl_mem,
@@ -130,20 +152,26 @@ pub unsafe extern "C" fn copy(
             "clEnqueueCopyImage",
             CL_COMMAND_COPY_IMAGE,
             |command| {
-                let source = Pixels { image: source, name: "src_image", origin: source_origin, region }
-                    .decode(command)?;
-                let target = Pixels { image: target, name: "dst_image", origin: target_origin, region }
-                    .decode(command)?;
-                let formats_match = source.geometry.format == target.geometry.format;
-                require!(
-                    formats_match,
-                    ImageFormatMismatch,
-                    "src_image and dst_image have different formats"
-                );
-                command.submit(Copy::disjoint("copy", source.bytes, target.bytes)?)
+                command.submit(copy_work(command, source, target, source_origin, target_origin, region)?)
             },
         )
     }
+}
+
+/// # Safety
+/// Each pointer must be null or hold three sizes.
+pub unsafe fn copy_to_buffer_work(
+    command: &Command,
+    image: cl_mem,
+    buffer: cl_mem,
+    origin: *const usize,
+    region: *const usize,
+    offset: usize,
+) -> Result<Copy> {
+    // SAFETY: the caller promises the sizes.
+    let source = unsafe { Pixels { image, name: "src_image", origin, region }.decode(command) }?;
+    let target = source.packed_in(&command.buffer(buffer, "dst_buffer")?, offset)?;
+    Ok(Copy::new("copy", source.bytes, target))
 }
 
 pub unsafe extern "C" fn copy_to_buffer(
@@ -160,11 +188,25 @@ pub unsafe extern "C" fn copy_to_buffer(
     // SAFETY: the application passes its wait list and a place for the event.
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.run("clEnqueueCopyImageToBuffer", CL_COMMAND_COPY_IMAGE_TO_BUFFER, |command| {
-        // SAFETY: the application passes the sizes.
-        let source = unsafe { Pixels { image, name: "src_image", origin, region }.decode(command) }?;
-        let target = source.packed_in(&command.buffer(buffer, "dst_buffer")?, offset)?;
-        command.submit(Copy::new("copy", source.bytes, target))
+        // SAFETY: the application passes what the specification asks.
+        command.submit(unsafe { copy_to_buffer_work(command, image, buffer, origin, region, offset) }?)
     })
+}
+
+/// # Safety
+/// Each pointer must be null or hold three sizes.
+pub unsafe fn copy_from_buffer_work(
+    command: &Command,
+    buffer: cl_mem,
+    image: cl_mem,
+    offset: usize,
+    origin: *const usize,
+    region: *const usize,
+) -> Result<Copy> {
+    // SAFETY: the caller promises the sizes.
+    let target = unsafe { Pixels { image, name: "dst_image", origin, region }.decode(command) }?;
+    let source = target.packed_in(&command.buffer(buffer, "src_buffer")?, offset)?;
+    Ok(Copy::new("copy", source, target.bytes))
 }
 
 pub unsafe extern "C" fn copy_from_buffer(
@@ -181,11 +223,30 @@ pub unsafe extern "C" fn copy_from_buffer(
     // SAFETY: the application passes its wait list and a place for the event.
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.run("clEnqueueCopyBufferToImage", CL_COMMAND_COPY_BUFFER_TO_IMAGE, |command| {
-        // SAFETY: the application passes the sizes.
-        let target = unsafe { Pixels { image, name: "dst_image", origin, region }.decode(command) }?;
-        let source = target.packed_in(&command.buffer(buffer, "src_buffer")?, offset)?;
-        command.submit(Copy::new("copy", source, target.bytes))
+        // SAFETY: the application passes what the specification asks.
+        command.submit(unsafe { copy_from_buffer_work(command, buffer, image, offset, origin, region) }?)
     })
+}
+
+/// # Safety
+/// Each pointer must be null, or hold three sizes or a colour. That of a depth image is one float.
+pub unsafe fn fill_work(
+    command: &Command,
+    image: cl_mem,
+    colour: *const c_void,
+    origin: *const usize,
+    region: *const usize,
+) -> Result<Fill> {
+    // SAFETY: the caller promises it.
+    unsafe {
+        let target = Pixels { image, name: "image", origin, region }.decode(command)?;
+        let format = target.geometry.format;
+        let colour = match format.order {
+            Order::Depth => [required(colour.cast(), "fill_color")?; 4],
+            _ => required(colour.cast(), "fill_color")?,
+        };
+        Ok(Fill::new(target.bytes, &format.encode(colour)))
+    }
 }
 
 pub unsafe extern "C" fn fill(
@@ -204,15 +265,7 @@ pub unsafe extern "C" fn fill(
         Enqueue::new(queue, wait_count, wait_list, event).run(
             "clEnqueueFillImage",
             CL_COMMAND_FILL_IMAGE,
-            |command| {
-                let target = Pixels { image, name: "image", origin, region }.decode(command)?;
-                let format = target.geometry.format;
-                let colour = match format.order {
-                    Order::Depth => [required(colour.cast(), "fill_color")?; 4],
-                    _ => required(colour.cast(), "fill_color")?,
-                };
-                command.submit(Fill::new(target.bytes, &format.encode(colour)))
-            },
+            |command| command.submit(fill_work(command, image, colour, origin, region)?),
         )
     }
 }

@@ -7,7 +7,7 @@ use gantry_runtime::work::HostCall;
 
 /// # Safety
 /// Each pointer must be null or hold `dimensions` sizes.
-unsafe fn decode_range(
+pub unsafe fn decode_range(
     dimensions: cl_uint,
     offset: *const usize,
     global: *const usize,

@@ -74,31 +74,31 @@ unsafe fn region(command: &Command, pointer: *const c_void, size: usize, name: &
 
 /// # Safety
 /// As for [`region`], of both pointers.
-pub(super) unsafe fn submit_copy(
+pub unsafe fn copy_work(
     command: &Command,
     name: &'static str,
     target: *mut c_void,
     source: *const c_void,
     size: usize,
-) -> Result<()> {
+) -> Result<Copy> {
     // SAFETY: the caller promises the same.
     let (source, target) =
         unsafe { (region(command, source, size, "src_ptr")?, region(command, target, size, "dst_ptr")?) };
-    command.submit(Copy::disjoint(name, source, target)?)
+    Copy::disjoint(name, source, target)
 }
 
 /// # Safety
 /// As for [`region`], and `pattern` must be null or hold `pattern_size` bytes.
-pub(super) unsafe fn submit_fill(
+pub unsafe fn fill_work(
     command: &Command,
     target: *mut c_void,
     target_name: &str,
     pattern: *const c_void,
     pattern_size: usize,
     size: usize,
-) -> Result<()> {
+) -> Result<Fill> {
     // SAFETY: the caller promises the same.
-    command.submit(unsafe {
+    Ok(unsafe {
         Fill::new(
             region(command, target, size, target_name)?,
             fill_pattern(pattern, pattern_size, target.addr(), size)?,
@@ -120,7 +120,7 @@ pub unsafe extern "C" fn copy(
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.blocking(blocking).run("clEnqueueSVMMemcpy", CL_COMMAND_SVM_MEMCPY, |command| {
         // SAFETY: the application passes memory of this size.
-        unsafe { submit_copy(command, "copy SVM", target, source, size) }
+        command.submit(unsafe { copy_work(command, "copy SVM", target, source, size) }?)
     })
 }
 
@@ -138,7 +138,7 @@ pub unsafe extern "C" fn fill(
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.run("clEnqueueSVMMemFill", CL_COMMAND_SVM_MEMFILL, |command| {
         // SAFETY: the application passes memory and a pattern of these sizes.
-        unsafe { submit_fill(command, target, "svm_ptr", pattern, pattern_size, size) }
+        command.submit(unsafe { fill_work(command, target, "svm_ptr", pattern, pattern_size, size) }?)
     })
 }
 

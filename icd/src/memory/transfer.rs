@@ -161,6 +161,18 @@ rectangular_entry_point!(
     Access::WRITE
 );
 
+pub fn copy_work(
+    command: &Command,
+    source: cl_mem,
+    target: cl_mem,
+    source_offset: usize,
+    target_offset: usize,
+    size: usize,
+) -> Result<Copy> {
+    let (source, target) = (command.buffer(source, "src_buffer")?, command.buffer(target, "dst_buffer")?);
+    Copy::disjoint("copy", source.range(source_offset, size)?, target.range(target_offset, size)?)
+}
+
 pub unsafe extern "C" fn copy(
     queue: cl_command_queue,
     source: cl_mem,
@@ -175,13 +187,34 @@ pub unsafe extern "C" fn copy(
     // SAFETY: the application passes its wait list and a place for the event.
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.run("clEnqueueCopyBuffer", CL_COMMAND_COPY_BUFFER, |command| {
-        let (source, target) = (command.buffer(source, "src_buffer")?, command.buffer(target, "dst_buffer")?);
-        command.submit(Copy::disjoint(
-            "copy",
-            source.range(source_offset, size)?,
-            target.range(target_offset, size)?,
-        )?)
+        command.submit(copy_work(command, source, target, source_offset, target_offset, size)?)
     })
+}
+
+/// # Safety
+/// Each pointer must be null or hold three sizes.
+pub unsafe fn copy_rect_work(
+    command: &Command,
+    source: cl_mem,
+    target: cl_mem,
+    source_origin: *const usize,
+    target_origin: *const usize,
+    extent: *const usize,
+    source_row_pitch: usize,
+    source_slice_pitch: usize,
+    target_row_pitch: usize,
+    target_slice_pitch: usize,
+) -> Result<Copy> {
+    let (source, target) = (command.buffer(source, "src_buffer")?, command.buffer(target, "dst_buffer")?);
+    let sides = [
+        ("source", source_origin, [source_row_pitch, source_slice_pitch]),
+        ("destination", target_origin, [target_row_pitch, target_slice_pitch]),
+    ];
+    // SAFETY: the caller promises three sizes for each.
+    let [from, to] = unsafe { rectangles(sides, extent) }?;
+    let pitches_suit = !Arc::ptr_eq(&source, &target) || from.pitches() == to.pitches();
+    require!(pitches_suit, InvalidValue, "a copy within one buffer needs the same pitches on both sides");
+    Copy::disjoint("copy", source.region(from)?, target.region(to)?)
 }
 
 pub unsafe extern "C" fn copy_rect(
@@ -202,16 +235,21 @@ pub unsafe extern "C" fn copy_rect(
     // SAFETY: the application passes its wait list and a place for the event.
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.run("clEnqueueCopyBufferRect", CL_COMMAND_COPY_BUFFER_RECT, |command| {
-        let (source, target) = (command.buffer(source, "src_buffer")?, command.buffer(target, "dst_buffer")?);
-        let sides = [
-            ("source", source_origin, [source_row_pitch, source_slice_pitch]),
-            ("destination", target_origin, [target_row_pitch, target_slice_pitch]),
-        ];
-        // SAFETY: the application passes three sizes for each.
-        let [from, to] = unsafe { rectangles(sides, extent) }?;
-        let pitches_suit = !Arc::ptr_eq(&source, &target) || from.pitches() == to.pitches();
-        require!(pitches_suit, InvalidValue, "a copy within one buffer needs the same pitches on both sides");
-        command.submit(Copy::disjoint("copy", source.region(from)?, target.region(to)?)?)
+        // SAFETY: the application passes what the specification asks.
+        command.submit(unsafe {
+            copy_rect_work(
+                command,
+                source,
+                target,
+                source_origin,
+                target_origin,
+                extent,
+                source_row_pitch,
+                source_slice_pitch,
+                target_row_pitch,
+                target_slice_pitch,
+            )
+        }?)
     })
 }
 
@@ -237,6 +275,21 @@ pub unsafe fn fill_pattern<'a>(
     unsafe { list(pattern.cast(), pattern_size, "pattern") }
 }
 
+/// # Safety
+/// `pattern` must be null or hold `pattern_size` bytes.
+pub unsafe fn fill_work(
+    command: &Command,
+    buffer: cl_mem,
+    pattern: *const c_void,
+    pattern_size: usize,
+    offset: usize,
+    size: usize,
+) -> Result<Fill> {
+    let target = command.buffer(buffer, "buffer")?.range(offset, size)?;
+    // SAFETY: the caller promises a pattern of this size.
+    Ok(Fill::new(target, unsafe { fill_pattern(pattern, pattern_size, offset, size) }?))
+}
+
 pub unsafe extern "C" fn fill(
     queue: cl_command_queue,
     buffer: cl_mem,
@@ -251,9 +304,8 @@ pub unsafe extern "C" fn fill(
     // SAFETY: the application passes its wait list and a place for the event.
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.run("clEnqueueFillBuffer", CL_COMMAND_FILL_BUFFER, |command| {
-        let target = command.buffer(buffer, "buffer")?.range(offset, size)?;
-        // SAFETY: the application passes a pattern of this size.
-        command.submit(Fill::new(target, unsafe { fill_pattern(pattern, pattern_size, offset, size) }?))
+        // SAFETY: the application passes what the specification asks.
+        command.submit(unsafe { fill_work(command, buffer, pattern, pattern_size, offset, size) }?)
     })
 }
 

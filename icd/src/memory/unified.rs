@@ -189,7 +189,7 @@ unsafe extern "C" fn fill(
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.run("clEnqueueMemFillINTEL", CL_COMMAND_MEMFILL_INTEL, |command| {
         // SAFETY: the application passes memory and a pattern of these sizes.
-        unsafe { svm::submit_fill(command, target, "dst_ptr", pattern, pattern_size, size) }
+        command.submit(unsafe { svm::fill_work(command, target, "dst_ptr", pattern, pattern_size, size) }?)
     })
 }
 
@@ -222,7 +222,7 @@ unsafe extern "C" fn copy(
     let enqueue = unsafe { Enqueue::new(queue, wait_count, wait_list, event) };
     enqueue.blocking(blocking).run("clEnqueueMemcpyINTEL", CL_COMMAND_MEMCPY_INTEL, |command| {
         // SAFETY: the application passes memory of this size.
-        unsafe { svm::submit_copy(command, "copy USM", target, source, size) }
+        command.submit(unsafe { svm::copy_work(command, "copy USM", target, source, size) }?)
     })
 }
 

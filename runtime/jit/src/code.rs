@@ -20,7 +20,7 @@ use crate::shape::LaunchShape;
 use crate::specialisation::Specialisation;
 use crate::variant::{self, Recipe};
 use gantry_compiler::Program;
-use gantry_compiler::native::Compiled;
+use gantry_compiler::native::{BufferUse, Compiled, LaunchValues};
 use gantry_ir::timing::time;
 use gantry_ir::{Kernel, LaunchHeader, Module};
 use gantry_os::sync::CacheLock;
@@ -99,6 +99,17 @@ impl KernelCode {
     /// The bytes of one work-item's private arrays and structs.
     pub fn private_memory_size(&self) -> u64 {
         self.kernel.traits().private_bytes
+    }
+
+    pub fn has_loops(&self) -> bool {
+        self.kernel.traits().has_loops
+    }
+
+    /// What a launch does with its buffers, if that is known and is all that it does. The sanitizer's reports count as more.
+    pub fn buffer_uses(&self, request: &Request) -> Option<Vec<BufferUse>> {
+        let NdRange { offset, global, local, .. } = request.range;
+        let accesses = (!is_sanitized(request)).then(|| self.kernel.buffer_accesses())??;
+        Some(accesses.in_launch(&LaunchValues { arguments: request.arguments, offset, global, local }))
     }
 
     /// The group size that a range without one gets.

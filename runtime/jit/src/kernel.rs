@@ -3,10 +3,13 @@
 use crate::cache::Cache;
 use crate::error::LaunchError;
 use crate::globals::Globals;
-use gantry_compiler::native::Source;
+use gantry_compiler::native::{BufferAccesses, Source, buffer_accesses};
 use gantry_ir::{Kernel, Module, Sources};
 use gantry_vectorise::Traits;
 use std::sync::{Arc, OnceLock};
+
+/// In instructions.
+const LARGEST_ANALYSED: u64 = 4000;
 
 /// What the kernels of a program share.
 struct LoadedProgram {
@@ -24,6 +27,7 @@ pub struct LoadedKernel {
     pub size_offsets: Vec<Option<u32>>,
     pub block_size: u32,
     traits: OnceLock<Traits>,
+    buffer_accesses: OnceLock<Option<BufferAccesses>>,
     /// If this kernel has the sanitizer's checks, the kernel without them.
     uninstrumented: Option<Arc<Self>>,
 }
@@ -70,6 +74,7 @@ impl LoadedKernel {
             size_offsets,
             block_size,
             traits: OnceLock::new(),
+            buffer_accesses: OnceLock::new(),
             uninstrumented,
         })
     }
@@ -96,6 +101,13 @@ impl LoadedKernel {
 
     pub fn traits(&self) -> &Traits {
         get_or_race(&self.traits, || Traits::new(self.module(), self.info()))
+    }
+
+    /// `None` if the kernel does more than use its buffers, or is too large to repay the analysis.
+    pub fn buffer_accesses(&self) -> Option<&BufferAccesses> {
+        let analyse =
+            || (self.traits().size <= LARGEST_ANALYSED).then(|| buffer_accesses(self.module(), self.info()));
+        get_or_race(&self.buffer_accesses, || analyse().flatten()).as_ref()
     }
 
     pub fn source(&self) -> Source<'_> {

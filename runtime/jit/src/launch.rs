@@ -52,14 +52,28 @@ impl Launch {
     ) -> Result<Self, LaunchError> {
         let Route { shape, geometry, specialisation, .. } = &*route;
         let first = specialisation.ready().expect("the caller has waited for the code");
-        let item_picoseconds = specialisation.item_picoseconds(first.tuning.lanes);
-        let unit_cost_ns = (product(geometry.tile).saturating_mul(item_picoseconds) / 1000).max(1);
+        let unit_cost_ns = route.unit_cost_ns(first.tuning.lanes);
         let tuned = specialisation.choose(first, shape, || route.is_sliced(unit_cost_ns));
         let variant = tuned.as_ref().unwrap_or(first);
         let placement =
             Placement::new(&specialisation.kernel, geometry, variant.tuning.lanes, variant.arena, arguments)?;
         let (is_mixed, printed, sanitizer) = Default::default();
         Ok(Self { route, tuned, placement, unit_cost_ns, is_mixed, variables, printed, sanitizer })
+    }
+
+    /// Readies a launch that has finished to run again with its `arguments`, unless it should be prepared anew.
+    #[inline]
+    pub fn renew(&mut self, arguments: &[u8]) -> bool {
+        if self.sanitizer.is_some() || !self.route.is_best() {
+            return false;
+        }
+        if self.route.specialisation.is_tuned() {
+            let again = Self::new(self.route.clone(), arguments, self.variables.clone());
+            return again.map(|again| *self = again).is_ok();
+        }
+        self.unit_cost_ns = self.route.unit_cost_ns(self.variant().tuning.lanes);
+        *self.is_mixed.get_mut() = false;
+        true
     }
 
     fn variant(&self) -> &Arc<Variant> {
@@ -86,6 +100,20 @@ impl Launch {
     #[inline]
     pub fn units(&self) -> u64 {
         product(self.route.geometry.tiles)
+    }
+
+    /// The work-items of a unit, in each dimension. Units count along dimension 0 first.
+    pub fn tile(&self) -> [u64; 3] {
+        self.route.geometry.tile
+    }
+
+    /// Adds units that were not steered to the profile, if one is being taken.
+    #[inline]
+    pub fn add_to_profile(&self, units: Range<u64>, nanoseconds: u64) {
+        if let Some(counters) = &self.variant().counters {
+            counters.add(Counter::Launches, u64::from(units.start == 0));
+            counters.add(Counter::RunNs, nanoseconds);
+        }
     }
 
     /// Measured on earlier launches, or else estimated.

@@ -44,7 +44,7 @@ mod variant;
 pub use code::{KernelCode, Stages, load, load_with};
 pub use error::LaunchError;
 pub use gantry_compiler::MAX_GROUP_SIZE;
-pub use gantry_compiler::native::Tier;
+pub use gantry_compiler::native::{BufferUse, Elements, Tier};
 pub use globals::Globals;
 pub use launch::{ARENA_ALIGN, Launch, PlacedCode};
 pub use queue::{Task, wait_for_compile_queue};

@@ -67,6 +67,8 @@ pub struct SpecialisationKey {
     /// Whether better code is to be had once this has run for long enough.
     pub provisional: bool,
     specialised: bool,
+    /// Such code is tuned apart from that which may store round the cache.
+    keeps_cached: bool,
 }
 
 /// How much of a launch its code takes as constant.
@@ -145,6 +147,7 @@ impl History {
             pinned: SmallVec::new(),
             provisional: !hot && demand.shape.overrides.specialise.is_none(),
             specialised,
+            keeps_cached: demand.shape.overrides.keeps_cached && hot,
         };
         key.pin_arguments(demand, fit, &self.unstable);
         if specialised {

@@ -34,6 +34,8 @@ pub struct Overrides {
     pub cpu: Option<Cpu>,
     /// In place of `GANTRY_SANITIZE`.
     pub sanitize: Option<bool>,
+    /// Whether stores must stay in the cache however large the buffers, as another kernel is about to read them.
+    pub keeps_cached: bool,
 }
 
 pub struct Request<'a> {

@@ -30,11 +30,24 @@ impl Route {
     /// Whether the route is right for another request, and still the best.
     #[inline]
     pub fn serves(&self, shape: &LaunchShape, arguments: &[u8]) -> bool {
-        let is_best = || match &self.awaited {
-            Some(better) => better.first.get().is_none() && self.specialisation.can_stand_in(&shape.range),
+        self.shape == *shape && self.specialisation.key.suits(arguments) && self.is_best()
+    }
+
+    #[inline]
+    pub fn is_best(&self) -> bool {
+        match &self.awaited {
+            Some(better) => {
+                better.first.get().is_none() && self.specialisation.can_stand_in(&self.shape.range)
+            }
             None => !self.specialisation.is_outgrown(),
-        };
-        self.shape == *shape && self.specialisation.key.suits(arguments) && is_best()
+        }
+    }
+
+    /// Measured on earlier launches, or else estimated for code with these `lanes`.
+    #[inline]
+    pub fn unit_cost_ns(&self, lanes: u8) -> u64 {
+        (product(self.geometry.tile).saturating_mul(self.specialisation.item_picoseconds(lanes)) / 1000)
+            .max(1)
     }
 
     pub fn has_many_units(&self) -> bool {

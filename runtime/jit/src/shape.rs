@@ -34,6 +34,7 @@ impl LaunchShape {
             !buffers[..index].iter().any(|other| overlap(buffer, other))
         };
         let streaming = match buffers.iter().map(|buffer| buffer.size >> 20).sum() {
+            _ if request.overrides.keeps_cached => Streaming::Never,
             0..16u64 => Streaming::Never,
             16..64 => Streaming::WorthTrying,
             _ => Streaming::Likely,

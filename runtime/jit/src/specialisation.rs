@@ -118,6 +118,12 @@ impl Specialisation {
         })
     }
 
+    /// Whether launches may begin with other code than the first.
+    #[inline]
+    pub fn is_tuned(&self) -> bool {
+        self.is_tuned.load(Relaxed)
+    }
+
     /// The best variant so far, if any has been made.
     pub fn current(&self) -> Option<Arc<Variant>> {
         self.ready().map(|first| self.autotuner.lock().current(first).clone())

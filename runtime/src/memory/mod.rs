@@ -14,7 +14,7 @@ pub use addressed::AddressedBuffers;
 pub use region::{Extent, Layout, Region};
 pub use storage::Storage;
 pub use svm::SharedMemory;
-pub use transfer::{Copy, Fill};
+pub use transfer::{Copy, Fill, Transfer};
 pub use unified::{Unified, UnifiedKind};
 pub use users::{EVERYWHERE, Reach};
 

@@ -63,6 +63,35 @@ fn end_streaming() {
     };
 }
 
+/// Work that only moves bytes, and may run any number of times.
+pub trait Transfer: Work {
+    /// The addresses within which it reads.
+    fn source(&self) -> Range<usize>;
+
+    /// The addresses within which it writes.
+    fn target(&self) -> Range<usize>;
+}
+
+impl Transfer for Copy {
+    fn source(&self) -> Range<usize> {
+        self.source.span()
+    }
+
+    fn target(&self) -> Range<usize> {
+        self.target.span()
+    }
+}
+
+impl Transfer for Fill {
+    fn source(&self) -> Range<usize> {
+        0..0
+    }
+
+    fn target(&self) -> Range<usize> {
+        self.target.span()
+    }
+}
+
 /// A copy between regions of one size, whose shapes may differ.
 pub struct Copy {
     name: &'static str,

@@ -7,9 +7,11 @@
 
 mod job;
 mod slots;
+mod stripes;
 
 pub(crate) use job::Job;
 pub(crate) use slots::Urgency;
+pub(crate) use stripes::Stripes;
 
 use crate::host::{self, Cpus, DefaultFloatState};
 use crate::memory::pages;

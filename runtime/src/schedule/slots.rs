@@ -45,8 +45,10 @@ impl WorkerSlots {
         Self { count, ready: VecDeque::new(), working: 0, helping: 0, idle: 0, is_last_open: false }
     }
 
+    /// A job goes behind those of its own priority, and ahead of those of a lower one.
     pub fn add(&mut self, job: Arc<Job>) {
-        self.ready.push_back(ReadyJob { job, arrivals: 0 });
+        let place = self.ready.partition_point(|ready| ready.job.priority >= job.priority);
+        self.ready.insert(place, ReadyJob { job, arrivals: 0 });
     }
 
     /// Forgets a job that has no unit left to claim.

@@ -2,6 +2,7 @@
 
 mod buffers;
 mod build_callbacks;
+mod command_buffers;
 mod device_addresses;
 mod device_builds;
 mod devices;
@@ -11,6 +12,8 @@ mod large_counts;
 mod loader;
 mod process;
 mod programs;
+mod queue_hints;
+mod semaphores;
 mod spirv;
 mod sub_groups;
 mod svm;
