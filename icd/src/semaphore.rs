@@ -12,6 +12,7 @@ pub fn extension_function(name: &[u8]) -> Option<(&'static str, *mut c_void)> {
         b"clEnqueueSignalSemaphoresKHR" => signal as _,
         b"clEnqueueWaitSemaphoresKHR" => wait as _,
         b"clGetSemaphoreInfoKHR" => get_info as _,
+        b"clGetSemaphoreHandleForTypeKHR" => export as _,
         b"clRetainSemaphoreKHR" => retain_semaphore as _,
         b"clReleaseSemaphoreKHR" => release_semaphore as _,
         _ => return None,
@@ -112,6 +113,26 @@ unsafe extern "C" fn get_info(
             CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR => handle_of(&semaphore.device).into(),
             _ => return Err(unknown_key(key)),
         })
+    })
+}
+
+/// It belongs to `cl_khr_external_semaphore`, which Gantry lacks, but programs look it up with the others.
+extern "C" fn export(
+    semaphore: RawHandle,
+    device: cl_device_id,
+    handle_type: cl_uint,
+    _capacity: usize,
+    _handle: *mut c_void,
+    _size: *mut usize,
+) -> cl_int {
+    boundary("clGetSemaphoreHandleForTypeKHR", semaphore, || {
+        find::<Semaphore>(semaphore, "sema_object")?
+            .context
+            .check_device(&*find::<Device>(device, "device")?)?;
+        refuse!(
+            InvalidValue,
+            "sema_object was not created for export as type {handle_type:#x}, and none can be"
+        )
     })
 }
 

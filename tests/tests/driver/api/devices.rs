@@ -32,7 +32,7 @@ fn extension_functions_are_found_by_name() {
     let find =
         |name: &CStr| !cl!(clGetExtensionFunctionAddressForPlatform(rig.platform, name.as_ptr())).is_null();
     assert!(find(c"clGetKernelSuggestedLocalWorkSizeKHR") && find(c"clIcdSetPlatformDispatchDataKHR"));
-    assert!(!find(c"clCreateCommandBufferKHR"));
+    assert!(!find(c"clRemapCommandBufferKHR"));
 }
 
 #[test]

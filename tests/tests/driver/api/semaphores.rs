@@ -91,6 +91,10 @@ fn misuse_earns_its_code() {
     assert_eq!(create(&rig, &BINARY.repeat(2)), Err(CL_INVALID_PROPERTY));
     assert_eq!(create(&rig, &[devices, device, device, 0]), Err(CL_INVALID_DEVICE));
     let semaphore = create(&rig, &[devices, device, 0, BINARY[0], BINARY[1]]).unwrap();
+    let (fd, none) = (CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR, null_mut());
+    let code =
+        extension!(rig, clGetSemaphoreHandleForTypeKHR_t(semaphore, rig.device, fd, 0, none, null_mut()));
+    assert_eq!(code, CL_INVALID_VALUE);
     for (queue, count, code) in [(&other.queue, 1, CL_INVALID_CONTEXT), (&rig.queue, 0, CL_INVALID_VALUE)] {
         let none = null_mut();
         assert_eq!(
