@@ -105,6 +105,7 @@ pub const EXTENSIONS: &[Feature] = &[
     feature("cl_khr_subgroup_rotate", 1, 0),
     feature("cl_khr_subgroup_shuffle", 1, 0),
     feature("cl_khr_subgroup_shuffle_relative", 1, 0),
+    feature("cl_khr_subgroups", 1, 0),
     feature("cl_khr_suggested_local_work_size", 1, 0),
     feature("cl_khr_throttle_hints", 1, 0),
     feature("cl_khr_work_group_uniform_arithmetic", 1, 0),

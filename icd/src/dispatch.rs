@@ -176,7 +176,7 @@ fn extension_function(name: &[u8]) -> *mut c_void {
             ("cl_khr_create_command_queue", queue::create_with_properties as _)
         }
         b"clCreateProgramWithILKHR" => ("cl_khr_il_program", program::create_with_il as _),
-        b"clGetKernelSubGroupInfoKHR" => ("cl_intel_subgroups", kernel_info::get_sub_group_info as _),
+        b"clGetKernelSubGroupInfoKHR" => ("cl_khr_subgroups", kernel_info::get_sub_group_info as _),
         b"clGetKernelSuggestedLocalWorkSizeKHR" => {
             ("cl_khr_suggested_local_work_size", launch::suggest_group_size as _)
         }

@@ -207,7 +207,9 @@ fn sub_group_op(words: &[&str]) -> Option<SubGroupOp> {
         [kind @ ("inclusive" | "exclusive"), op] => {
             SubGroupOp::Scan { op: variant(BINARY, op)?, inclusive: kind == "inclusive" }
         }
-        [name] => variant(&[SubGroupOp::Ballot, SubGroupOp::Shuffle, SubGroupOp::Barrier], name)?,
+        [name] => {
+            variant(&[SubGroupOp::Ballot, SubGroupOp::Shuffle, SubGroupOp::Barrier, SubGroupOp::Yield], name)?
+        }
         _ => return None,
     })
 }

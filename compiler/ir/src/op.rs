@@ -229,6 +229,8 @@ pub enum SubGroupOp {
     Scan { op: BinOp, inclusive: bool },
     /// Keeps memory accesses on their side. Its value and operand are ignored.
     Barrier,
+    /// As `Barrier`, and lets the rest of the group run first. Only the vectoriser makes it.
+    Yield,
 }
 
 /// A function of the driver that a work-item calls with three `I64` words. It returns an `I64`.
@@ -474,7 +476,7 @@ impl Op {
             | Self::CallNative(..)
             | Self::Barrier
             | Self::Host(..)
-            | Self::SubGroup { op: SubGroupOp::Barrier, .. } => true,
+            | Self::SubGroup { op: SubGroupOp::Barrier | SubGroupOp::Yield, .. } => true,
             _ => false,
         }
     }

@@ -128,21 +128,30 @@ pub fn compile_kernel(
     let Assumptions { tier, cpu, specialisation, .. } = assumptions;
     with_room(|| {
         // Work-item IR: the scalar passes.
-        let optimised = time("optimise", || gantry_opt::optimise(module, kernel, specialisation));
-        let prepared = Prepared::new(optimised, kernel, specialisation, &assumptions.plan);
+        let prepare = |module| {
+            let optimised = time("optimise", || gantry_opt::optimise(module, kernel, specialisation));
+            let prepared = Prepared::new(optimised, kernel, specialisation, &assumptions.plan);
+            let mut profile = time("choose the lanes", || {
+                prepared.profile(&assumptions.plan, specialisation.disjoint_buffers)
+            });
+            profile.spin_lock =
+                profile.spin_lock.and_then(|loc| source.confirm_spin_lock(loc, &assumptions.plan));
+            (prepared, profile)
+        };
+        let (prepared, profile) = prepare(module);
+        let is_wait_hidden = profile.spin_lock.is_some() && prepared.polls_in_callee();
+        let inlined = is_wait_hidden.then(|| gantry_vectorise::with_polls_inlined(module, kernel));
+        let (prepared, profile) = inlined.as_ref().map_or((prepared, profile), prepare);
 
         // The lane count.
-        let mut profile =
-            time("choose the lanes", || prepared.profile(&assumptions.plan, specialisation.disjoint_buffers));
-        profile.spin_lock =
-            profile.spin_lock.and_then(|loc| source.confirm_spin_lock(loc, &assumptions.plan));
         let choice = LaneChoice::new(assumptions, traits, &profile);
         let tuning = Tuning { lanes: lanes.unwrap_or(choice.first), streaming };
         let plan = assumptions.plan_for(tuning);
 
         // Work-group IR: vectors across work-items, and loops between barriers.
-        let Lowered { module: mut group, arena, notes } =
-            time("vectorise", || prepared.lower(&plan, assumptions.target(), globals));
+        let Lowered { module: mut group, arena, notes } = time("vectorise", || {
+            prepared.lower(&plan, assumptions.target(), globals, profile.spin_lock.is_some())
+        });
         time("tidy", || gantry_opt::tidy_module(&mut group, kernel));
 
         // Code of one lane may still have vectors within a work-item.

@@ -251,7 +251,7 @@ fn transfer(
                 && shape(address) == Shape::Uniform,
         ),
         Op::SubGroup { op, value, operand } => uniform_if(match op {
-            SubGroupOp::Ballot | SubGroupOp::Barrier => true,
+            SubGroupOp::Ballot | SubGroupOp::Barrier | SubGroupOp::Yield => true,
             SubGroupOp::Shuffle => shape(operand) == Shape::Uniform || shape(value) == Shape::Uniform,
             SubGroupOp::Reduce { cluster, .. } => cluster >= plan.lanes,
             SubGroupOp::Scan { .. } => false,

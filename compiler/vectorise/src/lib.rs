@@ -15,6 +15,7 @@ mod notes;
 mod parameters;
 mod pressure;
 mod privatise;
+mod progress;
 mod regions;
 mod retries;
 mod traits;
@@ -26,6 +27,7 @@ mod within_item;
 pub use arena::{ARENA_SLACK, ArenaLayout, GlobalLayout};
 pub use notes::{Finding, Note};
 pub use pressure::Profile;
+pub use progress::with_polls_inlined;
 pub use traits::Traits;
 pub use within_item::vectorise_within_items;
 
@@ -133,10 +135,17 @@ impl Prepared {
         pressure::profile(self.for_vectors.as_ref().unwrap_or(&self.module), plan, disjoint_buffers)
     }
 
-    /// The result needs [`gantry_opt::tidy_module`].
-    pub fn lower(&self, plan: &Plan, target: Target, globals: &GlobalLayout) -> Lowered {
+    /// Whether a wait may lie in a function that cannot yield. [`with_polls_inlined`] mends that.
+    pub fn polls_in_callee(&self) -> bool {
+        progress::polls_in_callee(&self.module)
+    }
+
+    /// With `may_wait`, loops that poll let the other bundles run. The result needs [`gantry_opt::tidy_module`].
+    pub fn lower(&self, plan: &Plan, target: Target, globals: &GlobalLayout, may_wait: bool) -> Lowered {
         let mut notes = Vec::new();
         let source = self.for_vectors.as_ref().filter(|_| plan.lanes > 1).unwrap_or(&self.module);
+        let yielding = may_wait.then(|| progress::with_yields(source));
+        let source = yielding.as_ref().unwrap_or(source);
         let mut widened = widen::module(source, &self.kernel, plan, target, globals, &mut notes);
         if plan.thorough {
             pass::run("untranspose", &mut widened.bundle.function, untranspose::untranspose);

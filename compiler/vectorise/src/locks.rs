@@ -35,7 +35,7 @@ pub fn polling_functions(module: &Module) -> EntitySet<FuncId> {
     polling
 }
 
-fn is_poll(op: &Op, polling: &EntitySet<FuncId>) -> bool {
+pub fn is_poll(op: &Op, polling: &EntitySet<FuncId>) -> bool {
     match *op {
         Op::CompareExchange { .. } | Op::Atomic { .. } => true,
         Op::Load { access, .. } => access.kind != AccessKind::Plain && access.space != Space::Private,

@@ -18,6 +18,8 @@ pub struct Traits {
     /// Whether a work-item can tell which group it is in.
     pub sees_groups: bool,
     pub has_loops: bool,
+    /// Whether a loop might wait for another work-item. Only the optimised kernel shows whether one does.
+    pub might_wait: bool,
     pub calls_host: bool,
     /// The dimension along which work-items seem to walk through memory.
     pub axis: usize,
@@ -51,6 +53,7 @@ impl Traits {
                     traits.local_bytes = traits.local_bytes.saturating_add(size);
                 }
             }
+            traits.might_wait |= super::progress::reads_polls(function);
             traits.size += function.instruction_count() as u64;
             traits.private_bytes =
                 function.slots.values().fold(traits.private_bytes, |sum, slot| sum.saturating_add(slot.size));
@@ -68,6 +71,7 @@ impl Traits {
             });
             work[id] = blocks.sum::<u64>().min(MOST_WORK);
         }
+        traits.might_wait &= traits.has_loops;
         traits.work = work[kernel.function].max(1);
         let local_arguments =
             kernel.params.iter().any(|param| param.kind == ParamKind::Pointer(Space::Local));

@@ -17,6 +17,8 @@ const TILES_PER_THREAD: u64 = 16;
 /// Loops make tiles long and uneven. More of them balance better, and give the autotuner slices to compare.
 const LOOPING_TILES_PER_THREAD: u64 = 128;
 const LARGEST_TILE: u64 = 8192;
+/// Where work-items may wait, each keeps a frame of its own.
+const LARGEST_WAITING_TILE: u64 = 512;
 /// Roughly the instructions that make a call of the kernel's code worth its overhead.
 const LEAST_TILE_WORK: u64 = 8192;
 
@@ -85,7 +87,14 @@ impl Geometry {
             false => !traits.sees_groups || local[row] == 1,
         };
         let (tile, layout) = match merged {
-            true => (merged_tile(traits, range.global, row, threads.max(1) as u64), Layout::Rows(row as u8)),
+            true => {
+                let tile = merged_tile(traits, range.global, row, threads.max(1) as u64);
+                // The sub-groups of a group may wait for each other, so one thread must have them all.
+                let unit = range.local.filter(|_| traits.might_wait).unwrap_or([1; 3]);
+                let tile =
+                    [0, 1, 2].map(|axis| tile[axis].next_multiple_of(unit[axis]).min(range.global[axis]));
+                (tile, Layout::Rows(row as u8))
+            }
             false => (local, group_layout(traits, local, range.global)),
         };
         let edge = [0, 1, 2].map(|dimension| range.global[dimension] % tile[dimension]);
@@ -129,6 +138,9 @@ fn merged_tile(traits: &Traits, global: [u64; 3], row: usize, threads: u64) -> [
         // A few long work-items gain more from every core than from every lane.
         let share = items.div_ceil(threads);
         wanted = if share < 8 { share } else { share.next_multiple_of(8) };
+    }
+    if traits.might_wait {
+        wanted = wanted.min(LARGEST_WAITING_TILE);
     }
     let mut tile = [1; 3];
     // Rows with loops tend to read the same data as the rows beside them, so they are cut short to keep it cached.

@@ -172,6 +172,6 @@ fn exchange(op: SubGroupOp, scalar: Scalar, active: &[Option<u64>], operand: u64
             });
             below(&sums, lane, usize::from(!inclusive))
         }
-        SubGroupOp::Barrier => 0,
+        SubGroupOp::Barrier | SubGroupOp::Yield => 0,
     }
 }

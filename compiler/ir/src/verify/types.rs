@@ -86,7 +86,7 @@ pub fn are_right(function: &Function, inst: Value) -> bool {
             SubGroupOp::Reduce { op, .. } | SubGroupOp::Scan { op, .. } => {
                 all_like_result(&[value, operand]) && binary_takes(op, result.scalar)
             }
-            SubGroupOp::Barrier => true,
+            SubGroupOp::Barrier | SubGroupOp::Yield => true,
         },
         Op::SpaceOf(address) => result == Type::I32 && ty(address) == Type::PTR,
         Op::Host(_, words) => result == Type::I64 && all_like_result(&words),

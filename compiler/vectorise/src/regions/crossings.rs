@@ -5,6 +5,7 @@ use crate::arena::{operations, reserve};
 use crate::canonical::canonicalise;
 use crate::inputs::Bundle;
 use crate::notes::{Finding, Note};
+use crate::progress::is_yield;
 use gantry_analysis::block_order::BlockOrder;
 use gantry_analysis::divergence::Divergence;
 use gantry_analysis::shape::Shape;
@@ -31,8 +32,10 @@ pub enum Carriage {
 
 #[derive(Default)]
 pub struct Crossings {
-    /// The block at which each region starts: the entry, and the one after each barrier.
+    /// The block at which each region starts: the entry, the one after each barrier, and then after each yield.
     pub starts: Vec<Block>,
+    /// The regions that follow yields.
+    pub resumptions: std::ops::Range<usize>,
     /// For a block that ends in a barrier, the region that follows.
     pub stops: FxHashMap<Block, usize>,
     /// The shared and saved values that are live at the start of each region.
@@ -50,12 +53,14 @@ impl Crossings {
     pub fn new(bundle: &mut Bundle, frame_size: &mut u64, lanes: u8, notes: &mut Vec<Note>) -> Self {
         let mut found =
             Self { starts: vec![Block::ENTRY], live: vec![Vec::new()], in_step: true, ..Self::default() };
-        if !operations(&bundle.function).any(|op| *op == Op::Barrier) {
+        if !operations(&bundle.function).any(|op| *op == Op::Barrier || is_yield(op)) {
             return found;
         }
         gantry_opt::clean(&mut bundle.function);
         canonicalise(&mut bundle.function);
-        let places = found.split_at_barriers(&mut bundle.function);
+        let places = found.split_at(&mut bundle.function, |op| *op == Op::Barrier);
+        let yields = found.split_at(&mut bundle.function, is_yield).len();
+        found.resumptions = found.starts.len() - yields..found.starts.len();
         let function = &bundle.function;
         let inputs: Vec<Shape> = bundle
             .inputs
@@ -67,6 +72,7 @@ impl Crossings {
         });
         found.in_step =
             flow.as_ref().is_some_and(|flow| found.stops.keys().all(|&block| flow.has_all_lanes(block)));
+        found.in_step &= yields == 0;
         found.has_one_loop = !found.can_afford_copies(function);
         found.in_step &= !found.has_one_loop;
         let schedule = match &flow {
@@ -75,7 +81,7 @@ impl Crossings {
         };
         found.find_costs(function, schedule);
         found.find_live(function, schedule);
-        for (live, loc) in found.live.iter().skip(1).zip(places) {
+        for (index, live) in found.live.iter().skip(1).enumerate() {
             let (mut saved_bytes, mut shared_values) = (0, 0);
             for &value in live {
                 let ty = function.ty(value);
@@ -92,7 +98,8 @@ impl Crossings {
                     Carriage::Saved(_) => saved_bytes += size.div_ceil(lanes.into()),
                 }
             }
-            notes.push(Note { loc, finding: Finding::Barrier { saved_bytes, shared_values } });
+            let finding = Finding::Barrier { saved_bytes, shared_values };
+            notes.extend(places.get(index).map(|&loc| Note { loc, finding }));
         }
         found
     }
@@ -116,12 +123,12 @@ impl Crossings {
         })
     }
 
-    /// Replaces each barrier with a jump, and gives their positions in the source.
-    fn split_at_barriers(&mut self, function: &mut Function) -> Vec<Loc> {
+    /// Replaces each cut with a jump, and gives their positions in the source.
+    fn split_at(&mut self, function: &mut Function, is_cut: impl Fn(&Op) -> bool) -> Vec<Loc> {
         let mut places = Vec::new();
         for mut block in gantry_ir::cfg::Cfg::new(function).order {
             for inst in std::mem::take(&mut function.blocks[block].insts) {
-                if *function.op(inst) != Op::Barrier {
+                if !is_cut(function.op(inst)) {
                     function.blocks[block].insts.push(inst);
                     continue;
                 }
@@ -129,7 +136,10 @@ impl Crossings {
                 let terminator =
                     std::mem::replace(&mut function.blocks[block].terminator, Terminator::Jump(rest.into()));
                 function.blocks[rest] = BlockData { terminator, ..BlockData::default() };
-                self.stops.insert(block, self.starts.len());
+                // If the block already ended in a barrier, the rest of it now does.
+                if let Some(earlier) = self.stops.insert(block, self.starts.len()) {
+                    self.stops.insert(rest, earlier);
+                }
                 self.starts.push(rest);
                 self.live.push(Vec::new());
                 places.push(function.values[inst].loc);

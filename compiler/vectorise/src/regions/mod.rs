@@ -7,6 +7,9 @@
 //! If bundles might stop at different barriers, or some might have returned, each also saves where it stopped.
 //! The specification forbids that, but programs that return early before a barrier work on GPUs, and so here.
 //!
+//! A [yield](crate::progress) is cut in the same way. While any bundle has stopped at one, the regions that follow
+//! yields take turns, and those that follow barriers wait.
+//!
 //! Ensures: no barrier remains. Cost: a block is copied once for each region that reaches it. Where that would
 //! pass a linear budget, one loop holds a single copy of the kernel, and enters it at the region that is due.
 
@@ -84,6 +87,21 @@ impl Driver<'_> {
         *self.shared.entry(value).or_insert_with(|| self.out.variable(self.bundle.function.ty(value)))
     }
 
+    /// The region to run after `current`, given the highest at which any bundle has stopped.
+    fn following(&mut self, current: Value, highest: Value) -> Value {
+        let std::ops::Range { start, end } = self.crossings.resumptions;
+        if start == end {
+            return highest;
+        }
+        let [start, end] = [start, end].map(|number| self.out.int(Type::I32, number as i64));
+        let after = self.out.binary_imm(BinOp::Add, current, 1);
+        let (after, is_last) =
+            (self.out.binary(BinOp::UMax, after, start), self.out.compare(Cond::Eq, after, end));
+        let (in_turn, has_yielded) =
+            (self.out.select(is_last, start, after), self.out.compare(Cond::ULe, start, highest));
+        self.out.select(has_yielded, in_turn, highest)
+    }
+
     /// One loop over the bundles, which runs once for each region that the group goes through.
     fn all_regions(&mut self, state: i64) {
         let [due, next, stop] = [(); 3].map(|()| self.out.variable(Type::I32));
@@ -119,6 +137,7 @@ impl Driver<'_> {
         self.out.assign(next, latest);
         turn.close(&mut self.out);
         let next = self.out.read(next);
+        let next = self.following(number, next);
         self.out.assign(due, next);
         let is_finished = self.out.compare(Cond::Eq, next, finished);
         self.out.branch(is_finished, self.exit, round);
@@ -163,7 +182,8 @@ impl Driver<'_> {
         let target = |stop: usize| if stop == FINISHED { self.exit } else { self.entries[stop] };
         let default = target(stops.pop().unwrap_or(FINISHED));
         let cases: Vec<(u64, Block)> = stops.into_iter().map(|stop| (stop as u64, target(stop))).collect();
-        let next = self.out.read(next);
+        let (current, next) = (self.out.int(Type::I32, number as i64), self.out.read(next));
+        let next = self.following(current, next);
         self.out.switch(next, &cases, default);
     }
 }

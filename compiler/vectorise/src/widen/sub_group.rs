@@ -9,6 +9,8 @@ impl Widener<'_> {
         let result = match op {
             // The lanes of a bundle never run ahead of each other.
             SubGroupOp::Barrier => return,
+            SubGroupOp::Yield if self.shared.plan.is_one_bundle() => return,
+            SubGroupOp::Yield => return crate::progress::emit_yield(&mut self.out),
             SubGroupOp::Ballot => {
                 let votes = self.vector(value);
                 let votes = self.and_mask(self.mask, votes);

@@ -61,3 +61,48 @@ fn the_kernel_clock_never_runs_backwards() {
     });
     assert!(earlier.iter().zip(later).all(|(&[a, b], [c, d])| 0 < a && a <= b && b < c && c <= d));
 }
+
+/// A token goes from the last team of each group to the first, twice, so each waits for one that starts later.
+fn relay(prelude: &str, team: &str, is_leader: &str, between: &str) {
+    let source = format!(
+        "{prelude}
+        void pass(volatile global int *token, int turn, global int *order, int team) {{
+            while (*token != turn) {{ PAUSE }}
+            order[turn] = team;
+            atomic_inc(token);
+        }}
+        kernel void k(global int *tokens, global int *orders) {{
+            int group = get_global_id(0) / 64, team = {team}, kept[3] = {{team, team, team}};
+            if ({is_leader}) pass(tokens + group, 3 - team, orders + 8 * group, kept[tokens[9]]);
+            {between}
+            if ({is_leader}) pass(tokens + group, 7 - team, orders + 8 * group, kept[tokens[9] + 1]);
+        }}"
+    );
+    let rig = Rig::new();
+    let (tokens, orders) = (rig.zeroed::<i32>(10), rig.zeroed::<i32>(8 * 3));
+    rig.program(&source, "-cl-std=CL3.0").only_kernel().run_in_groups(&[3 * 64], &[64], &[&tokens, &orders]);
+    assert_eq!(orders.read(), [3, 2, 1, 0].repeat(6), "{source}");
+}
+
+fn short_relays() {
+    let (barrier, short) = ("barrier(CLK_GLOBAL_MEM_FENCE);", "#define PAUSE");
+    relay(short, "get_sub_group_id()", "get_sub_group_local_id() == 3", barrier);
+    relay(short, "get_local_id(0) / 16", "get_local_id(0) % 16 == 0", barrier);
+    relay(short, "get_global_id(0) / 16 % 4", "get_global_id(0) % 16 == 0", "");
+}
+
+#[test]
+fn a_sub_group_that_waits_lets_the_others_run() {
+    in_own_process(&[("GANTRY_THREADS", "1"), ("GANTRY_TIER", "cranelift")], short_relays);
+}
+
+#[test]
+fn it_does_so_under_the_sanitizer() {
+    in_own_process(&[("GANTRY_SANITIZE", "1"), ("GANTRY_TIER", "wide")], short_relays);
+}
+
+#[test]
+fn it_does_so_in_a_function_that_is_too_large_to_inline() {
+    let long = "if (turn == 99) order[team] = order[team + 1] / team;".repeat(700);
+    relay(&format!("#define PAUSE {long}"), "get_sub_group_id()", "sub_group_elect()", "");
+}
