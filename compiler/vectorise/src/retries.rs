@@ -1,19 +1,19 @@
-//! Moves each loop that retries a compare-and-exchange into a function, which runs lane by lane.
+//! Moves each loop that retries an exchange into a function, which runs lane by lane.
 //!
-//! Such a loop expects what it last saw, so it waits for nobody, and the rest of the kernel may stay vectorised.
+//! Such a loop expects what it last saw or left, so it waits for nobody, and the rest of the kernel may stay vectorised.
 //! In lockstep it would end too, but lanes that share an address would succeed only one a turn.
 //!
 //! Requires and ensures: canonical control flow. Cost: linear.
 
 use crate::canonical::canonicalise;
 use gantry_ir::{
-    Block, Builder, CastOp, Cond, Edge, FuncId, Function, Inline, Linkage, Module, Op, Scalar, Space,
-    Terminator, Type, Value,
+    AtomicOp, Block, Builder, CastOp, Cond, Edge, FuncId, Function, Inline, Linkage, Module, Op, Scalar,
+    Space, Terminator, Type, Value,
 };
 use gantry_opt::clean;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// A compare-and-exchange, and the block that follows if it succeeds.
+/// An exchange, and the block that follows if it succeeds.
 pub struct Attempt {
     exchange: Value,
     address: Value,
@@ -28,7 +28,8 @@ struct Retry {
     address: Value,
 }
 
-/// The exchange that a block of a loop branches on, if it expects what this turn or the last one saw.
+/// The exchange that a block of a loop branches on, if it expects what this turn or the last one saw, or a constant
+/// that every turn leaves there.
 pub fn attempt(
     function: &Function,
     block: Block,
@@ -44,6 +45,16 @@ pub fn attempt(
         _ => return None,
     };
     [(a, b), (b, a)].into_iter().find_map(|(exchange, compared)| {
+        if let Some((address, _)) = swap(function, exchange) {
+            let expected = function.as_const(compared)?;
+            let leaves_it = |&inst: &Value| {
+                swap(function, inst)
+                    .is_some_and(|(at, new)| at == address && function.as_const(new) == Some(expected))
+            };
+            let mut each_turn = [header, block, latch].into_iter().flat_map(|at| &function.blocks[at].insts);
+            let is_reset = is_inside(exchange) && each_turn.any(|inst| *inst != exchange && leaves_it(inst));
+            return is_reset.then_some(Attempt { exchange, address, success });
+        }
         let Op::CompareExchange { address, expected, .. } = *function.op(exchange) else { return None };
         let mut carried = function.blocks[header]
             .params
@@ -59,6 +70,14 @@ pub fn attempt(
             success,
         })
     })
+}
+
+/// The address and the new value of an unconditional exchange.
+fn swap(function: &Function, value: Value) -> Option<(Value, Value)> {
+    match *function.op(value) {
+        Op::Atomic { op: AtomicOp::Exchange, address, value, .. } => Some((address, value)),
+        _ => None,
+    }
 }
 
 fn reads(function: &Function, value: Value, address: Value) -> bool {
@@ -80,6 +99,11 @@ fn recognise(function: &Function, header: Block) -> Option<Retry> {
             && match op {
                 Op::CompareExchange { space, .. } => {
                     value == exchange && matches!(space, Space::Global | Space::Local)
+                }
+                Op::Atomic { op: AtomicOp::Exchange, address: at, space, .. } => {
+                    *at == address
+                        && swap(function, exchange).is_some()
+                        && matches!(space, Space::Global | Space::Local)
                 }
                 Op::Query(_) => false,
                 _ => op.is_pure() || *op == Op::Param || reads(function, value, address),

@@ -135,6 +135,11 @@ impl Generator {
             }
             // Each ticket is drawn once, by whomever.
             6 => format!("{{\nuint t = atomic_inc({});\natomic_add(&totals[56], t * t);\n}}\n", cell(6)),
+            7 if self.dice.percent(40) => format!(
+                "{{\nvolatile global uint *p = {};\nuint rest = {value};\n\
+                 do {{\nuint taken = atomic_xchg(p, 0u);\nrest = atomic_xchg(p, taken + rest);\n}} while (rest != 0u);\n}}\n",
+                cell(0)
+            ),
             7 => format!(
                 "{{\nvolatile global uint *p = {};\nuint amount = {value}, seen = 0, old;\n\
                  while ((old = atomic_cmpxchg(p, seen, seen + amount)) != seen) {{ seen = old; }}\n}}\n",
