@@ -324,6 +324,14 @@ impl Widener<'_> {
             return self.store_granule(granule, piece);
         }
         let (granule, shift) = self.granule_around(offset, size);
+        if let Some(index) = granule.index {
+            // A scatter goes lane by lane anyway, and then needs no gather before it.
+            let bits = self.out.resize(shift, Scalar::I32, false);
+            let byte = self.out.binary_imm(BinOp::LShr, bits, 3);
+            let index = Some(self.out.binary(BinOp::Add, index, byte));
+            let access = Access::plain(Space::Private, scalar.bytes());
+            return self.store_granule(Granule { index, access, ..granule }, piece);
+        }
         let word = self.out.ty(shift);
         let (old, bits) = (self.load_granule(granule, word.scalar), self.as_bits(piece));
         let ones = self.out.constant(word, scalar.truncate(u64::MAX));
