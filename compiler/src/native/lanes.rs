@@ -62,7 +62,8 @@ impl LaneChoice {
             2 | 3 => per_register * 2,
             _ => per_register * 4,
         };
-        let most_bearable = (bearable * u32::from(per_register) / live_words).min(most.into()) as u8;
+        let most_bearable =
+            (bearable * u32::from(per_register) / profile.changing_words.max(1)).min(most.into()) as u8;
         let first = first.min(most);
         Self { first, least, most: most_bearable.max(first), gathers: profile.hot_gathers > 0 }
     }

@@ -15,6 +15,8 @@ use gantry_ir::{Function, Loc, Module, Op, Scalar, SecondaryMap, Value};
 pub struct Profile {
     /// The most 32-bit words that one work-item keeps in vector registers in its hottest code.
     pub live_words: u32,
+    /// The same without those that the code only reads, which cost little on the stack.
+    pub changing_words: u32,
     /// The instructions of that code, and how many of them gather or scatter.
     pub hot_instructions: u32,
     pub hot_gathers: u32,
@@ -108,5 +110,6 @@ fn measure_hot_code(function: &Function, flow: &Divergence, profile: &mut Profil
         *live += change;
         Some(*live)
     });
-    profile.live_words = (live.max().unwrap_or(0) + outside / 2) as u32;
+    profile.changing_words = live.max().unwrap_or(0) as u32;
+    profile.live_words = profile.changing_words + outside as u32 / 2;
 }
