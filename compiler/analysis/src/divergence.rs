@@ -2,8 +2,9 @@
 //!
 //! This is partial linearisation (Moll and Hack, 2018). Control always moves to the earliest block in the
 //! schedule that has lanes; lanes bound for a later block are *parked* until control gets there. A uniform
-//! branch therefore stays a branch, and the plan itself shows the divergence: parameters of a block that had
-//! parked lanes are blends, and a loop that goes on with lanes parked outside it is divergent.
+//! branch therefore stays a branch, and the plan itself shows the divergence: a parameter is a blend if edges that
+//! bring lanes at the same time pass it different values, and a loop that goes on with lanes parked outside it is
+//! divergent.
 //!
 //! Requires: canonical control flow. Cost: one sweep, in which a loop is swept again whenever that taught
 //! something new about its header. Each block also pays for the places at which lanes are parked while it runs,
@@ -13,6 +14,7 @@ use crate::block_order::BlockOrder;
 use crate::shape::Shape;
 use gantry_ir::loops::Loop;
 use gantry_ir::{Block, Edge, EntitySet, Function, Op, SecondaryMap, Terminator, Value};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// Lanes may be parked at this many places at no charge, so that only deep divergence meets the budget.
@@ -33,10 +35,42 @@ struct Parked {
 /// Sorted by target.
 type Parking = SmallVec<[Parked; 4]>;
 
-fn park(parking: &mut Parking, new: Parked) {
+/// Sets of jumps to one block that may bring lanes at the same time, by union-find on their blocks' places.
+#[derive(Default)]
+struct Meetings {
+    links: FxHashMap<u32, u32>,
+}
+
+impl Meetings {
+    fn leader(&mut self, mut source: u32) -> u32 {
+        while let Some(&link) = self.links.get(&source) {
+            let Some(&further) = self.links.get(&link) else { return link };
+            self.links.insert(source, further);
+            source = further;
+        }
+        source
+    }
+
+    fn unite(&mut self, a: u32, b: u32) {
+        let (a, b) = (self.leader(a), self.leader(b));
+        if a != b {
+            self.links.insert(a.max(b), a.min(b));
+        }
+    }
+}
+
+/// Gives the source of other lanes that wait there already.
+fn park(parking: &mut Parking, new: Parked) -> Option<u32> {
     match parking.binary_search_by_key(&new.target, |parked| parked.target) {
-        Ok(at) => parking[at].source = parking[at].source.max(new.source),
-        Err(at) => parking.insert(at, new),
+        Ok(at) => {
+            let other = parking[at].source;
+            parking[at].source = other.max(new.source);
+            (other != new.source).then_some(other)
+        }
+        Err(at) => {
+            parking.insert(at, new);
+            None
+        }
     }
 }
 
@@ -47,6 +81,7 @@ pub struct Divergence {
     parking: SecondaryMap<Block, Parking>,
     /// Blocks that lanes may reach by several edges at once.
     blended: EntitySet<Block>,
+    meetings: Meetings,
     divergent_loops: EntitySet<Loop>,
 }
 
@@ -82,6 +117,7 @@ impl Divergence {
             shapes: SecondaryMap::with_capacity(function.values.len()),
             parking: SecondaryMap::with_capacity(function.blocks.len()),
             blended: EntitySet::new(),
+            meetings: Meetings::default(),
             divergent_loops: EntitySet::new(),
         };
         function.params().iter().zip(params).for_each(|(&param, &shape)| flow.shapes[param] = shape);
@@ -99,10 +135,9 @@ impl Divergence {
             }
             budget = budget.checked_sub(flow.parking[block].len().saturating_sub(FREE_PARKING))?;
             if block != Block::ENTRY {
-                let blended = flow.is_blended(block);
-                for &param in &data.params {
-                    flow.shapes[param] =
-                        if blended { Shape::Varying } else { joined[param].unwrap_or_default() };
+                data.params.iter().for_each(|&param| flow.shapes[param] = joined[param].unwrap_or_default());
+                if !data.params.is_empty() && flow.is_blended(block) {
+                    flow.mark_blends(function, block);
                 }
             }
             for &inst in &data.insts {
@@ -141,6 +176,25 @@ impl Divergence {
         Some(flow)
     }
 
+    /// Makes varying each parameter for which lanes that arrive together bring different values.
+    fn mark_blends(&mut self, function: &Function, block: Block) {
+        let arguments = |source: Block| &function.blocks[source].terminator.edges()[0].arguments;
+        for &source in &self.schedule.cfg.predecessors[block] {
+            let leader = self.schedule.order[self.meetings.leader(self.schedule.index[source]) as usize];
+            let pairs = arguments(source).iter().zip(arguments(leader));
+            for (&param, _) in function.blocks[block].params.iter().zip(pairs).filter(|(_, (a, b))| a != b) {
+                self.shapes[param] = Shape::Varying;
+            }
+        }
+    }
+
+    fn meet(&mut self, new: Parked, other: Option<u32>) {
+        let is_join = self.schedule.cfg.predecessors[self.schedule.order[new.target as usize]].len() > 1;
+        if let Some(other) = other.filter(|_| is_join) {
+            self.meetings.unite(new.source, other);
+        }
+    }
+
     /// Whether any parameter now has another shape than its block was swept with.
     fn join_arguments(
         &self,
@@ -175,12 +229,16 @@ impl Divergence {
     fn hop(&mut self, from: Block, targets: &[Block]) {
         let mut parking = self.parking[from].clone();
         let source = self.schedule.index[from];
-        targets
-            .iter()
-            .for_each(|&target| park(&mut parking, Parked { target: self.schedule.index[target], source }));
+        for &target in targets {
+            let new = Parked { target: self.schedule.index[target], source };
+            self.meet(new, park(&mut parking, new));
+        }
         let Some((first, rest)) = parking.split_first() else { return };
         let next = self.schedule.order[first.target as usize];
-        rest.iter().for_each(|&parked| park(&mut self.parking[next], parked));
+        for &parked in rest {
+            let other = park(&mut self.parking[next], parked);
+            self.meet(parked, other);
+        }
         for &target in targets.iter().filter(|&&target| target != next) {
             self.mark_parked(from, target, next);
         }
