@@ -21,6 +21,8 @@ const MAX_TRIPS: usize = 256;
 const MAX_SLICE: usize = 48;
 /// Larger arrays would only be spilled again.
 const MAX_ARRAY_SIZE: u64 = 1024;
+/// Most of a larger one is spilled, so it earns only half as much code.
+const SMALL_ARRAY_SIZE: u64 = 256;
 
 /// Sizes after unrolling, in instructions.
 struct Limits {
@@ -179,7 +181,8 @@ impl Planner<'_> {
             {
                 continue;
             }
-            if loops.iter().all(|&id| sizes[id] <= self.limits.for_an_array) {
+            let share = if self.function.slots[slot].size > SMALL_ARRAY_SIZE { 2 } else { 1 };
+            if loops.iter().all(|&id| sizes[id] <= self.limits.for_an_array / share) {
                 needed.extend(loops);
             }
         }
