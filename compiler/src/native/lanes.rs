@@ -55,6 +55,10 @@ impl LaneChoice {
         let least = if profile.mostly_64_bit { (per_register / 2).max(4) } else { per_register };
         let live_words = profile.live_words.max(1);
         let is_irregular = profile.hot_gathers * 12 > profile.hot_instructions;
+        // Four lanes do not repay their gathers, and so few work-items leave no slices on which to find that out.
+        if is_irregular && assumptions.plan.merged && assumptions.plan.lanes <= 4 {
+            return Self::fixed(1);
+        }
         let first = match aim / live_words {
             0 => least,
             _ if is_irregular || profile.instructions > LONG_CODE => per_register,
