@@ -131,9 +131,7 @@ pub fn compile_kernel(
         let prepare = |module| {
             let optimised = time("optimise", || gantry_opt::optimise(module, kernel, specialisation));
             let prepared = Prepared::new(optimised, kernel, specialisation, &assumptions.plan);
-            let mut profile = time("choose the lanes", || {
-                prepared.profile(&assumptions.plan, specialisation.disjoint_buffers)
-            });
+            let mut profile = time("choose the lanes", || prepared.profile(&assumptions.plan));
             profile.spin_lock =
                 profile.spin_lock.and_then(|loc| source.confirm_spin_lock(loc, &assumptions.plan));
             (prepared, profile)
@@ -199,7 +197,7 @@ impl Source<'_> {
         let Some((module, kernel)) = self.uninstrumented else { return Some(suspect) };
         let general = Specialisation::default();
         Prepared::new(gantry_opt::optimise(module, kernel, &general), kernel, &general, plan)
-            .profile(plan, false)
+            .profile(plan)
             .spin_lock
     }
 }

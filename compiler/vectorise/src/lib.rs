@@ -18,6 +18,7 @@ mod privatise;
 mod progress;
 mod regions;
 mod retries;
+mod tally;
 mod traits;
 mod unroll_factors;
 mod untranspose;
@@ -57,6 +58,7 @@ pub struct Plan {
     pub whole_bundles: bool,
     /// As in [`Specialisation`](gantry_opt::Specialisation).
     pub small_buffers: bool,
+    pub disjoint_buffers: bool,
     /// Whether stores to buffers that the kernel never reads bypass the cache.
     pub streaming: bool,
     /// Whether faster code is worth a longer compilation.
@@ -131,8 +133,8 @@ impl Prepared {
     }
 
     /// What the choice of a lane count rests on. The plan's own lane count is ignored.
-    pub fn profile(&self, plan: &Plan, disjoint_buffers: bool) -> Profile {
-        pressure::profile(self.for_vectors.as_ref().unwrap_or(&self.module), plan, disjoint_buffers)
+    pub fn profile(&self, plan: &Plan) -> Profile {
+        pressure::profile(self.for_vectors.as_ref().unwrap_or(&self.module), plan)
     }
 
     /// Whether a wait may lie in a function that cannot yield. [`with_polls_inlined`] mends that.
@@ -152,6 +154,7 @@ impl Prepared {
         }
         let mut module = Module::default();
         let (entry, arena) = regions::wrap(widened.bundle, &self.kernel, plan, widened.arena, &mut notes);
+        let entry = widened.tally.iter().fold(entry, |entry, tally| tally.enclose(entry));
         for function in std::iter::once(entry).chain(widened.callees) {
             module.functions.push(function);
         }

@@ -60,7 +60,7 @@ pub fn is_only_accessed(function: &Function, root: Value, allowed: impl Fn(&Op) 
             match *op {
                 Op::Binary(BinOp::PtrAdd, ..) => {}
                 Op::Load { .. } if allowed(op) => {}
-                Op::Store { value, .. } if allowed(op) => forbid(value),
+                Op::Store { value, .. } | Op::Atomic { value, .. } if allowed(op) => forbid(value),
                 _ => op.for_each_operand(&mut forbid),
             }
         }

@@ -32,7 +32,7 @@ pub struct Profile {
     pub diverges_too_deeply: bool,
 }
 
-pub fn profile(module: &Module, plan: &Plan, disjoint_buffers: bool) -> Profile {
+pub fn profile(module: &Module, plan: &Plan) -> Profile {
     let private = PrivateLayout::new(module);
     let mut profile = Profile { private_bytes: private.size, ..Profile::default() };
     let polling = polling_functions(module);
@@ -44,9 +44,9 @@ pub fn profile(module: &Module, plan: &Plan, disjoint_buffers: bool) -> Profile 
         let function = &module.functions[instance.function];
         profile.instructions += function.instruction_count() as u32;
         if polling.contains(instance.function) {
-            profile.spin_lock = profile
-                .spin_lock
-                .or_else(|| spin_lock(function, &instance.flow, &polling, disjoint_buffers && index == 0));
+            profile.spin_lock = profile.spin_lock.or_else(|| {
+                spin_lock(function, &instance.flow, &polling, plan.disjoint_buffers && index == 0)
+            });
         }
         if index == 0 {
             measure_hot_code(function, &instance.flow, &mut profile);

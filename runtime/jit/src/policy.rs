@@ -188,11 +188,12 @@ fn general_assumptions(Demand { kernel, shape, geometry, .. }: &Demand, fit: Fit
         extents: single_rows.map(|single| single.then_some(1)),
         whole_bundles: false,
         small_buffers: shape.small_buffers,
+        disjoint_buffers: best && shape.disjoint,
         streaming: false,
         thorough: best,
     };
     let specialisation = Specialisation {
-        disjoint_buffers: best && shape.disjoint,
+        disjoint_buffers: plan.disjoint_buffers,
         small_buffers: plan.small_buffers,
         unknown_buffers: shape.unknown_memory,
         has_fma: cpu.has_fma(),

@@ -51,6 +51,7 @@ pub struct Speculation {
 struct Search<'a> {
     function: &'a Function,
     flow: &'a Divergence,
+    likely: &'a dyn Fn(Value) -> Option<i64>,
     at: Block,
     lanes: u8,
     budget: u32,
@@ -58,10 +59,17 @@ struct Search<'a> {
 }
 
 impl Speculation {
-    /// For an address as it is in the block `at`.
-    pub fn new(function: &Function, flow: &Divergence, at: Block, lanes: u8, address: Value) -> Option<Self> {
+    /// For an address as it is in the block `at`. `likely` may guess the stride of a varying value.
+    pub fn new(
+        function: &Function,
+        flow: &Divergence,
+        at: Block,
+        lanes: u8,
+        address: Value,
+        likely: &dyn Fn(Value) -> Option<i64>,
+    ) -> Option<Self> {
         let found = Self { terms: Vec::new(), may_hold: true };
-        let mut search = Search { function, flow, at, lanes, budget: BUDGET, found };
+        let mut search = Search { function, flow, likely, at, lanes, budget: BUDGET, found };
         search.trace(address).map(|_| search.found)
     }
 
@@ -102,7 +110,9 @@ impl Search<'_> {
     fn trace_anew(&mut self, value: Value) -> Option<Term> {
         let shape = self.flow.shape_at(value, self.at);
         let leaf = |this: &Self, proof: Proof| {
-            shape.stride().map(|stride| Term { value, stride, proof, spread: Some(this.span(stride)) })
+            let guess = || (this.likely)(value).filter(|_| this.flow.shape(value) == Shape::Varying);
+            let spread = shape.stride().map(|stride| this.span(stride));
+            shape.stride().or_else(guess).map(|stride| Term { value, stride, proof, spread })
         };
         if matches!(shape, Shape::Uniform | Shape::Strided(_)) {
             return leaf(self, Proof::Shape);

@@ -6,7 +6,9 @@
 use super::Widener;
 use super::address::Indexed;
 use super::lanes::Spilled;
+use crate::inputs::Input;
 use crate::notes::Finding;
+use crate::tally::Tally;
 use gantry_analysis::shape::Shape;
 use gantry_ir::{Access, AccessKind, AtomicOp, BinOp, Cond, Edge, Op, Scalar, Space, Type, UnOp, Value};
 
@@ -27,14 +29,13 @@ fn identity_of(op: AtomicOp, scalar: Scalar) -> u64 {
     }
 }
 
-impl Widener<'_> {
+impl<'a> Widener<'a> {
     /// Rewrites an atomic load, store, update or exchange.
     pub(super) fn atomic_access(&mut self, inst: Value, address: Value) {
-        let ty = self.source.ty(inst);
         if self.lanes == 1 {
             let mut op = self.source.op(inst).clone();
             op.map_operands(|operand| self.scalar(operand));
-            let result = self.scalar_atomic(op, ty);
+            let result = self.scalar_atomic(inst, op);
             return self.define_as(inst, result);
         }
         self.note(Finding::LaneByLane);
@@ -91,7 +92,9 @@ impl Widener<'_> {
         let (ty, is_used) = (self.source.ty(inst), self.used.contains(inst));
         let (results, indices, values) =
             (self.cell(0), self.spill_vector(places.index, 1), self.spill(value, 2));
-        self.claim_lines(places, indices);
+        if self.tally_for(inst).is_none() {
+            self.claim_lines(places, indices);
+        }
         let (active, identity) = (self.active_bits(), self.out.constant(ty, identity_of(op, ty.scalar)));
         let [run, member, look_ahead, end_of_run, done] = [(); 5].map(|()| self.add_similar_block());
         self.out.jump(run, &[active]);
@@ -119,7 +122,7 @@ impl Widener<'_> {
 
         self.out.block = end_of_run;
         let address = self.place_of_lane(places, index);
-        let old = self.out.push(Op::Atomic { op, address, value: total, space }, ty);
+        let old = self.scalar_atomic(inst, Op::Atomic { op, address, value: total, space });
         if is_used {
             let (members, seen) = (self.out.binary(BinOp::Xor, from_run, rest), self.out.variable(ty));
             self.out.assign(seen, old);
@@ -157,7 +160,7 @@ impl Widener<'_> {
             scalars[0] = this.place_of_lane(places, scalars[0]);
             let (mut op, mut scalars) = (this.source.op(inst).clone(), scalars.into_iter());
             op.map_operands(|operand| scalars.next().unwrap_or(operand));
-            let result = this.scalar_atomic(op, ty);
+            let result = this.scalar_atomic(inst, op);
             if is_used {
                 this.set_lane(results, lane, result);
             }
@@ -165,8 +168,22 @@ impl Widener<'_> {
         is_used.then(|| self.take(results, self.vector_type(ty.scalar)))
     }
 
-    fn scalar_atomic(&mut self, op: Op, ty: Type) -> Value {
+    fn tally_for(&self, inst: Value) -> Option<&'a Tally> {
+        let Op::Atomic { address, .. } = *self.source.op(inst) else { return None };
+        let is_kernel = self.id == self.shared.instances[0].function;
+        self.shared.tally.as_ref().filter(|tally| is_kernel && tally.covers(self.source, address))
+    }
+
+    /// `op` is `inst` on scalars.
+    fn scalar_atomic(&mut self, inst: Value, op: Op) -> Value {
+        let ty = self.source.ty(inst);
         match op {
+            Op::Atomic { op, address, value, .. } if let Some(tally) = self.tally_for(inst) => {
+                let amount = if op == AtomicOp::Sub { self.out.unary(UnOp::Neg, value) } else { value };
+                let arena = self.input(Input::Arena);
+                tally.add(&mut self.out, arena, address, amount);
+                self.out.function.undef(ty)
+            }
             Op::Atomic { op, address, value, space: Space::Local } => {
                 let old = self.out.load(ty, address, LOCAL);
                 let new = op.arithmetic().map_or(value, |op| self.out.binary(op, old, value));
@@ -212,7 +229,7 @@ impl Widener<'_> {
                 self.out.read(total)
             }
         };
-        let old = self.scalar_atomic(Op::Atomic { op, address, value: total, space }, ty);
+        let old = self.scalar_atomic(inst, Op::Atomic { op, address, value: total, space });
         is_used.then(|| match op.arithmetic() {
             Some(apply) => {
                 let (old, before) = (self.splat(old), self.take(before, self.vector_type(ty.scalar)));

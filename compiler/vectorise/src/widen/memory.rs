@@ -52,8 +52,10 @@ impl Widener<'_> {
     fn spacing(&self, root: Value, space: Space) -> Spacing {
         match self.even_stride(root, space) {
             Some(stride) => Spacing::Even(stride),
-            None => Speculation::new(self.source, self.flow, self.at, self.lanes, root)
-                .map_or(Spacing::Unknown, Spacing::Speculated),
+            None => Speculation::new(self.source, self.flow, self.at, self.lanes, root, &|value| {
+                self.likely[value].known()
+            })
+            .map_or(Spacing::Unknown, Spacing::Speculated),
         }
     }
 

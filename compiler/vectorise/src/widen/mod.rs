@@ -18,6 +18,7 @@ mod copies;
 mod fields;
 mod gather;
 mod lanes;
+mod likely;
 mod memory;
 mod planner;
 mod pointers;
@@ -34,6 +35,7 @@ use super::arena::{ArenaLayout, GlobalLayout, LocalLayout, PrivateLayout, operat
 use super::inputs::{Bundle, Input};
 use super::instances::{self, Instance};
 use super::notes::{Finding, Note};
+use super::tally::Tally;
 use super::{Plan, Target, parameters};
 use gantry_analysis::alignment::Alignment;
 use gantry_analysis::divergence::Divergence;
@@ -52,6 +54,7 @@ pub struct Widened {
     /// They are the functions of the work-group module from its second on.
     pub callees: Vec<Function>,
     pub arena: ArenaLayout,
+    pub tally: Option<Tally>,
 }
 
 pub fn module(
@@ -69,13 +72,32 @@ pub fn module(
     let mailboxes =
         instances.iter().skip(1).map(|callee| calls::Mailbox::new(module, callee, &mut arena_end)).collect();
     let pointers = pointers::analyse(module, kernel, plan, &private, &instances);
-    let shared =
-        Shared { module, plan, target, globals, locals, private, instances: &instances, mailboxes, pointers };
+    let likely = match plan.thorough && plan.lanes > 1 {
+        true => likely::strides(module, &instances),
+        false => vec![Default::default(); instances.len()],
+    };
+    let is_repeated = |address| instances[0].flow.shape(address).stride().is_none_or(|stride| stride == 0);
+    let tally = plan
+        .disjoint_buffers
+        .then(|| Tally::new(&module.functions[instances[0].function], is_repeated, &mut arena_end));
+    let shared = Shared {
+        module,
+        plan,
+        target,
+        globals,
+        locals,
+        private,
+        instances: &instances,
+        mailboxes,
+        pointers,
+        likely,
+        tally: tally.flatten(),
+    };
 
-    let mut widener = Widener::new(&shared, &instances[0], &[], &mut arena_end, notes);
+    let mut widener = Widener::new(&shared, 0, &[], &mut arena_end, notes);
     widener.enter_kernel(kernel);
     let bundle = widener.run(None);
-    let callees = instances.iter().skip(1).zip(&shared.mailboxes).map(|(callee, mailbox)| {
+    let callees = (1..).zip(&shared.mailboxes).map(|(callee, mailbox)| {
         let mut widener = Widener::new(&shared, callee, &calls::INPUTS, &mut arena_end, notes);
         widener.enter_callee(mailbox);
         widener.run(Some(mailbox)).function
@@ -88,6 +110,7 @@ pub fn module(
         bundle,
         callees,
         arena: ArenaLayout { frames, frame_size, frame_per_bundle: false, frame_align },
+        tally: shared.tally,
     }
 }
 
@@ -103,6 +126,9 @@ struct Shared<'a> {
     /// For each instance after the first.
     mailboxes: Vec<calls::Mailbox>,
     pointers: FxHashMap<FuncId, pointers::Pointers>,
+    /// For each instance.
+    likely: Vec<likely::LikelyStrides>,
+    tally: Option<Tally>,
 }
 
 /// A value's lane 0 and its vector, as far as its shape calls for them.
@@ -132,6 +158,7 @@ struct Widener<'a> {
     id: FuncId,
     source: &'a Function,
     flow: &'a Divergence,
+    likely: &'a likely::LikelyStrides,
     provenances: &'a Provenances,
     alignments: &'a SecondaryMap<Value, Alignment>,
     lanes: u8,
@@ -158,11 +185,12 @@ struct Widener<'a> {
 impl<'a> Widener<'a> {
     fn new(
         shared: &'a Shared<'a>,
-        instance: &'a Instance,
+        index: usize,
         inputs: &[Input],
         arena_end: &'a mut u64,
         notes: &'a mut Vec<Note>,
     ) -> Self {
+        let instance = &shared.instances[index];
         let source = &shared.module.functions[instance.function];
         let function = Function::new(&source.name, Linkage::Internal, &vec![Type::PTR; inputs.len()], &[]);
         let mut used = EntitySet::with_capacity(source.values.len());
@@ -174,6 +202,7 @@ impl<'a> Widener<'a> {
             id: instance.function,
             source,
             flow: &instance.flow,
+            likely: &shared.likely[index],
             provenances: &shared.pointers[&instance.function].provenances,
             alignments: &shared.pointers[&instance.function].alignments,
             lanes: instance.lanes,

@@ -14,6 +14,10 @@ impl Widener<'_> {
         let (mut firsts, mut tests) = (FxHashMap::<Value, Value>::default(), Vec::new());
         for &Term { value, stride, proof, .. } in &speculation.terms {
             let first = match proof {
+                Proof::EveryLane if !self.shape(value).has_scalar() => {
+                    let lanes = self.vector(value);
+                    self.out.push(Op::ExtractLane(lanes, 0), self.source.ty(value))
+                }
                 Proof::Shape | Proof::EveryLane => self.scalar(value),
                 Proof::Select { condition, sides, side } => {
                     self.chosen_by_all(condition, sides.map(|side| firsts[&side]), side, &mut tests)

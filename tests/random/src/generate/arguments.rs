@@ -65,6 +65,7 @@ impl Generator {
         }
         if self.has(Atomics) {
             self.plain_buffer("global", "totals", &UINT.into());
+            self.plain_buffer("global", "tallies", &UINT.into());
         }
         for _ in 0..self.dice.pick(&[1, 1, 2]) {
             self.define_input();

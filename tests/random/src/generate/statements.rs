@@ -120,7 +120,7 @@ impl Generator {
 
     /// Each kind of update has eight cells of its own, so that their order does not matter.
     fn atomic(&self) -> Option<String> {
-        let (value, kind, any) = (self.expression(UINT, 1), self.dice.below(10), self.index(8, 1));
+        let (value, kind, any) = (self.expression(UINT, 1), self.dice.below(13), self.index(8, 1));
         let index = any_of!(self; "0", "gid / 5 % 8", "(n & 7)", "{any}");
         let cell = |row: u64| format!("&totals[{} + {index}]", row * 8);
         Some(match kind {
@@ -150,6 +150,8 @@ impl Generator {
                 "if ((atomic_inc(&totals[64 + gid]) ^ {value}) & 2) {{\natomic_sub(&totals[64 + gid], 1);\n}} else {{\n\
                  out[gid] += 3;\n}}\n"
             ),
+            // Nothing else touches this buffer, so its additions may wait until the tile ends.
+            9..12 => format!("atomic_{}(&tallies[{index}], {value});\n", self.dice.pick(&["add", "sub"])),
             _ => format!(
                 "h += atomic_{}(&totals[64 + gid], {value});\n",
                 self.dice.pick(&["add", "sub", "xchg", "min", "xor"])
