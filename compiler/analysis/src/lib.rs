@@ -11,6 +11,7 @@ pub mod call_order;
 pub mod constant;
 pub mod dataflow;
 pub mod dependence;
+pub mod digits;
 pub mod divergence;
 pub mod linear;
 pub mod loop_info;

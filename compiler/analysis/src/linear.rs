@@ -5,6 +5,7 @@
 //!
 //! Cost: bounded for each address.
 
+use crate::digits::Remainder;
 use gantry_ir::{BinOp, CastOp, Function, Op, Scalar, UnOp, Value};
 use smallvec::SmallVec;
 
@@ -46,10 +47,38 @@ impl LinearAddress {
     /// `is_small` is what [`Provenances::is_small`](crate::provenance::Provenances::is_small) says of the access.
     pub fn new(function: &Function, address: Value, is_small: bool) -> Self {
         let mut sum = Self { terms: Terms { products: SmallVec::new(), is_modular: is_small }, constant: 0 };
-        sum.add(function, address, 1, MAX_NESTED_SUMS, MAX_DEPTH);
-        sum.terms.products.retain(|(_, factor)| *factor != 0);
-        sum.terms.products.sort_unstable();
+        sum.add_product(function, address, 1);
         sum
+    }
+
+    /// Each value with its factor.
+    pub fn products(&self) -> &[(Value, i64)] {
+        &self.terms.products
+    }
+
+    /// The same sum with `x` in place of each `x / c * c + x % c`, if it has any.
+    pub fn with_digits_joined(mut self, function: &Function) -> Option<Self> {
+        let joins = (0..MAX_NESTED_SUMS).take_while(|_| self.join_two_digits(function).is_some()).count();
+        (joins > 0).then_some(self)
+    }
+
+    fn join_two_digits(&mut self, function: &Function) -> Option<()> {
+        let (digits, number, factor) = self.products().iter().find_map(|&(low, factor)| {
+            let remainder = Remainder::of(function, low)?;
+            let weight = self.terms.reduce(factor.wrapping_mul(remainder.radix));
+            let is_high =
+                |&&(high, times): &&(Value, i64)| times == weight && remainder.completes(function, high);
+            Some(([low, self.products().iter().find(is_high)?.0], remainder.number, factor))
+        })?;
+        self.terms.products.retain(|(term, _)| !digits.contains(term));
+        self.add_product(function, number, factor);
+        Some(())
+    }
+
+    fn add_product(&mut self, function: &Function, value: Value, factor: i64) {
+        self.add(function, value, factor, MAX_NESTED_SUMS, MAX_DEPTH);
+        self.terms.products.retain(|(_, factor)| *factor != 0);
+        self.terms.products.sort_unstable();
     }
 
     fn add(&mut self, function: &Function, value: Value, factor: i64, sums: u32, depth: u32) {

@@ -3,8 +3,8 @@
 use crate::simplify::Context;
 use crate::specialisation::Specialisation;
 use crate::{
-    clean, forward, if_conversion, licm, prefetch, reassociate, rebase, reducible, rewrite, scalar_promotion,
-    sink, spaces, sroa, unroll,
+    clean, forward, if_conversion, licm, linearise, prefetch, reassociate, rebase, reducible, rewrite,
+    scalar_promotion, sink, spaces, sroa, unroll,
 };
 use gantry_analysis::alias::{Aliases, Surroundings};
 use gantry_analysis::loop_info::LoopInfo;
@@ -32,6 +32,7 @@ pub fn run_alone(
             "forward" => _ = forward::forward(function, &info, &aliases),
             "if_conversion" => _ = if_conversion::if_convert(function),
             "licm" => _ = licm::licm(function, &info, &aliases, None),
+            "linearise" => linearise::linearise(function, &provenances),
             "prefetch" => prefetch::prefetch(function),
             "reassociate" => reassociate::reassociate(function, &info),
             "rebase" => rebase::rebase_addresses(function, &info, &provenances),

@@ -14,6 +14,7 @@ mod if_conversion;
 mod inline;
 mod interprocedural;
 mod licm;
+mod linearise;
 pub mod partial_unroll;
 mod pipeline;
 mod prefetch;

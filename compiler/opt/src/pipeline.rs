@@ -8,6 +8,7 @@ use crate::if_conversion::if_convert;
 use crate::inline::Inliner;
 use crate::interprocedural::propagate_through_calls;
 use crate::licm::licm;
+use crate::linearise::linearise;
 use crate::queries::{pass_answers, receive_answers};
 use crate::reassociate::reassociate;
 use crate::rebase::rebase_addresses;
@@ -114,10 +115,9 @@ impl Optimiser<'_> {
         }
 
         let info = LoopInfo::with_preheaders(&mut function);
-        run("rebase addresses", &mut function, |f| {
-            let provenances = Provenances::new(f, &info.cfg, globals, arguments);
-            rebase_addresses(f, &info, &provenances);
-        });
+        let provenances = Provenances::new(&function, &info.cfg, globals, arguments);
+        run("linearise", &mut function, |f| linearise(f, &provenances));
+        run("rebase addresses", &mut function, |f| rebase_addresses(f, &info, &provenances));
         let aliases = Aliases::new(&function, &info.cfg, surroundings);
         if is_kernel {
             run("mark read-only", &mut function, |f| mark_read_only(f, &info.cfg, &aliases));

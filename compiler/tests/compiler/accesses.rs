@@ -263,3 +263,36 @@ fn a_round_of_turns_keeps_what_one_turn_leaves_for_the_next() {
         check(&source, "global=8 matrix=[0..240] widths=[30, 1]", &[8]);
     }
 }
+
+#[test]
+fn an_index_that_is_split_into_rows_and_columns_stays_contiguous() {
+    let forms = [
+        ("[12][6]", "[i / 6][i % 6]", true),
+        ("[2][6][6]", "[i / 36][i / 6 % 6][i % 6]", true),
+        ("[9][8]", "[i >> 3][i & 7]", true),
+        ("[9][8]", "[i / 8][i % 8]", true),
+        ("[3][3][8]", "[i / 24][i / 8 % 3][i % 8]", true),
+        ("[12][7]", "[i / 6][i % 6]", false),
+        ("[12][6]", "[i / 6][(i + 1) % 6]", false),
+    ];
+    for (ty, (sizes, element, is_joined)) in
+        ["int", "uint", "size_t"].into_iter().flat_map(|ty| forms.map(|form| (ty, form)))
+    {
+        let source = format!(
+            "kernel void k(global int *out) {{
+                local short tile{sizes};
+                for ({ty} i = get_local_id(0); i < 72; i += 16)
+                    tile{element} = i * 3; // Here.
+                barrier(CLK_LOCAL_MEM_FENCE);
+                for ({ty} i = 71 - get_local_id(0), turn = 0; turn < 4; i -= 16, turn++) out[i] = tile{element};
+            }}"
+        );
+        let launch = "global=16 local=16 out=[0; 72]";
+        assert_eq!(
+            findings(&source, launch, "Here") == [Finding::ContiguousAccess].into(),
+            is_joined,
+            "{source}"
+        );
+        check(&source, launch, &[8, 16]);
+    }
+}

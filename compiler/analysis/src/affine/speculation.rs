@@ -44,7 +44,7 @@ pub struct Term {
 pub struct Speculation {
     /// Operands come before their users, and the address last.
     pub terms: Vec<Term>,
-    /// False if a constant period is shorter than a bundle, so that the tests would always fail.
+    /// False if a constant period is so short that the tests would fail in most bundles.
     pub may_hold: bool,
 }
 
@@ -161,7 +161,10 @@ impl Search<'_> {
             (Or | Xor, _) => (true, constant.map(lowest_bit)),
             _ => return None,
         };
-        self.found.may_hold &= period.is_none_or(|period| period > self.span(index.stride));
+        // Bundles tend to start at multiples of a power of two. Any other period cuts through some of them.
+        let span = self.span(index.stride);
+        self.found.may_hold &=
+            period.is_none_or(|period| period > span * if period.is_power_of_two() { 1 } else { 2 });
         let proof = match op {
             And | Or | Xor => Proof::Bitwise { op, index: index.value, other },
             _ => Proof::Monotone { op, index: index.value, other },

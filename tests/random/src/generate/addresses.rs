@@ -192,6 +192,8 @@ impl Generator {
             "items - {id}", "(items - {id}) / {small}", "(items + 7 - {id}) % {small}", "max(gid - {k}, 0)",
             "min(gid + {k}, m)", "clamp(gid + {k} - 5, 0, m)", "gid < m ? {id} : {k}", "(uchar)({id} + 200)",
             "gid >= {k} ? {id} - {k} : {id} + items", "{id} / {small} * 70 % 4000 + {id} % {small}",
+            "{id} / {k} * {small} + {id} % {k}", "({id} >> 3) * 8 + ({id} & 7)", "(gid - 9) / {k} * {k} + (gid - 9) % {k} + 9",
+            "{id} / (3 * {k}) * 3 * {k} + {id} / {k} % 3 * {k} + {id} % {k}", "(gid - 9) / 4 * 4 + ((gid - 9) & 3) + 12",
             "(char)({id} + 100) + 128", "abs(gid - m)", "n", "{id} + ({counter} & 7)", "({counter} & 7) * items + {id}",
         );
         format!("({index})")
