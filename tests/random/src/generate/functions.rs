@@ -134,8 +134,14 @@ impl Generator {
         self.scope.exit = self.dice.percent(40).then(|| "out[gid] += h; return;".into());
         body += &self.section(3, if self.has_steps() { 2 } else { self.dice.pick(&[1, 2, 4, 7]) });
         let result = self.id();
+        let attribute = match self.has(Cooperation) && self.dice.percent(50) {
+            true => {
+                format!("__attribute__((intel_reqd_sub_group_size({}))) ", self.dice.pick(&[4, 8, 32, 64]))
+            }
+            false => String::new(),
+        };
         format!(
-            "{}kernel void test({}, global int *spare) {{\nWARM_UP;\nsize_t wide = {id};\nint gid = {id};\nint items = {items};\n\
+            "{}{attribute}kernel void test({}, global int *spare) {{\nWARM_UP;\nsize_t wide = {id};\nint gid = {id};\nint items = {items};\n\
              {group}{}{body}{}out[{result}] {} h;\n}}\n",
             self.definitions,
             join(self.parameters.iter().map(|parameter| parameter.declaration.clone()), ", "),

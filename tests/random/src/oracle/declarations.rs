@@ -40,6 +40,9 @@ impl<'a> Parser<'a> {
                 "local" => is_local = true,
                 "__attribute__((aligned(16)))" => alignment = 16,
                 "__attribute__((noinline))" => {}
+                word if let Some(size) = word.strip_prefix("__attribute__((intel_reqd_sub_group_size(") => {
+                    self.program.required_sub_group_size = size.trim_end_matches(')').parse().ok();
+                }
                 word if QUALIFIERS.contains(&word) => {}
                 word => {
                     return Ok(Specifiers {

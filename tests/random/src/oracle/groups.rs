@@ -11,8 +11,6 @@ use crate::types::Type;
 use smallvec::smallvec;
 use std::array::from_fn;
 
-const SUB_GROUP_SIZE: usize = 16;
-
 /// Where the current work-item is. Its number within the group is the clock's.
 #[derive(Default)]
 pub struct Position {
@@ -30,9 +28,13 @@ fn coordinates(linear: u64, [width, height, _]: [u64; 3]) -> [u64; 3] {
 }
 
 impl<'a> Machine<'a> {
+    fn sub_group_size(&self) -> usize {
+        self.program.required_sub_group_size.unwrap_or(16)
+    }
+
     pub fn query(&self, query: Query, axis: usize) -> Checked<u64> {
         let (at, item) = (&self.position, u64::from(self.memory.clock.item));
-        let (local_id, width) = (coordinates(item, at.local_size)[axis], SUB_GROUP_SIZE as u64);
+        let (local_id, width) = (coordinates(item, at.local_size)[axis], self.sub_group_size() as u64);
         Ok(match query {
             Query::GlobalId => {
                 at.offset[axis] + at.group[axis] * at.enqueued_size.map_or(1, |size| size[axis]) + local_id
@@ -135,7 +137,7 @@ impl<'a> Machine<'a> {
     }
 
     fn exchange(&mut self, collective: &Collective, operands: &[u32], stacks: &[Vec<Frame>]) -> Checked<()> {
-        let width = if collective.in_sub_groups { SUB_GROUP_SIZE } else { operands.len() };
+        let width = if collective.in_sub_groups { self.sub_group_size() } else { operands.len() };
         for (item, frame) in stacks.iter().filter_map(|stack| stack.last()).enumerate() {
             let count = match collective.contributors {
                 Contributors::All => width,

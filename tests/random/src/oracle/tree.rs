@@ -138,4 +138,5 @@ pub struct Program {
     pub initialiser: Function,
     pub functions: Vec<Function>,
     pub has_atomics: bool,
+    pub required_sub_group_size: Option<usize>,
 }
