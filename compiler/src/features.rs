@@ -108,8 +108,11 @@ pub const EXTENSIONS: &[Feature] = &[
     feature("cl_khr_subgroups", 1, 0),
     feature("cl_khr_suggested_local_work_size", 1, 0),
     feature("cl_khr_throttle_hints", 1, 0),
-    feature("cl_khr_work_group_uniform_arithmetic", 1, 0),
 ];
+
+/// Extensions that kernels see, as macros and in the SPIR-V queries, but that the device does not list. Khronos's
+/// test suite fails a device that lists a `cl_khr_` name which it does not know.
+pub const UNLISTED_EXTENSIONS: &[Feature] = &[feature("cl_khr_work_group_uniform_arithmetic", 1, 0)];
 
 /// The optional features of OpenCL C 3.0 and later. Each is also a macro in such kernels.
 pub const LANGUAGE_FEATURES: &[Feature] = &[
@@ -149,7 +152,7 @@ pub const LANGUAGE_FEATURES: &[Feature] = &[
 
 /// Whether an extension or an optional feature of the language works.
 pub fn has(name: &str) -> bool {
-    EXTENSIONS.iter().chain(LANGUAGE_FEATURES).any(|feature| feature.name == name)
+    EXTENSIONS.iter().chain(UNLISTED_EXTENSIONS).chain(LANGUAGE_FEATURES).any(|feature| feature.name == name)
 }
 
 /// The answers to the device's SPIR-V queries.

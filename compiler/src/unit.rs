@@ -48,7 +48,8 @@ fn clc_input<'a>(
     fn names(features: &[features::Feature]) -> Vec<&'static str> {
         features.iter().map(|feature| feature.name).collect()
     }
-    static EXTENSIONS: LazyLock<Vec<&str>> = LazyLock::new(|| names(features::EXTENSIONS));
+    static EXTENSIONS: LazyLock<Vec<&str>> =
+        LazyLock::new(|| names(&[features::EXTENSIONS, features::UNLISTED_EXTENSIONS].concat()));
     static FEATURES: LazyLock<Vec<&str>> = LazyLock::new(|| names(features::LANGUAGE_FEATURES));
     let version = features::OPENCL_VERSION.major * 100 + features::OPENCL_VERSION.minor * 10;
     let target = clc::Target { version, extensions: &EXTENSIONS, features: &FEATURES };

@@ -17,9 +17,12 @@ const ROWS: &[(&str, &[Capability], &[&CStr])] = &[
         &[Addresses, Float16Buffer, Int8, Int16, Int64, Kernel, Linkage, UniformDecoration, Vector16],
         &[c"SPV_KHR_non_semantic_info"],
     ),
-    // Hints that only allow optimisations. Intel's SYCL compiler gives them to any device.
+    // Hints, which change no result. Intel's SYCL compiler gives them to any device.
     ("", &[MemoryAccessAliasingINTEL], &[c"SPV_INTEL_memory_access_aliasing"]),
     ("", &[FPFastMathModeINTEL], &[c"SPV_INTEL_fp_fast_math_mode"]),
+    ("", &[OptNoneEXT], &[c"SPV_EXT_optnone", c"SPV_INTEL_optnone"]),
+    ("", &[UnstructuredLoopControlsINTEL], &[c"SPV_INTEL_unstructured_loop_controls"]),
+    ("", &[CacheControlsINTEL], &[c"SPV_INTEL_cache_controls"]),
     ("__opencl_c_generic_address_space", &[GenericPointer], &[]),
     ("__opencl_c_images", &[Image1D, ImageBasic, ImageBuffer, LiteralSampler, Sampled1D, SampledBuffer], &[]),
     ("__opencl_c_read_write_images", &[ImageReadWrite], &[]),

@@ -207,6 +207,7 @@ impl<'u, 'a> Body<'u, 'a> {
             Op::AtomicStore | Op::AtomicFlagClear => self.atomic_store(op, x),
             Op::ImageWrite => self.write_image(x),
             Op::SubgroupBlockWriteINTEL | Op::SubgroupImageBlockWriteINTEL => self.write_block(x),
+            Op::LoopControlINTEL => Ok(()),
             Op::LifetimeStart | Op::LifetimeStop | Op::AssumeTrueKHR | Op::SelectionMerge => Ok(()),
             _ => {
                 let (ty, id) = (self.unit.ty(x.at(0)?), x.at(1)?);

@@ -78,9 +78,11 @@ fn bad_modules_are_refused() {
 fn a_module_chooses_its_sub_group_size_and_uses_intel_s_instructions() {
     let rig = Rig::new();
     let outside = "Capability Cap.SubgroupShuffleINTEL; Capability Cap.MemoryAccessAliasingINTEL
+        Capability Cap.OptNoneEXT; Capability Cap.UnstructuredLoopControlsINTEL
         ExecutionMode %kernel Mode.SubgroupSize 4; AliasDomainDeclINTEL %domain
         AliasScopeDeclINTEL %scope %domain; AliasScopeListDeclINTEL %scopes %scope";
     let body = "SubgroupBlockWriteINTEL %out %id; %old = Load %int %out 65538 4 %scopes
+        LoopControlINTEL 1; Branch %rest; %rest = Label
         %read = SubgroupBlockReadINTEL %int %out; %next = IAdd %int %old %factor
         %result = SubgroupShuffleDownINTEL %int %read %next %factor";
     let program = from_il(&rig, &module(outside, body)).unwrap().built("");
