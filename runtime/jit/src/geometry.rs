@@ -19,6 +19,8 @@ const LOOPING_TILES_PER_THREAD: u64 = 128;
 const LARGEST_TILE: u64 = 8192;
 /// Where work-items may wait, each keeps a frame of its own.
 const LARGEST_WAITING_TILE: u64 = 512;
+/// For a kernel that hands each tile on to another, through the first-level cache.
+const LARGEST_CACHED_TILE: u64 = 512;
 /// Roughly the instructions that make a call of the kernel's code worth its overhead.
 const LEAST_TILE_WORK: u64 = 8192;
 
@@ -86,9 +88,10 @@ impl Geometry {
             true => traits.can_privatise && local == [1; 3],
             false => !traits.sees_groups || local[row] == 1,
         };
+        let largest = if shape.overrides.keeps_cached { LARGEST_CACHED_TILE } else { LARGEST_TILE };
         let (tile, layout) = match merged {
             true => {
-                let tile = merged_tile(traits, range.global, row, threads.max(1) as u64);
+                let tile = merged_tile(traits, range.global, row, threads.max(1) as u64, largest);
                 // The sub-groups of a group may wait for each other, so one thread must have them all.
                 let unit = range.local.filter(|_| traits.might_wait).unwrap_or([1; 3]);
                 let tile =
@@ -129,11 +132,10 @@ fn group_layout(traits: &Traits, local: [u64; 3], global: [u64; 3]) -> Layout {
     if needs_linear { Layout::Linear } else { Layout::Rows(row as u8) }
 }
 
-fn merged_tile(traits: &Traits, global: [u64; 3], row: usize, threads: u64) -> [u64; 3] {
+fn merged_tile(traits: &Traits, global: [u64; 3], row: usize, threads: u64, largest: u64) -> [u64; 3] {
     let (items, lanes) = (product(global), u64::from(MOST_LANES));
     let least = (LEAST_TILE_WORK / traits.work).max(lanes);
-    let mut wanted =
-        (items / (threads * TILES_PER_THREAD)).clamp(least, LARGEST_TILE).next_multiple_of(lanes);
+    let mut wanted = (items / (threads * TILES_PER_THREAD)).max(least).min(largest).next_multiple_of(lanes);
     if traits.has_loops && items < lanes * threads {
         // A few long work-items gain more from every core than from every lane.
         let share = items.div_ceil(threads);
@@ -171,8 +173,8 @@ mod tests {
     #[test]
     fn a_few_long_work_items_are_spread_over_the_threads() {
         let traits = Traits { has_loops: true, work: 1000, ..Traits::default() };
-        assert_eq!(merged_tile(&traits, [2, 1, 1], 0, 2), [1, 1, 1]);
+        assert_eq!(merged_tile(&traits, [2, 1, 1], 0, 2, LARGEST_TILE), [1, 1, 1]);
         assert_eq!(merged_tile(&traits, [96, 1, 1], 0, 16), [6, 1, 1]);
-        assert_eq!(merged_tile(&traits, [64, 1, 1], 0, 4), [16, 1, 1]);
+        assert_eq!(merged_tile(&traits, [64, 1, 1], 0, 4, LARGEST_TILE), [16, 1, 1]);
     }
 }

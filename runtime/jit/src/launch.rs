@@ -107,11 +107,11 @@ impl Launch {
         self.route.geometry.tile
     }
 
-    /// Adds units that were not steered to the profile, if one is being taken.
+    /// Adds work that was not steered to the profile, if one is being taken.
     #[inline]
-    pub fn add_to_profile(&self, units: Range<u64>, nanoseconds: u64) {
+    pub fn add_to_profile(&self, launches: u64, nanoseconds: u64) {
         if let Some(counters) = &self.variant().counters {
-            counters.add(Counter::Launches, u64::from(units.start == 0));
+            counters.add(Counter::Launches, launches);
             counters.add(Counter::RunNs, nanoseconds);
         }
     }

@@ -34,22 +34,23 @@ impl LaunchShape {
             !buffers[..index].iter().any(|other| overlap(buffer, other))
         };
         let streaming = match buffers.iter().map(|buffer| buffer.size >> 20).sum() {
-            _ if request.overrides.keeps_cached => Streaming::Never,
             0..16u64 => Streaming::Never,
             16..64 => Streaming::WorthTrying,
             _ => Streaming::Likely,
         };
+        // Small buffers stay cached anyway, and so share their code with other launches.
+        let keeps_cached = request.overrides.keeps_cached && streaming != Streaming::Never;
         Self {
             range: request.range,
             threads: request.threads,
-            streaming,
+            streaming: if keeps_cached { Streaming::Never } else { streaming },
             small_buffers: !request.unknown_memory
                 && buffers.iter().all(|buffer| buffer.size <= SMALL_OBJECT_BYTES),
             unknown_memory: request.unknown_memory,
             disjoint: !request.unknown_memory
                 && buffers.len() <= 32
                 && buffers.iter().enumerate().all(is_apart),
-            overrides: request.overrides,
+            overrides: Overrides { keeps_cached, ..request.overrides },
         }
     }
 }

@@ -12,8 +12,8 @@ use crate::work::{Claims, Plan};
 use crate::{Result, trace};
 use smallvec::SmallVec;
 
-/// A band of this many work-items hides the calls, and its data stays within a second-level cache.
-const BAND_ITEMS: u64 = 4096;
+/// A band of this many work-items hides the calls, and its data stays within a first-level cache.
+const BAND_ITEMS: u64 = 512;
 /// With fewer, threads would wait long for each other at the end.
 const BANDS_PER_THREAD: u64 = 4;
 

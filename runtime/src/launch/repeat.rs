@@ -1,6 +1,6 @@
 //! A launch that is checked once and run many times, as a command buffer's are.
 
-use super::{Footprint, KernelCall, KernelWork, check_launch, out_of_resources};
+use super::{Footprint, KernelCall, KernelWork, TIMED_ONE_IN, check_launch, out_of_resources};
 use crate::arena::Arena;
 use crate::host::DefaultFloatState;
 use crate::kernel::Binding;
@@ -47,13 +47,13 @@ impl Kernel {
         self.find_footprint(&arguments, &mut call.footprint)?;
         let span = |binding: &Binding| {
             let extent = match binding {
-                Binding::Value => Some((0, 0)),
                 // A buffer in an SVM allocation brings all of that within reach.
                 Binding::Memory(memory) | Binding::Within(memory) => memory
                     .upgrade()
                     .filter(|own| !own.is_in_shared_memory())
                     .map(|own| (own.address(), own.size())),
                 Binding::Shared(storage) => storage.upgrade().map(|own| (own.address(), own.size())),
+                // Even a null pointer may be the base of an offset that is an address.
                 _ => None,
             };
             extent.map_or(0..usize::MAX, |(address, size)| address..address + size)
@@ -128,18 +128,25 @@ impl RepeatedLaunch {
         let _float_state = DefaultFloatState::enter();
         let arena_size = launches.iter().map(|(own, _)| own.work.launch.arena_size()).max();
         let arena = Arena::with_size(arena_size.unwrap_or(0))?;
-        let (mut spent_ns, mut before) = (vec![0; launches.len()], clock::now());
-        for band in bands {
-            for ((Self { work, .. }, units), spent_ns) in launches.iter().zip(&mut spent_ns) {
+        // Reading the clock costs as much as a band, so a few bands show how to divide the whole time.
+        let (mut sampled_ns, start, mut has_first) = (vec![1u64; launches.len()], clock::now(), false);
+        for (count, band) in bands.enumerate() {
+            let mut before = count.is_multiple_of(TIMED_ONE_IN as usize).then(clock::now);
+            for ((Self { work, .. }, units), sampled_ns) in launches.iter().zip(&mut sampled_ns) {
                 let units = band * units..((band + 1) * units).min(work.plan.units);
                 // SAFETY: the arena is this thread's own and large enough, and the captured launch keeps the memory alive.
-                unsafe { work.launch.run(units.clone(), arena.start()) };
-                let took = clock::now() - before;
-                work.launch.add_to_profile(units, took);
-                (*spent_ns, before) = (*spent_ns + took, before + took);
+                unsafe { work.launch.run(units, arena.start()) };
+                if let Some(before) = &mut before {
+                    let earlier = std::mem::replace(before, clock::now());
+                    *sampled_ns += *before - earlier;
+                }
             }
+            has_first |= band == 0;
         }
-        for ((Self { work, .. }, _), spent_ns) in launches.iter().zip(spent_ns) {
+        let scale = (clock::now() - start) as f64 / sampled_ns.iter().sum::<u64>() as f64;
+        for ((Self { work, .. }, _), sampled_ns) in launches.iter().zip(sampled_ns) {
+            let spent_ns = (sampled_ns as f64 * scale) as u64;
+            work.launch.add_to_profile(has_first.into(), spent_ns);
             if let Some(busy_ns) = &work.busy_ns {
                 busy_ns.fetch_add(spent_ns, Ordering::Relaxed);
             }

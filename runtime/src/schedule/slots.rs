@@ -47,7 +47,12 @@ impl WorkerSlots {
 
     /// A job goes behind those of its own priority, and ahead of those of a lower one.
     pub fn add(&mut self, job: Arc<Job>) {
-        let place = self.ready.partition_point(|ready| ready.job.priority >= job.priority);
+        let is_ahead = |ready: &ReadyJob| ready.job.priority >= job.priority;
+        let place = if self.ready.back().is_none_or(is_ahead) {
+            self.ready.len()
+        } else {
+            self.ready.partition_point(is_ahead)
+        };
         self.ready.insert(place, ReadyJob { job, arrivals: 0 });
     }
 

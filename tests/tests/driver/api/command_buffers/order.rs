@@ -140,3 +140,24 @@ fn commands_that_are_not_ordered_run_side_by_side() {
         eventually("the two kernels met", || status(&done) == CL_COMPLETE);
     });
 }
+
+#[test]
+fn large_chains_are_right_whether_or_not_they_reuse_their_buffers() {
+    const LARGE: usize = (3 << 20) + 77;
+    let rig = Rig::new();
+    let kernel = rig.kernel(
+        "kernel void step(global uint *a, global uint *b) { int i = get_global_id(0); b[i] = 3 * a[i] + i; }",
+    );
+    for order in [[0, 1, 0, 1], [0, 1, 2, 3]] {
+        let (recorder, buffers) = (Recorder::new(&rig), [0; 4].map(|_| rig.zeroed::<u32>(LARGE)));
+        for pair in order.windows(2) {
+            kernel.set_all(&[&buffers[pair[0]], &buffers[pair[1]]]);
+            recorder.launch(&kernel, over(&[LARGE])).unwrap();
+        }
+        assert_eq!([recorder.finalize(), recorder.run()], [CL_SUCCESS; 2]);
+        assert!(
+            buffers[order[3]].read().into_iter().eq((0..LARGE as u32).map(|index| 13 * index)),
+            "{order:?}"
+        );
+    }
+}

@@ -160,3 +160,23 @@ fn each_replay_prints_in_order() {
     });
     assert!(String::from_utf8(output.stdout).unwrap().contains("<1><2><1><2>"));
 }
+
+#[test]
+fn a_blocking_free_waits_only_for_replays_that_use_the_memory() {
+    const ITEMS: usize = 1 << 20;
+    let rig = Rig::new();
+    let (context, gate) = (rig.context.raw, rig.user_event());
+    let [used, unused] = [0; 2].map(|_| {
+        extension!(rig, clDeviceMemAllocINTEL_t(context, rig.device, null(), 4 * ITEMS, 0, null_mut()))
+    });
+    let (recorder, kernel) = (Recorder::new(&rig), rig.kernel(ADD));
+    ok!(clSetKernelArgSVMPointer(kernel.handle.raw, 0, used));
+    assert_eq!(kernel.set(1, &1), CL_SUCCESS);
+    recorder.launch(&kernel, over(&[ITEMS])).unwrap();
+    assert_eq!(recorder.finalize(), CL_SUCCESS);
+    let done = recorder.enqueue(&[&gate]);
+    assert_eq!(extension!(rig, clMemBlockingFreeINTEL_t(context, unused)), CL_SUCCESS);
+    ok!(clSetUserEventStatus(gate.raw, CL_COMPLETE));
+    assert_eq!(extension!(rig, clMemBlockingFreeINTEL_t(context, used)), CL_SUCCESS);
+    assert_eq!([status(&done), recorder.run()], [CL_COMPLETE; 2]);
+}
