@@ -62,10 +62,16 @@ fn packed(carried: &[(&str, &str)], stride: u32, body: &str, after: &str) -> Str
     module.to_string()
 }
 
-/// Repeats `lines` for each lane, with `#` as its number and `@` as its offset.
+/// Repeats `lines` for each lane, with `#` as its number, `~` as its mirror image's and `@` as its offset.
 fn for_lanes(lanes: u32, lines: &str) -> String {
     (0..lanes)
-        .map(|lane| lines.replace('#', &lane.to_string()).replace('@', &format!("{}:i64", 4 * lane)) + "\n")
+        .map(|lane| {
+            lines
+                .replace('#', &lane.to_string())
+                .replace('~', &(lanes - 1 - lane).to_string())
+                .replace('@', &format!("{}:i64", 4 * lane))
+                + "\n"
+        })
         .collect()
 }
 
@@ -122,6 +128,22 @@ fn adjacent_stores_are_rejoined_unless_loads_come_between() {
     assert!(!packed(&[], 16, &for_lanes(4, &format!("{load}{store}")), "").contains("x4"));
 }
 
+#[test]
+fn swizzles_become_permutations() {
+    for order in [[1, 2, 3, 0], [3, 2, 1, 0], [1, 0, 3, 2]] {
+        let steps = ["at#: ptr = ptradd from, @\n x#: i32 = load.global.align4 at#", "y#: i32 = mul x#, i"];
+        let mut body: String = steps.iter().map(|step| for_lanes(4, step)).collect();
+        for (name, other) in [("z", "y"), ("w", "x")] {
+            let line = |(lane, from)| format!("{name}{lane}: i32 = sub y{lane}, {other}{from}\n");
+            body.extend(order.into_iter().enumerate().map(line));
+        }
+        body += &for_lanes(4, "u#: i32 = mul z#, w#\n r#: i32 = rotl u#, i");
+        body += &for_lanes(4, "into#: ptr = ptradd to, @\n store.global.align4 into#, r#");
+        let text = packed(&[], 32, &body, "");
+        assert!(text.contains("permute") && !text.contains("i32 = load"), "{text}");
+    }
+}
+
 /// Chains that are mostly alike, but in which a lane may differ, read its neighbour, or run ahead of the others.
 #[test]
 fn nearly_parallel_chains_keep_their_meaning() {
@@ -132,7 +154,7 @@ fn nearly_parallel_chains_keep_their_meaning() {
         let lanes = [1, 4, 4, 8][below(4) as usize];
         let mut steps = vec!["at#: ptr = ptradd from, @\n x0_#: i32 = load.global.align4 at#".to_owned()];
         for step in 1..5 {
-            let other = ["i", "7:i32", "x0_#", "x0_#", "x0_0"][below(5) as usize];
+            let other = ["i", "7:i32", "x0_#", "x0_#", "x0_0", "x0_~"][below(6) as usize];
             let op = ["add", "sub", "mul", "xor", "smin", "lshr"][below(6) as usize];
             steps.push(format!("x{step}_#: i32 = {op} x{}_#, {other}", step - 1));
         }
@@ -141,7 +163,7 @@ fn nearly_parallel_chains_keep_their_meaning() {
                 .into(),
         );
         steps.push("into#: ptr = ptradd to, @\n store.global.align4 into#, y#".into());
-        let (together, apart) = steps.split_at(below(10).min(7) as usize);
+        let (together, apart) = steps.split_at(below(10).clamp(1, 7) as usize);
         let body: String = together.iter().map(|step| for_lanes(lanes, step)).collect();
         let body =
             (body + &for_lanes(lanes, &apart.join("\n"))).replacen("x3_2: i32 = add", "x3_2: i32 = or", 1);

@@ -14,7 +14,10 @@ use gantry_ir::{Access, AccessKind, Function, Op, Scalar, Type, Value};
 
 /// Gives a function vectors where that saves work, and tidies it again if so.
 pub fn vectorise_within_items(function: &mut Function, register_bytes: u32) {
-    if loop_vectoriser::vectorise(function, (register_bytes / 2).max(16) as u8) || slp::pack(function) {
+    // Only the wide tier permutes in one instruction.
+    if loop_vectoriser::vectorise(function, (register_bytes / 2).max(16) as u8)
+        || slp::pack(function, register_bytes > 16)
+    {
         gantry_opt::tidy(function);
     }
 }

@@ -3,6 +3,9 @@
 //! A *pack* is one value for each lane. Packs grow from seeds, which are adjacent stores and groups of loop
 //! parameters, toward their operands for as long as all lanes do the same. A pack's vector stands where its last
 //! member stood, after the vectors of all its operands. Each lane count is tried, and the cheapest result kept.
+//!
+//! The components of one operation of the source are packed in their own order, and permuted for a user that wants
+//! another. So a swizzle costs one shuffle, where the source has it.
 
 use super::{Transfer, is_lane_wise, slp_rewrite};
 use gantry_analysis::alias::split_offset;
@@ -22,6 +25,8 @@ pub type Members = SmallVec<[Value; 16]>;
 pub enum Kind {
     /// All lanes do the same. For parameters, the operands are the arguments of each edge in turn.
     Parallel { operands: Vec<usize> },
+    /// The members of a parallel pack, in another order.
+    Permuted { source: usize },
     /// Made from scalars where it is used.
     Assembled,
 }
@@ -48,7 +53,7 @@ pub struct Survey<'a> {
 }
 
 /// Says whether it changed anything.
-pub fn pack(function: &mut Function) -> bool {
+pub fn pack(function: &mut Function, may_permute: bool) -> bool {
     if function.instruction_count() > MAX_INSTRUCTIONS {
         return false;
     }
@@ -56,6 +61,7 @@ pub fn pack(function: &mut Function) -> bool {
     let packed = LANE_COUNTS.into_iter().filter_map(|lanes| {
         let mut graph = Graph {
             survey: &survey,
+            may_permute,
             packs: Vec::new(),
             known: FxHashMap::default(),
             owners: SecondaryMap::new(),
@@ -247,8 +253,9 @@ struct Graph<'a> {
     survey: &'a Survey<'a>,
     packs: Vec<Pack>,
     known: FxHashMap<Members, usize>,
-    /// Whether a value is a member of a parallel pack.
-    owners: SecondaryMap<Value, bool>,
+    /// The parallel pack of which a value is a member.
+    owners: SecondaryMap<Value, Option<usize>>,
+    may_permute: bool,
 }
 
 impl Graph<'_> {
@@ -265,6 +272,8 @@ impl Graph<'_> {
                 let operands: Vec<_> =
                     self.survey.operand_packs(members).into_iter().map(|pack| self.intern(pack)).collect();
                 self.packs[next].kind = Kind::Parallel { operands };
+            } else if let (Kind::Permuted { .. }, Some(block)) = (kind, places[members[0]].block) {
+                gain -= weight(function, info, block);
             } else if members.iter().any(|&member| member != members[0]) {
                 // What is assembled from invariants will be hoisted to where they are.
                 let homes = members.iter().filter_map(|&member| places[member].block);
@@ -277,35 +286,62 @@ impl Graph<'_> {
         if gain <= 0 {
             for Pack { members, kind } in self.packs.drain(start..) {
                 if matches!(kind, Kind::Parallel { .. }) {
-                    members.iter().for_each(|&member| self.owners[member] = false);
+                    members.iter().for_each(|&member| self.owners[member] = None);
                 }
                 self.known.remove(&members);
             }
         }
     }
 
+    /// The parallel pack that has these members in another order, if there is or can be one.
+    fn in_own_order(&mut self, members: &Members) -> Option<usize> {
+        let Survey { function, places, .. } = self.survey;
+        let (first, ty) = (members[0], function.ty(members[0]));
+        if !self.may_permute || ty.scalar.bits() != 32 || members.iter().all(|&member| member == first) {
+            return None;
+        } else if let Some(owner) = self.owners[first] {
+            return members.iter().all(|&member| self.owners[member] == Some(owner)).then_some(owner);
+        }
+        let mut sorted = members.clone();
+        sorted.sort_by_key(|&member| places[member].position);
+        let is_one_operation = *function.op(first) != Op::Param
+            && members.iter().all(|&member| function.values[member].loc == function.values[first].loc);
+        let is_better = sorted != *members
+            && is_one_operation
+            && self.is_parallel(&sorted)
+            && !self.survey.is_contiguous(members);
+        is_better.then(|| self.intern(sorted)).filter(|&index| self.owners[first] == Some(index))
+    }
+
+    fn is_parallel(&self, members: &[Value]) -> bool {
+        let (survey, first) = (self.survey, members[0]);
+        let is_free = |(lane, &member): (usize, &Value)| {
+            self.owners[member].is_none()
+                && !members[..lane].contains(&member)
+                && survey.is_isomorphic(first, member)
+        };
+        members.iter().enumerate().all(is_free)
+            && match survey.function.op(first) {
+                Op::Param => survey.places[first].block != Some(Block::ENTRY),
+                Op::Load { .. } | Op::Store { .. } => survey.is_contiguous(members),
+                op => is_lane_wise(op),
+            }
+    }
+
     fn intern(&mut self, members: Members) -> usize {
         if let Some(&index) = self.known.get(&members) {
             return index;
         }
-        let (survey, first) = (self.survey, members[0]);
-        let is_free = |(lane, &member): (usize, &Value)| {
-            !self.owners[member] && !members[..lane].contains(&member) && survey.is_isomorphic(first, member)
+        let kind = if let Some(source) = self.in_own_order(&members) {
+            Kind::Permuted { source }
+        } else if self.is_parallel(&members) {
+            members.iter().for_each(|&member| self.owners[member] = Some(self.packs.len()));
+            Kind::Parallel { operands: Vec::new() }
+        } else {
+            Kind::Assembled
         };
-        let is_parallel = members.iter().enumerate().all(is_free)
-            && match survey.function.op(first) {
-                Op::Param => survey.places[first].block != Some(Block::ENTRY),
-                Op::Load { .. } | Op::Store { .. } => survey.is_contiguous(&members),
-                op => is_lane_wise(op),
-            };
-        if is_parallel {
-            members.iter().for_each(|&member| self.owners[member] = true);
-        }
         self.known.insert(members.clone(), self.packs.len());
-        self.packs.push(Pack {
-            members,
-            kind: if is_parallel { Kind::Parallel { operands: Vec::new() } } else { Kind::Assembled },
-        });
+        self.packs.push(Pack { members, kind });
         self.packs.len() - 1
     }
 }

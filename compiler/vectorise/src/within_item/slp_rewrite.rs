@@ -2,7 +2,7 @@
 //!
 //! The scalars stay, for users that come before their pack's vector. Cleaning removes the others.
 
-use super::slp::{Kind, Pack, Survey};
+use super::slp::{Kind, Members, Pack, Survey};
 use gantry_ir::{Block, Builder, Cond, Function, Op, Scalar, SecondaryMap, Type, Value};
 
 struct Rewriter<'a> {
@@ -106,12 +106,26 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    /// A pack that has no vector is assembled here: one broadcast, and a blend for each lane that differs.
+    /// A pack that has no vector is permuted or assembled here.
     fn vector(&mut self, index: usize) -> Value {
         if let Some(vector) = self.vectors[index] {
             return vector;
         }
-        let members = &self.packs[index].members;
+        let Pack { members, kind } = &self.packs[index];
+        if let Kind::Permuted { source } = *kind
+            && let Some(vector) = self.vectors[source]
+        {
+            let lane_of = |member| self.packs[source].members.iter().position(|other| other == member);
+            let lanes: Members =
+                members.iter().filter_map(lane_of).map(|lane| self.b.int(Type::I32, lane as i64)).collect();
+            let lanes = self.assemble(&lanes);
+            return self.b.push(Op::Permute(vector, lanes), self.b.ty(vector));
+        }
+        self.assemble(members)
+    }
+
+    /// One broadcast, and a blend for each lane that differs.
+    fn assemble(&mut self, members: &[Value]) -> Value {
         let mut vector = self.splat(members[0]);
         for (&member, lane) in members.iter().zip(0..).filter(|&(&member, _)| member != members[0]) {
             let bit = self.b.int(Type::I64, 1 << lane);
