@@ -120,6 +120,7 @@ impl Kernel {
             }
             Argument::Memory(memory, value) => {
                 self.program.context.check_owns(&**memory, "the memory object")?;
+                memory.expect_heavy_use();
                 word = value.to_ne_bytes();
                 (Binding::Memory(Arc::downgrade(memory)), &word[..])
             }

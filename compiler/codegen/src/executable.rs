@@ -1,11 +1,13 @@
 //! Maps native code. Pages are filled while writable and then made executable, never both.
 //!
 //! Each object has pages of its own, since a page that another thread may be running cannot be made writable
-//! again. The kernel merges neighbouring ones into one mapping.
+//! again. The kernel merges neighbouring ones into one mapping. A hardened service may not make memory executable
+//! that was once writable, so there the code is mapped from a file in memory instead.
 
 use crate::{Error, Object, Result};
 use gantry_ir::LaunchHeader;
-use std::io::Write;
+use std::io::{self, Write};
+use std::os::fd::{AsRawFd, FromRawFd};
 use std::sync::OnceLock;
 
 /// Runs the work-group with the given ids: `(launch, arena, x, y, z)`.
@@ -27,34 +29,57 @@ impl Executable {
         if !fits(object.entry, 1) || !object.imports.iter().all(|import| fits(import.offset, 8)) {
             return Err(Error::Damaged(name.into()));
         }
-        let refused = |action| {
-            let cause = std::io::Error::last_os_error().into();
-            Error::System { action, name: name.into(), cause }
-        };
-        let protection = libc::PROT_READ | libc::PROT_WRITE;
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_POPULATE;
-        // SAFETY: a new anonymous mapping overlaps nothing.
-        let pages = unsafe { libc::mmap(std::ptr::null_mut(), length, protection, flags, -1, 0) };
-        if pages == libc::MAP_FAILED {
-            return Err(refused("map"));
-        }
-        let start = pages.expose_provenance();
-        let executable = Self { start, length, entry: start + object.entry as usize };
-
-        // SAFETY: the mapping is writable, this long, and known to nobody else.
-        let bytes = unsafe { std::slice::from_raw_parts_mut(pages.cast::<u8>(), length) };
-        bytes.copy_from_slice(&object.code);
+        let mut code = object.code.clone();
         for import in &object.imports {
             let address = import.routine.address() as u64;
-            bytes[import.offset as usize..][..8].copy_from_slice(&address.to_ne_bytes());
+            code[import.offset as usize..][..8].copy_from_slice(&address.to_ne_bytes());
         }
         // Where the instruction cache needs it, Linux synchronises it as a page becomes executable.
-        // SAFETY: the range is the mapping above, and `bytes` is not used again.
-        if unsafe { libc::mprotect(pages, length, libc::PROT_READ | libc::PROT_EXEC) } != 0 {
-            return Err(refused("protect"));
-        }
+        let mut executable = Self::in_memory(&code)
+            .or_else(|_| Self::in_file(&code))
+            .map_err(|cause| Error::System { name: name.into(), cause: cause.into() })?;
+        executable.entry += object.entry as usize;
         executable.name_for_perf(name);
         Ok(executable)
+    }
+
+    fn map(
+        length: usize,
+        protection: libc::c_int,
+        flags: libc::c_int,
+        file: libc::c_int,
+    ) -> io::Result<Self> {
+        let flags = flags | libc::MAP_PRIVATE | libc::MAP_POPULATE;
+        // SAFETY: the system chooses the place, so the mapping overlaps nothing.
+        let pages = unsafe { libc::mmap(std::ptr::null_mut(), length, protection, flags, file, 0) };
+        if pages == libc::MAP_FAILED {
+            return Err(io::Error::last_os_error());
+        }
+        let start = pages.expose_provenance();
+        Ok(Self { start, length, entry: start })
+    }
+
+    fn in_memory(code: &[u8]) -> io::Result<Self> {
+        let mapped = Self::map(code.len(), libc::PROT_READ | libc::PROT_WRITE, libc::MAP_ANONYMOUS, -1)?;
+        let pages = std::ptr::with_exposed_provenance_mut::<u8>(mapped.start);
+        // SAFETY: the mapping is writable, this long, and known to nobody else.
+        let status = unsafe {
+            pages.copy_from_nonoverlapping(code.as_ptr(), code.len());
+            libc::mprotect(pages.cast(), code.len(), libc::PROT_READ | libc::PROT_EXEC)
+        };
+        if status == 0 { Ok(mapped) } else { Err(io::Error::last_os_error()) }
+    }
+
+    fn in_file(code: &[u8]) -> io::Result<Self> {
+        // SAFETY: the name ends with a null.
+        let descriptor = unsafe { libc::memfd_create(c"gantry".as_ptr(), libc::MFD_CLOEXEC) };
+        if descriptor < 0 {
+            return Err(io::Error::last_os_error());
+        }
+        // SAFETY: the descriptor is open, and known to nobody else.
+        let mut file = unsafe { std::fs::File::from_raw_fd(descriptor) };
+        file.write_all(code)?;
+        Self::map(code.len(), libc::PROT_READ | libc::PROT_EXEC, 0, file.as_raw_fd())
     }
 
     /// It may be called only while `self` lives.
@@ -81,7 +106,7 @@ impl Executable {
 
 impl Drop for Executable {
     fn drop(&mut self) {
-        // SAFETY: `load` made this mapping, and no call of `entry` outlives `self`.
+        // SAFETY: `map` made this mapping, and no call of `entry` outlives `self`.
         unsafe { libc::munmap(std::ptr::with_exposed_provenance_mut(self.start), self.length) };
     }
 }

@@ -27,8 +27,8 @@ pub enum Error {
     Compile { function: String, reason: String },
     #[error("the native code of '{0}' is damaged")]
     Damaged(String),
-    #[error("cannot {action} the code of '{name}': {cause}")]
-    System { action: &'static str, name: String, cause: std::sync::Arc<std::io::Error> },
+    #[error("cannot map the code of '{name}': {cause}")]
+    System { name: String, cause: std::sync::Arc<std::io::Error> },
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

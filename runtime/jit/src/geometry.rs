@@ -84,7 +84,10 @@ impl Geometry {
         let LaunchShape { range, threads, .. } = *shape;
         let local = range.local.unwrap_or_else(|| suggested_local_size(kernel, traits, &range, threads));
         let row = row_dimension(traits, range.global);
+        let groups = [0, 1, 2].map(|dimension| range.global[dimension].div_ceil(local[dimension]));
         let merged = match traits.cooperates {
+            // Persistent threads count on a thread for each group, as long as there are enough.
+            _ if traits.might_wait && (2..=threads as u64).contains(&product(groups)) => false,
             true => traits.can_privatise && local == [1; 3],
             false => !traits.sees_groups || local[row] == 1,
         };
@@ -105,8 +108,7 @@ impl Geometry {
             Layout::Rows(row) => (tile[usize::from(row)], tile[usize::from(row)] | edge[usize::from(row)]),
             Layout::Linear => (product(tile), if edge == [0; 3] { product(tile) } else { 1 }),
         };
-        let [groups, tiles] = [local, tile]
-            .map(|size| [0, 1, 2].map(|dimension| range.global[dimension].div_ceil(size[dimension])));
+        let tiles = [0, 1, 2].map(|dimension| range.global[dimension].div_ceil(tile[dimension]));
         let whole_lanes = 1 << (common | u64::from(MOST_LANES)).trailing_zeros();
         Self { local, groups, tile, tiles, layout, merged, most_lanes: lanes_for(length), whole_lanes }
     }

@@ -3,10 +3,10 @@
 use std::mem::MaybeUninit;
 
 /// Of the driver's threads, which also run native kernels and callbacks.
-pub const STACK_BYTES: usize = 8 << 20;
+const STACK_BYTES: usize = 8 << 20;
 
 /// Runs `start` so that the threads it makes never take a signal that is meant for the application.
-pub fn with_signals_blocked<T>(start: impl FnOnce() -> T) -> T {
+fn with_signals_blocked<T>(start: impl FnOnce() -> T) -> T {
     let (mut blocked, mut usual) = (MaybeUninit::uninit(), MaybeUninit::uninit());
     // SAFETY: each set is filled before it is read.
     unsafe {

@@ -1,17 +1,10 @@
 //! Which CPUs this process may use, and how many threads it should run on them.
 
-use super::{number_in_environment, read_text};
+use super::{Domain, affinity, number_in_environment, ranks, read_text};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 const MAX_THREADS: usize = 1024;
-
-/// Where launchers put a rank's index on its node, and the number of ranks there.
-const RANK_VARIABLES: [(&str, &str); 4] = [
-    ("OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"),
-    ("MPI_LOCALRANKID", "MPI_LOCALNRANKS"),
-    ("MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE"),
-    ("SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE"),
-];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cpus {
@@ -22,72 +15,68 @@ pub struct Cpus {
 
 impl Cpus {
     pub(crate) fn detect() -> Self {
-        let ids = affinity();
+        let ids = allowed_cpus();
         if let Some(threads @ 1..) = number_in_environment("GANTRY_THREADS") {
             return Self { ids, threads: threads.min(MAX_THREADS) };
         }
         let quota = cgroup_limit("cpu", read_quota).map_or(usize::MAX, |cpus| cpus as usize);
         let whole = Self { threads: ids.len().min(quota), ids };
-        let rank = RANK_VARIABLES.iter().find_map(|(rank, ranks)| {
-            number_in_environment(rank).zip(number_in_environment(ranks)).filter(|(rank, ranks)| rank < ranks)
-        });
-        match rank {
-            Some((rank, ranks)) => whole.share(rank, ranks, cpus_of_node()),
+        let core_of = |cpu: usize| {
+            (Domain::NumaNode.of(cpu).unwrap_or(0), Domain::Cache { level: 1 }.of(cpu).unwrap_or(cpu))
+        };
+        match ranks::on_node() {
+            Some((rank, ranks)) => whole.share(rank, ranks, cpus_of_node(), core_of),
             None => whole,
         }
     }
 
-    /// One rank's part, on a node whose launcher may already have bound each rank to some of its CPUs.
-    fn share(mut self, rank: usize, ranks: usize, node_cpus: usize) -> Self {
+    /// One rank's part, on a node whose launcher may already have bound each rank to some of its CPUs. It has
+    /// whole cores if there are enough. `core_of` names the core of a CPU, and sorts neighbouring cores together.
+    fn share<C: Ord>(
+        mut self,
+        rank: usize,
+        ranks: usize,
+        node_cpus: usize,
+        core_of: impl Fn(usize) -> C,
+    ) -> Self {
         let count = self.ids.len();
         let sharers = ranks.saturating_mul(count).div_ceil(node_cpus.max(count));
-        if sharers == ranks && ranks <= count {
-            self.ids = self.ids[rank * count / ranks..(rank + 1) * count / ranks].to_vec();
-        }
         self.threads = (self.threads / sharers).max(1);
+        if sharers == ranks && ranks <= count {
+            let mut cores = BTreeMap::<C, Vec<usize>>::new();
+            self.ids.iter().for_each(|&id| cores.entry(core_of(id)).or_default().push(id));
+            let parts: Vec<Vec<usize>> = match cores.len() >= ranks {
+                true => cores.into_values().collect(),
+                false => cores.into_values().flatten().map(|id| vec![id]).collect(),
+            };
+            self.ids = parts[rank * parts.len() / ranks..(rank + 1) * parts.len() / ranks].concat();
+            self.ids.sort_unstable();
+            self.threads = self.threads.min(self.ids.len());
+        }
         self
     }
 
     /// Keeps the calling thread on these CPUs.
     pub(crate) fn bind(&self) {
-        // SAFETY: the set is plain bits, and every id came from such a set.
-        unsafe {
-            let mut set: libc::cpu_set_t = std::mem::zeroed();
-            self.ids.iter().for_each(|&id| libc::CPU_SET(id, &mut set));
-            libc::sched_setaffinity(0, size_of_val(&set), &set);
-        }
+        affinity::bind(&self.ids);
     }
 }
 
-/// The CPUs of the calling thread and of the main thread, since the caller may be pinned to one.
-fn affinity() -> Vec<usize> {
-    let of_thread = |thread: libc::pid_t| {
-        // SAFETY: the set is plain bits, and its size is passed with it.
-        unsafe {
-            let mut set: libc::cpu_set_t = std::mem::zeroed();
-            libc::sched_getaffinity(thread, size_of_val(&set), &mut set);
-            set
-        }
-    };
-    let sets = [of_thread(0), of_thread(std::process::id() as libc::pid_t)];
-    // SAFETY: the id is below the size of the set.
-    let allowed = |&id: &usize| sets.iter().any(|set| unsafe { libc::CPU_ISSET(id, set) });
-    let ids: Vec<usize> = (0..libc::CPU_SETSIZE as usize).filter(allowed).collect();
-    if ids.is_empty() { (0..online_cpus().min(libc::CPU_SETSIZE as usize)).collect() } else { ids }
-}
-
-fn online_cpus() -> usize {
-    // SAFETY: the call takes no pointer.
-    unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) }.max(1) as usize
+/// The caller may be pinned to one CPU, so those of the main thread and of OpenMP count too.
+fn allowed_cpus() -> Vec<usize> {
+    let threads = [0, std::process::id() as libc::pid_t].map(affinity::of_thread);
+    let ids: BTreeSet<usize> = threads.into_iter().chain(affinity::of_openmp()).flatten().collect();
+    if ids.is_empty() { (0..affinity::online_cpus()).collect() } else { ids.into_iter().collect() }
 }
 
 /// The CPUs that all ranks here have between them.
 fn cpus_of_node() -> usize {
     let count = |folder: &Path| {
-        let list = read_text(folder.join("cpuset.cpus.effective"))?;
+        let names = ["cpuset.cpus.effective", "cpuset.effective_cpus"];
+        let list = names.into_iter().find_map(|name| read_text(folder.join(name)))?;
         Some(parse_cpu_list(&list).len() as u64).filter(|&count| count > 0)
     };
-    cgroup_limit("cpuset", count).map_or_else(online_cpus, |count| count as usize)
+    cgroup_limit("cpuset", count).map_or_else(affinity::online_cpus, |count| count as usize)
 }
 
 /// Reads the kernel's notation, as in `0-3,8`.
@@ -166,9 +155,17 @@ mod tests {
 
     #[test]
     fn ranks_split_only_what_they_share() {
-        assert_eq!(cpus(0..8, 8).share(1, 2, 8), cpus(4..8, 4), "unbound");
-        assert_eq!(cpus(4..8, 4).share(1, 2, 8), cpus(4..8, 4), "bound to its own cores");
-        assert_eq!(cpus(0..4, 4).share(2, 4, 8), cpus(0..4, 2), "two ranks to a socket");
-        assert_eq!(cpus(0..2, 2).share(2, 3, 2), cpus(0..2, 1), "more ranks than cores");
+        assert_eq!(cpus(0..8, 8).share(1, 2, 8, |cpu| cpu), cpus(4..8, 4), "unbound");
+        assert_eq!(cpus(4..8, 4).share(1, 2, 8, |cpu| cpu), cpus(4..8, 4), "bound to its own cores");
+        assert_eq!(cpus(0..4, 4).share(2, 4, 8, |cpu| cpu), cpus(0..4, 2), "two ranks to a socket");
+        assert_eq!(cpus(0..2, 2).share(2, 3, 2, |cpu| cpu), cpus(0..2, 1), "more ranks than cores");
+    }
+
+    #[test]
+    fn ranks_get_whole_cores_while_there_are_enough() {
+        let part = |rank: usize, ranks: usize| cpus(0..8, 8).share(rank, ranks, 8, |cpu| cpu % 4).ids;
+        assert_eq!([part(0, 2), part(1, 2)], [[0, 1, 4, 5], [2, 3, 6, 7]]);
+        assert_eq!([part(0, 3), part(1, 3), part(2, 3)], [vec![0, 4], vec![1, 5], vec![2, 3, 6, 7]]);
+        assert_eq!([part(0, 8), part(1, 8), part(2, 8)], [[0], [4], [1]]);
     }
 }

@@ -1,12 +1,14 @@
 //! The machine and the process in which the driver is a guest.
 
+mod affinity;
 mod cpus;
+mod ranks;
 mod topology;
 
 pub use cpus::Cpus;
 pub(crate) use gantry_os::DefaultFloatState;
 pub use gantry_os::clock::now;
-pub(crate) use gantry_os::thread::{STACK_BYTES, spawn, with_signals_blocked};
+pub(crate) use gantry_os::thread::spawn;
 pub use topology::{Domain, Processor, cache_bytes, memory_bytes};
 
 pub(crate) fn page_bytes() -> usize {

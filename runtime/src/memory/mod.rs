@@ -27,6 +27,9 @@ use crate::{Code, Context, Device, Result, require};
 use maps::Maps;
 use std::sync::Arc;
 
+/// A transfer or a map of this much is taken as a sign that the rest of the object will be used too.
+const HEAVY_USE_BYTES: usize = 256 << 10;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Access {
     pub reads: bool,
@@ -206,7 +209,17 @@ impl Memory {
             "the region ends at byte {end} of a memory object of {size} bytes"
         );
         // SAFETY: the layout lies in this object, which the region keeps alive.
-        Ok(unsafe { Region::new(self.address, layout, Some(self.clone())) })
+        let region = unsafe { Region::new(self.address, layout, Some(self.clone())) };
+        if region.bytes() >= HEAVY_USE_BYTES {
+            self.expect_heavy_use();
+        }
+        Ok(region)
+    }
+
+    pub(crate) fn expect_heavy_use(&self) {
+        if let Backing::Owned(storage) = self.root_backing() {
+            storage.expect_heavy_use();
+        }
     }
 
     pub fn note_map(&self, address: usize) {

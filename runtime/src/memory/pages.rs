@@ -6,6 +6,7 @@
 use crate::host::page_bytes;
 use crate::schedule::Scheduler;
 use crate::sync::{Lock, PerProcess};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 pub(super) const HUGE_PAGE: usize = 2 << 20;
@@ -19,6 +20,7 @@ pub(super) struct Pages {
     start: usize,
     size: usize,
     is_recurring: bool,
+    is_huge: AtomicBool,
 }
 
 #[derive(Default)]
@@ -56,11 +58,12 @@ impl Pages {
             start: mapping,
             size,
             is_recurring: false,
+            is_huge: AtomicBool::new(false),
         })
     }
 
     /// Pages with any contents, which start on a huge page.
-    pub fn huge(size: usize) -> Option<Self> {
+    pub fn large(size: usize) -> Option<Self> {
         let is_recurring = {
             let mut spares = spares().lock();
             if let Some(index) = spares.kept.iter().rposition(|(pages, _)| pages.size == size) {
@@ -75,11 +78,19 @@ impl Pages {
         })?;
         (pages.start, pages.size, pages.is_recurring) =
             (pages.mapping.next_multiple_of(HUGE_PAGE), size, is_recurring);
-        // The tail keeps small pages, unless it would fill most of a huge one.
-        let huge_bytes = (size + HUGE_PAGE / 4) / HUGE_PAGE * HUGE_PAGE;
-        // SAFETY: the range lies in the new mapping, and advice changes no contents.
-        unsafe { libc::madvise(pages.start as *mut _, huge_bytes, libc::MADV_HUGEPAGE) };
         Some(pages)
+    }
+
+    /// For pages from `large`, asks for huge ones. They are quicker to use, but dear for a few bytes.
+    pub fn prefer_huge(&self) {
+        if self.size < HUGE_PAGE || self.is_huge.load(Ordering::Relaxed) {
+            return;
+        }
+        self.is_huge.store(true, Ordering::Relaxed);
+        // The tail keeps small pages, unless it would fill most of a huge one.
+        let huge_bytes = (self.size + HUGE_PAGE / 4) / HUGE_PAGE * HUGE_PAGE;
+        // SAFETY: the range lies in the padded mapping that `large` made, and advice changes no contents.
+        unsafe { libc::madvise(self.start as *mut _, huge_bytes, libc::MADV_HUGEPAGE) };
     }
 
     pub fn start(&self) -> usize {

@@ -12,7 +12,7 @@ const STAGGER_FROM: usize = 64 << 10;
 pub struct Storage {
     address: usize,
     size: usize,
-    _allocation: Allocation,
+    allocation: Allocation,
 }
 
 enum Allocation {
@@ -36,21 +36,28 @@ impl Storage {
     pub fn aligned(size: usize, alignment: usize) -> Option<Self> {
         let offset = if size >= STAGGER_FROM { stagger() & !(alignment - 1) } else { 0 };
         if size >= HUGE_PAGE {
-            let pages = Pages::huge(size.checked_add(alignment.max(STAGGER_SPAN))?)?;
+            let pages = Pages::large(size.checked_add(alignment.max(STAGGER_SPAN))?)?;
             let address = (pages.start() + offset).next_multiple_of(alignment);
-            return Some(Self { address, size, _allocation: Allocation::Pages(pages) });
+            return Some(Self { address, size, allocation: Allocation::Pages(pages) });
         }
         // Aligning by hand keeps blocks of one size interchangeable, which `memalign` does not.
         // SAFETY: any size may be asked for.
         let start = unsafe { libc::malloc(size.checked_add(offset + alignment)?) }.expose_provenance();
         let address = (start + offset).next_multiple_of(alignment);
-        (start != 0).then(|| Self { address, size, _allocation: Allocation::Heap { start } })
+        (start != 0).then(|| Self { address, size, allocation: Allocation::Heap { start } })
     }
 
     /// Fresh pages, which go back to the system when they are dropped.
     pub(crate) fn in_pages(size: usize) -> Option<Self> {
         let pages = Pages::map(size)?;
-        Some(Self { address: pages.start(), size, _allocation: Allocation::Pages(pages) })
+        Some(Self { address: pages.start(), size, allocation: Allocation::Pages(pages) })
+    }
+
+    /// Notes that much of the block is about to be used. Until then, it costs only the small pages that are touched.
+    pub(crate) fn expect_heavy_use(&self) {
+        if let Allocation::Pages(pages) = &self.allocation {
+            pages.prefer_huge();
+        }
     }
 
     pub fn address(&self) -> usize {

@@ -37,6 +37,8 @@ impl SharedMemory {
             "alignment is not a power of two"
         );
         let storage = Arc::new(allocate(size, alignment.max(BUFFER_ALIGNMENT))?);
+        // The application uses it without a word to the driver.
+        storage.expect_heavy_use();
         let address = storage.address();
         if sanitize::is_enabled() {
             sanitize::note_allocated(address as u64, size as u64, storage.clone());

@@ -35,7 +35,7 @@ pub(crate) struct Scheduler {
     /// Changes when spinning threads should look for a job.
     signal: Signal,
     ticks_left: AtomicU32,
-    /// These are `None` if the system refused the threads.
+    /// These are `None` if the system refused every thread.
     pool: OnceLock<Option<rayon::ThreadPool>>,
     watcher: OnceLock<Option<Thread>>,
 }
@@ -98,17 +98,22 @@ impl Scheduler {
     }
 
     fn start_pool(&'static self) -> Option<rayon::ThreadPool> {
+        // rayon would give up all its threads for one that is refused. Jobs are queued for whichever is free.
+        let mut has_a_thread = false;
+        let start = |worker: rayon::ThreadBuilder| {
+            has_a_thread |= host::spawn(&format!("gantry-{}", worker.index()), || worker.run()).is_ok();
+            Ok(())
+        };
         let builder = rayon::ThreadPoolBuilder::new()
             .num_threads(self.cpus.threads)
-            .stack_size(host::STACK_BYTES)
-            .thread_name(|index| format!("gantry-{index}"))
+            .spawn_handler(start)
             .panic_handler(drop)
             .start_handler(|_| {
                 // A thread inherits both from whichever thread of the application made it.
                 self.cpus.bind();
                 std::mem::forget(DefaultFloatState::enter());
             });
-        host::with_signals_blocked(|| builder.build()).ok()
+        builder.build().ok().filter(|_| has_a_thread)
     }
 
     fn run(&self, (job, arrival): Assignment) {

@@ -13,6 +13,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 const SMALLEST_CLAIM_NS: u64 = 1_000;
 /// A claim takes this fraction of what is left of a stripe.
 const CLAIM_DIVISOR: u64 = 8;
+/// All the work may lie in a small part of the units, so a long plan has this many claims for each thread at least.
+const LEAST_CLAIMS: u64 = 128;
 
 /// Padded, so that two stripes never share a cache line.
 #[repr(C)]
@@ -23,9 +25,10 @@ struct Stripe {
 }
 
 impl Stripe {
-    fn claim(&self, smallest: u64, divisor: u64) -> Option<Range<u64>> {
-        let end_from =
-            |start: u64| start + ((self.end - start) / divisor).max(smallest).min(self.end - start);
+    fn claim(&self, [smallest, largest]: [u64; 2], divisor: u64) -> Option<Range<u64>> {
+        let end_from = |start: u64| {
+            start + ((self.end - start) / divisor).clamp(smallest, largest).min(self.end - start)
+        };
         let advance = |start| (start < self.end).then(|| end_from(start));
         let start = self.next.fetch_update(Ordering::Relaxed, Ordering::Relaxed, advance).ok()?;
         Some(start..end_from(start))
@@ -34,7 +37,8 @@ impl Stripe {
 
 pub(crate) struct Stripes {
     stripes: SmallVec<[Stripe; 1]>,
-    smallest_claim: u64,
+    /// The least and the most units of a claim.
+    claim_sizes: [u64; 2],
     claim_divisor: u64,
 }
 
@@ -52,13 +56,15 @@ impl Stripes {
         let bound = |index: u64| (u128::from(plan.units) * u128::from(index) / u128::from(count)) as u64;
         let stripe = |index| Stripe { next: bound(index).into(), end: bound(index + 1), padding: [0; 14] };
         let by_estimate = plan.units / (plan.nanoseconds / SMALLEST_CLAIM_NS).max(1);
-        let smallest_claim = match max_threads {
+        let smallest = match max_threads {
             1 => plan.units,
             _ => by_estimate.min(plan.units / (CLAIM_DIVISOR * max_threads)),
         };
+        let smallest = smallest.max(1);
+        let largest = (plan.units / (LEAST_CLAIMS * max_threads)).max(smallest.saturating_mul(CLAIM_DIVISOR));
         Self {
             stripes: (0..count).map(stripe).collect(),
-            smallest_claim: smallest_claim.max(1),
+            claim_sizes: [smallest, largest],
             claim_divisor: CLAIM_DIVISOR * max_threads.div_ceil(count),
         }
     }
@@ -70,7 +76,7 @@ impl Stripes {
         from_home
             .iter()
             .chain(before)
-            .flat_map(|stripe| std::iter::from_fn(|| stripe.claim(self.smallest_claim, self.claim_divisor)))
+            .flat_map(|stripe| std::iter::from_fn(|| stripe.claim(self.claim_sizes, self.claim_divisor)))
     }
 
     pub fn cancel(&self) {
@@ -85,8 +91,14 @@ mod tests {
     #[test]
     fn claims_cover_a_stripe_once_and_shrink() {
         let stripe = Stripe { next: 5.into(), end: 1000, padding: [0; 14] };
-        let claims: Vec<_> = std::iter::from_fn(|| stripe.claim(3, 8)).collect();
+        let claims: Vec<_> = std::iter::from_fn(|| stripe.claim([3, 100], 8)).collect();
         assert!(claims.iter().cloned().flatten().eq(5..1000));
         assert!(claims.iter().map(|claim| claim.end - claim.start).rev().is_sorted());
+    }
+
+    #[test]
+    fn no_claim_of_a_long_plan_takes_much_of_it() {
+        let stripes = Stripes::new(Plan { units: 4096, nanoseconds: 1 << 30, is_bounded: false }, 2);
+        assert_eq!(stripes.claims(0).map(|claim| claim.end - claim.start).max(), Some(16));
     }
 }

@@ -1,7 +1,7 @@
 use super::*;
 use std::ffi::CStr;
 
-fn units(device: cl_device_id) -> cl_uint {
+pub fn units(device: cl_device_id) -> cl_uint {
     info!(cl_uint, clGetDeviceInfo(device, CL_DEVICE_MAX_COMPUTE_UNITS)).unwrap()[0]
 }
 

@@ -7,6 +7,7 @@ mod device_addresses;
 mod device_builds;
 mod devices;
 mod events;
+mod hosts;
 mod kernels;
 mod large_counts;
 mod loader;
