@@ -187,8 +187,9 @@ impl Specialisation {
     }
 
     fn earnings(&self, shape: &LaunchShape, progress_ns: u64, launch_ns: u64) -> Earnings {
-        let busy_ns = self.busy_ns.load(Relaxed).saturating_add(progress_ns);
-        Earnings { busy_ns, launch_ns, threads: shape.threads.max(1) as u64 }
+        let finished_ns = self.busy_ns.load(Relaxed);
+        let busy_ns = finished_ns.saturating_add(progress_ns);
+        Earnings { busy_ns, finished_ns, launch_ns, threads: shape.threads.max(1) as u64 }
     }
 
     fn candidate(&self, first: &Variant, tuning: Tuning) -> Compilation {

@@ -25,7 +25,9 @@ pub const LEAST_TRIAL_NS: u64 = 20_000;
 /// A round begins when the kernel has run this many times as long as it had when the last one ended.
 const ROUND_SPACING: u64 = 8;
 /// A launch pays for candidates by itself if it takes this many times as long as all compilations so far.
-const LAUNCH_PER_COMPILING: u64 = 10;
+/// Without gathers the first choice is seldom far out, so less is to be gained.
+const LAUNCH_PER_COMPILING: u64 = 50;
+const GATHERING_LAUNCH_PER_COMPILING: u64 = 10;
 /// A kernel that has run for less is not worth a visit to the disk.
 const WORTH_SAVING_NS: u64 = 20_000_000;
 
@@ -33,6 +35,8 @@ const WORTH_SAVING_NS: u64 = 20_000_000;
 #[derive(Clone, Copy)]
 pub struct Earnings {
     pub busy_ns: u64,
+    /// The part of that in launches that have ended. Only they show that the kernel is launched again.
+    pub finished_ns: u64,
     /// What the launch under way is expected to take, or zero.
     pub launch_ns: u64,
     pub threads: u64,
@@ -123,8 +127,8 @@ impl Autotuner {
         let search = Search { lanes: first.alternatives, is_irregular: first.is_irregular, may_stream };
         let candidates = search.candidates(current, &self.tried);
         let made = |tuning| self.made.iter().chain([first]).find(|variant| variant.tuning == tuning);
-        let earned =
-            (earnings.busy_ns / earnings.threads).max(earnings.launch_ns / LAUNCH_PER_COMPILING) / compiling;
+        let price = if search.lanes.gathers { GATHERING_LAUNCH_PER_COMPILING } else { LAUNCH_PER_COMPILING };
+        let earned = (earnings.finished_ns / earnings.threads).max(earnings.launch_ns / price) / compiling;
         let affordable =
             candidates.iter().find(|&&(tuning, patience)| earned >= patience || made(tuning).is_some());
         if let Some(&(tuning, _)) = affordable {
