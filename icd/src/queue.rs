@@ -141,7 +141,11 @@ pub extern "C" fn flush(queue: cl_command_queue) -> cl_int {
 }
 
 pub extern "C" fn finish(queue: cl_command_queue) -> cl_int {
-    boundary("clFinish", queue, || find::<Queue>(queue, "command_queue").map(|queue| queue.finish()))
+    boundary("clFinish", queue, || {
+        let queue = find::<Queue>(queue, "command_queue")?;
+        queue.finish();
+        queue.take_unseen_failure()
+    })
 }
 
 pub unsafe extern "C" fn marker_with_wait_list(

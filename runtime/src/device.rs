@@ -3,12 +3,17 @@
 use crate::handle::{self, Handle, Kind, Object};
 use crate::host::{self, Cpus, Domain};
 use crate::{Code, Context, Result, require};
+use gantry_schedule::Crew;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 pub struct Device {
     handle: Handle,
     cpus: Cpus,
+    /// Which of the root's compute units it has, in order.
+    units: Vec<usize>,
+    /// With the generation of the process that made it.
+    pub(crate) crew: OnceLock<(u32, Arc<Crew>)>,
     origin: Option<(Arc<Device>, Partition)>,
 }
 
@@ -23,7 +28,15 @@ impl Device {
     pub fn root() -> &'static Arc<Self> {
         static ROOT: OnceLock<Arc<Device>> = OnceLock::new();
         ROOT.get_or_init(|| {
-            let root = Arc::new(Self { handle: Handle::default(), cpus: Cpus::detect(), origin: None });
+            let cpus = Cpus::detect();
+            let units = (0..cpus.threads).collect();
+            let root = Arc::new(Self {
+                handle: Handle::default(),
+                cpus,
+                units,
+                crew: OnceLock::new(),
+                origin: None,
+            });
             handle::retain(root.clone());
             root
         })
@@ -70,14 +83,20 @@ impl Device {
         1 << (Self::memory_bytes() / 2).max(1).ilog2()
     }
 
-    /// The CPU of each compute unit.
-    fn unit_cpus(&self) -> impl Iterator<Item = usize> {
-        self.cpus.ids.iter().copied().cycle().take(self.cpus.threads)
+    pub(crate) fn has_unit(&self, unit: usize) -> bool {
+        self.units.binary_search(&unit).is_ok()
+    }
+
+    fn cpu_of(unit: usize) -> usize {
+        let ids = &Self::root().cpus.ids;
+        ids[unit % ids.len()]
     }
 
     fn groups_by(&self, domain: Domain) -> Vec<Vec<usize>> {
         let mut groups: BTreeMap<Option<usize>, Vec<usize>> = BTreeMap::new();
-        self.unit_cpus().for_each(|cpu| groups.entry(domain.of(cpu)).or_default().push(cpu));
+        self.units
+            .iter()
+            .for_each(|&unit| groups.entry(domain.of(Self::cpu_of(unit))).or_default().push(unit));
         groups.into_values().collect()
     }
 
@@ -106,9 +125,11 @@ impl Device {
                 groups
             }
         };
-        let part = |ids: Vec<usize>| Self {
+        let part = |units: Vec<usize>| Self {
             handle: Handle::default(),
-            cpus: Cpus { threads: ids.len(), ids },
+            cpus: Cpus { threads: units.len(), ids: units.iter().copied().map(Self::cpu_of).collect() },
+            units,
+            crew: OnceLock::new(),
             origin: Some((self.clone(), partition.clone())),
         };
         Ok(groups.into_iter().map(part).map(Arc::new).collect())
@@ -122,8 +143,8 @@ impl Device {
             InvalidDevicePartitionCount,
             "the partition asks for {wanted} compute units, and the device has {units}"
         );
-        let mut cpus = self.unit_cpus();
-        Ok(counts.iter().map(|&count| cpus.by_ref().take(count).collect()).collect())
+        let mut left = self.units.iter().copied();
+        Ok(counts.iter().map(|&count| left.by_ref().take(count).collect()).collect())
     }
 }
 

@@ -6,7 +6,7 @@
 use crate::callbacks::{self, drop_in_command};
 use crate::error::contain_panic;
 use crate::handle::{Handle, Kind, Object};
-use crate::schedule::{Job, Scheduler, Urgency};
+use crate::schedule::{self, Urgency, scheduler};
 use crate::sync::{self, Lock};
 use crate::work::{HAND_OFF_NS, Work, run_whole};
 use crate::{Code, Context, Queue, Result, host, require, trace};
@@ -48,6 +48,8 @@ pub struct Command {
     pub(crate) sequence: u64,
     /// Whether it waits for every earlier command of its queue.
     pub(crate) follows_all: bool,
+    /// Whether the application gets its status, from an event or a blocking call.
+    pub(crate) is_observed: bool,
 }
 
 #[derive(Default)]
@@ -129,7 +131,7 @@ impl Event {
     /// The status, for an application that may never wait.
     pub fn poll(&self) -> i32 {
         if !self.is_done() {
-            Scheduler::get().flush();
+            scheduler().flush();
         }
         self.status()
     }
@@ -163,7 +165,7 @@ impl Event {
     pub(crate) fn wait(&self) {
         if !self.is_done() {
             let _span = trace::span("wait", "wait");
-            Scheduler::get().help_until_done(self);
+            scheduler().help_until_done(self);
         }
     }
 
@@ -259,7 +261,10 @@ impl Event {
                 times[RUNNING as usize].load(Ordering::Relaxed),
             );
         }
-        let status = status_after(self.context(), work.name(), &result);
+        let status = match self.command() {
+            Some(command) => command.queue.status_after(work.name(), command.is_observed, result),
+            None => COMPLETE,
+        };
         drop_in_command(work);
         status
     }
@@ -272,13 +277,6 @@ impl Event {
         let may_run = !links.has_failed_dependency;
         if links.blockers == 0 { links.work.take().map(|work| (work, may_run)) } else { None }
     }
-}
-
-/// The status with which a command ends. An error is reported on the way.
-pub(crate) fn status_after(context: &Arc<Context>, name: &str, result: &Result<()>) -> i32 {
-    let Err(error) = result else { return COMPLETE };
-    context.report_later(name, error);
-    error.code() as i32
 }
 
 /// Tells `dependants` of an event that ended with `status`, and so on through all that this unblocks.
@@ -299,7 +297,7 @@ fn spread(status: i32, dependants: Dependants, urgency: Urgency) {
             let plan = work.plan();
             if readiness.is_ok() && (!plan.is_immediate() || spent_ns > SPREAD_BUDGET_NS) {
                 let urgency = if plan.is_immediate() { Urgency::Now } else { urgency };
-                Scheduler::get().post(Job::new(event, work, plan), urgency);
+                schedule::post(event, work, plan, urgency);
                 continue;
             }
             spent_ns += plan.nanoseconds;

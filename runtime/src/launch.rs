@@ -10,6 +10,7 @@ use crate::kernel::{Arguments, Binding};
 use crate::limits::{LOCAL_MEMORY_BYTES, MAX_GROUP_SIZE};
 use crate::memory::{EVERYWHERE, Reach};
 use crate::program::DeviceKernel;
+use crate::schedule::{Tally, is_in_home_team};
 use crate::work::{Claims, Hold, Plan, Work};
 use crate::{Code, Device, Error, Event, Kernel, Result, Submission, refuse, require};
 use gantry_jit::{
@@ -20,7 +21,7 @@ use smallvec::SmallVec;
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 /// Reading the clock would double the cost of a launch shorter than this, so few of those are timed.
@@ -236,7 +237,7 @@ struct KernelWork {
     launch: Launch,
     plan: Plan,
     /// Summed over the threads, if the launch is timed.
-    busy_ns: Option<AtomicU64>,
+    busy_ns: Option<Tally>,
     reach: Reach,
     _owners: Owners,
 }
@@ -256,11 +257,11 @@ impl KernelWork {
 
     /// The plan, and a counter if this run is to be timed.
     #[inline]
-    fn forecast(launch: &Launch) -> (Plan, Option<AtomicU64>) {
+    fn forecast(launch: &Launch) -> (Plan, Option<Tally>) {
         let nanoseconds = launch.units().saturating_mul(launch.unit_cost_ns());
         let plan = Plan { units: launch.units(), nanoseconds, is_bounded: launch.is_bounded() };
         let is_timed = nanoseconds >= ALWAYS_TIMED_NS || launch.needs_steering() || is_sampled();
-        (plan, is_timed.then(AtomicU64::default))
+        (plan, is_timed.then(|| Tally::for_threads(plan.threads(launch.threads() as usize).0)))
     }
 }
 
@@ -287,12 +288,12 @@ impl Work for KernelWork {
         match &self.busy_ns {
             None => run_all(worker),
             Some(busy) if self.launch.needs_steering() => {
-                busy.fetch_add(self.launch.steer(&mut worker), Ordering::Relaxed);
+                busy.add(self.launch.steer(&mut worker));
             }
             Some(busy) => {
                 let start = clock::now();
                 run_all(worker);
-                busy.fetch_add(clock::now() - start, Ordering::Relaxed);
+                busy.add(clock::now() - start);
             }
         }
         Ok(())
@@ -301,7 +302,7 @@ impl Work for KernelWork {
     fn finish(&mut self) -> Result<()> {
         if let Some(busy) = &mut self.busy_ns {
             let _float_state = DefaultFloatState::enter();
-            self.launch.record(Duration::from_nanos(*busy.get_mut()));
+            self.launch.record(Duration::from_nanos(busy.total()));
         }
         self.launch.finish().map_err(out_of_resources)
     }
@@ -325,6 +326,10 @@ impl Worker for KernelWorker<'_> {
     fn run(&mut self, code: &PlacedCode, units: Range<u64>) {
         // SAFETY: the arena is this thread's own and was reserved for this code, and the work keeps the memory alive.
         unsafe { code.run(units, self.arena.start()) }
+    }
+
+    fn takes_part_in_trials(&self) -> bool {
+        is_in_home_team()
     }
 
     fn now(&self, clock: Clock) -> u64 {

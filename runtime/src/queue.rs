@@ -1,11 +1,11 @@
 //! Command queues. A queue holds no commands: it only adds edges to the graph of events.
 
-use crate::event::{COMPLETE, Command, Edge, status_after};
+use crate::event::{COMPLETE, Command, Edge};
 use crate::handle::{Handle, Kind, Object};
-use crate::schedule::Scheduler;
+use crate::schedule::scheduler;
 use crate::sync::Lock;
 use crate::work::{Hold, Work, run_whole};
-use crate::{Code, Context, Device, Event, Result, host, require, trace};
+use crate::{Code, Context, Device, Error, Event, Result, host, require, trace};
 use smallvec::SmallVec;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
@@ -44,6 +44,9 @@ pub struct Queue {
     is_out_of_order: AtomicBool,
     is_profiled: AtomicBool,
     order: Lock<Order>,
+    /// The first failure that no event has shown. The next `clFinish` or blocking call returns it.
+    unseen_failure: Lock<Option<Error>>,
+    has_unseen_failure: AtomicBool,
 }
 
 /// The commands that later ones may have to follow. An unfinished event always has another owner.
@@ -103,6 +106,8 @@ impl Queue {
             is_out_of_order: properties.is_out_of_order.into(),
             is_profiled: properties.is_profiled.into(),
             order: Lock::default(),
+            unseen_failure: Lock::default(),
+            has_unseen_failure: AtomicBool::new(false),
         }))
     }
 
@@ -133,13 +138,34 @@ impl Queue {
     /// Starts small commands that were left for a waiting thread to run.
     pub fn flush(&self) {
         if self.has_unfinished() {
-            Scheduler::get().flush();
+            scheduler().flush();
         }
     }
 
     fn has_unfinished(&self) -> bool {
         let order = self.order.lock();
         !order.others.is_empty() || unfinished(&order.barrier).is_some()
+    }
+
+    /// The status with which a command ends. An error is reported on the way.
+    #[inline]
+    pub(crate) fn status_after(&self, name: &str, is_observed: bool, result: Result<()>) -> i32 {
+        let Err(error) = result else { return COMPLETE };
+        self.context.report_later(name, &error);
+        // The sanitizer prints its own reports, and lets the program go on.
+        if !is_observed && !gantry_jit::sanitize::is_enabled() {
+            let reason = format!("an earlier command, '{name}', has failed: {}", error.reason());
+            self.unseen_failure.lock().get_or_insert(error.code().because(reason));
+            self.has_unseen_failure.store(true, Ordering::Release);
+        }
+        error.code() as i32
+    }
+
+    #[inline]
+    pub fn take_unseen_failure(&self) -> Result<()> {
+        let has_one = self.has_unseen_failure.load(Ordering::Relaxed)
+            && self.has_unseen_failure.swap(false, Ordering::Acquire);
+        has_one.then(|| self.unseen_failure.lock().take()).flatten().map_or(Ok(()), Err)
     }
 
     pub fn finish(self: &Arc<Self>) {
@@ -223,6 +249,7 @@ impl Submission {
                 ExecStatusErrorForEventsInWaitList,
                 "the command ended with {status}"
             );
+            self.queue.take_unseen_failure()?;
         }
         Ok(event.filter(|_| self.wants_event))
     }
@@ -234,7 +261,9 @@ impl Submission {
         let mut order = queue.order.lock();
         order.submitted += 1;
         let sequence = order.submitted;
-        let command = || Command { queue: queue.clone(), kind: self.kind, sequence, follows_all };
+        let is_observed = self.wants_event || self.is_blocking;
+        let command =
+            || Command { queue: queue.clone(), kind: self.kind, sequence, follows_all, is_observed };
         let predecessors = order.predecessors(follows_all);
         let is_ready =
             predecessors.is_empty() && self.wait_list.iter().all(|event| event.status() == COMPLETE);
@@ -251,7 +280,7 @@ impl Submission {
             if let Some(start) = start {
                 trace::command(queue.handle().address(), work.name(), start);
             }
-            let status = status_after(&queue.context, work.name(), &result);
+            let status = queue.status_after(work.name(), is_observed, result);
             return (status, self.wants_event.then(|| Event::finished(command(), status, span)));
         }
 

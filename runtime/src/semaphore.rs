@@ -76,7 +76,8 @@ impl Semaphore {
         let index = taken[side as usize];
         taken[side as usize] += 1;
         if index == list.len() {
-            let command = Command { queue: queue.clone(), kind: 0, sequence: 0, follows_all: false };
+            let command =
+                Command { queue: queue.clone(), kind: 0, sequence: 0, follows_all: false, is_observed: true };
             let gate = Event::pending(command, Box::new(Hold("semaphore", ())));
             list.push_back(Arc::new(Pair { gate, events: Default::default() }));
         }

@@ -5,30 +5,11 @@ use crate::error::contain_panic;
 use crate::memory::{EVERYWHERE, Reach};
 use std::ops::Range;
 
-/// Handing work to another thread costs about this much, so anything shorter is better done at once.
-pub(crate) const HAND_OFF_NS: u64 = 10_000;
+pub(crate) use gantry_schedule::HAND_OFF_NS;
+pub use gantry_schedule::Plan;
 
 /// The units that one thread has claimed, a run at a time.
 pub type Claims<'a> = &'a mut dyn Iterator<Item = Range<u64>>;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Plan {
-    /// Units are independent, and may run on any threads.
-    pub units: u64,
-    /// An estimate for all of them on one thread.
-    pub nanoseconds: u64,
-    /// False if the work might take any time at all, or wait for the application.
-    pub is_bounded: bool,
-}
-
-impl Plan {
-    pub(crate) const UNKNOWN: Self = Self { units: 0, nanoseconds: 0, is_bounded: false };
-
-    /// Whether the thread that finds the work ready should simply do it.
-    pub(crate) fn is_immediate(&self) -> bool {
-        self.is_bounded && self.nanoseconds <= HAND_OFF_NS
-    }
-}
 
 /// A value of this trait owns all that its command touches.
 pub trait Work: Send + Sync + 'static {

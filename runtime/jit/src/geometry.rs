@@ -176,7 +176,7 @@ mod tests {
     fn a_few_long_work_items_are_spread_over_the_threads() {
         let traits = Traits { has_loops: true, work: 1000, ..Traits::default() };
         assert_eq!(merged_tile(&traits, [2, 1, 1], 0, 2, LARGEST_TILE), [1, 1, 1]);
-        assert_eq!(merged_tile(&traits, [96, 1, 1], 0, 16), [6, 1, 1]);
+        assert_eq!(merged_tile(&traits, [96, 1, 1], 0, 16, LARGEST_TILE), [6, 1, 1]);
         assert_eq!(merged_tile(&traits, [64, 1, 1], 0, 4, LARGEST_TILE), [16, 1, 1]);
     }
 }

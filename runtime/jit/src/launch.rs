@@ -140,7 +140,7 @@ impl Launch {
         may_be_long && self.units() > 1 || self.variant().counters.is_some()
     }
 
-    pub(crate) fn threads(&self) -> u64 {
+    pub fn threads(&self) -> u64 {
         self.route.shape.threads.max(1) as u64
     }
 

@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 /// How often a thread looks for better code.
 const REVIEW_NS: u64 = 500_000;
+const ONLOOKER_REVIEW_NS: u64 = 8 * REVIEW_NS;
 /// Long enough to hide the change of code, and short enough for many pairs in a launch.
 const TRIAL_SLICE_NS: u64 = 150_000;
 /// A slice has at most this many times the units of the one before it, whose speed may not be typical.
@@ -44,6 +45,11 @@ pub trait Worker {
 
     /// Calls [`PlacedCode::run`] with the arena.
     fn run(&mut self, code: &PlacedCode, units: Range<u64>);
+
+    /// On a large machine only some do, since they share the autotuner's lock. The rest seldom look for better code.
+    fn takes_part_in_trials(&self) -> bool {
+        true
+    }
 
     /// In nanoseconds.
     fn now(&self, clock: Clock) -> u64;
@@ -110,12 +116,16 @@ impl<'a, W: Worker> Steering<'a, W> {
     fn run(&mut self, start: u64) -> u64 {
         let share = self.launch.units() / self.launch.threads();
         let (mut unit_ns, mut most_units) = (self.launch.unit_cost_ns(), share / LEAST_SLICES_AT_FIRST);
-        let (mut elapsed, mut next_review) =
-            (0, if self.launch.route.is_sliced(unit_ns) { 0 } else { REVIEW_NS });
+        let (mut next_review, between_reviews) = match self.feed.worker.takes_part_in_trials() {
+            true if self.launch.route.is_sliced(unit_ns) => (0, REVIEW_NS / 2),
+            true => (REVIEW_NS, REVIEW_NS / 2),
+            false => (ONLOOKER_REVIEW_NS, ONLOOKER_REVIEW_NS),
+        };
+        let mut elapsed = 0;
         loop {
             if elapsed >= next_review || self.candidate.is_some() {
                 self.review(elapsed);
-                next_review = elapsed + REVIEW_NS / 2;
+                next_review = elapsed + between_reviews;
             }
             let is_trial = self.candidate.is_some();
             let (slice_ns, least_slices) =
@@ -181,6 +191,7 @@ impl<'a, W: Worker> Steering<'a, W> {
             };
             self.current = code;
         }
+        let candidate = candidate.filter(|_| self.feed.worker.takes_part_in_trials());
         self.candidate = candidate.and_then(|variant| self.place(variant));
     }
 

@@ -21,7 +21,7 @@ pub(super) fn of_thread(thread: libc::pid_t) -> Vec<usize> {
 }
 
 /// Keeps the calling thread on these CPUs.
-pub(super) fn bind(ids: &[usize]) {
+pub(crate) fn bind(ids: &[usize]) {
     let mut mask: Vec<c_ulong> = vec![0; ids.iter().max().map_or(1, |last| last / WORD_BITS + 1)];
     ids.iter().for_each(|id| mask[id / WORD_BITS] |= 1 << (id % WORD_BITS));
     // SAFETY: the mask is plain bits, and its size is passed with it.
@@ -56,6 +56,12 @@ unsafe fn function<F>(name: &CStr) -> Option<F> {
         let address = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
         (!address.is_null()).then(|| std::mem::transmute_copy(&address))
     }
+}
+
+/// Where the calling thread is now.
+pub(super) fn current_cpu() -> usize {
+    // SAFETY: the call takes no pointer.
+    unsafe { libc::sched_getcpu() }.max(0) as usize
 }
 
 pub(super) fn online_cpus() -> usize {

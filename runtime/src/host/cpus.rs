@@ -1,6 +1,7 @@
 //! Which CPUs this process may use, and how many threads it should run on them.
 
-use super::{Domain, affinity, number_in_environment, ranks, read_text};
+use super::{Domain, affinity, number_in_environment, ranks, read_text, topology};
+use gantry_schedule::Layout;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
@@ -21,9 +22,8 @@ impl Cpus {
         }
         let quota = cgroup_limit("cpu", read_quota).map_or(usize::MAX, |cpus| cpus as usize);
         let whole = Self { threads: ids.len().min(quota), ids };
-        let core_of = |cpu: usize| {
-            (Domain::NumaNode.of(cpu).unwrap_or(0), Domain::Cache { level: 1 }.of(cpu).unwrap_or(cpu))
-        };
+        let core_of =
+            |cpu: usize| (Domain::NumaNode.of(cpu), topology::core_of(&topology::cpu_folder(cpu), cpu));
         match ranks::on_node() {
             Some((rank, ranks)) => whole.share(rank, ranks, cpus_of_node(), core_of),
             None => whole,
@@ -56,9 +56,12 @@ impl Cpus {
         self
     }
 
-    /// Keeps the calling thread on these CPUs.
-    pub(crate) fn bind(&self) {
-        affinity::bind(&self.ids);
+    /// The teams that the threads form.
+    pub(crate) fn layout(&self) -> Layout {
+        if Layout::is_one_team(self.threads) || self.threads != self.ids.len() {
+            return Layout::unplaced(self.threads);
+        }
+        Layout::placed(&topology::describe(Path::new(topology::DEVICES), &self.ids), affinity::current_cpu())
     }
 }
 

@@ -5,6 +5,7 @@ mod cpus;
 mod ranks;
 mod topology;
 
+pub(crate) use affinity::bind;
 pub use cpus::Cpus;
 pub(crate) use gantry_os::DefaultFloatState;
 pub use gantry_os::clock::now;

@@ -2,6 +2,7 @@
 
 use super::cpus::{cgroup_limit, parse_cpu_list};
 use super::{page_bytes, read_text};
+use gantry_schedule::Cpu;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -46,14 +47,52 @@ impl Processor {
     }
 }
 
-fn cpu_folder(cpu: usize) -> PathBuf {
-    format!("/sys/devices/system/cpu/cpu{cpu}").into()
+pub(super) const DEVICES: &str = "/sys/devices";
+/// Of the quickest core, on Linux's scale.
+const FULL_CAPACITY: usize = 1024;
+
+pub(super) fn cpu_folder(cpu: usize) -> PathBuf {
+    cpu_folder_in(Path::new(DEVICES), cpu)
+}
+
+fn cpu_folder_in(devices: &Path, cpu: usize) -> PathBuf {
+    devices.join(format!("system/cpu/cpu{cpu}"))
+}
+
+fn first_listed(file: PathBuf) -> Option<usize> {
+    parse_cpu_list(&read_text(file)?).first().copied()
+}
+
+/// The first CPU of the core that has `cpu`, whose folder this is.
+pub(super) fn core_of(folder: &Path, cpu: usize) -> usize {
+    first_listed(folder.join("topology/thread_siblings_list")).unwrap_or(cpu)
+}
+
+/// What each of these CPUs shares with others, and its kind.
+pub(super) fn describe(devices: &Path, ids: &[usize]) -> Vec<Cpu> {
+    // Linux gives no capacities for Intel's hybrid processors while SMT is on, but lists their little cores.
+    let little = parse_cpu_list(&read_text(devices.join("cpu_atom/cpus")).unwrap_or_default());
+    let cpu = |&id: &usize| {
+        let folder = cpu_folder_in(devices, id);
+        let capacity = read_text(folder.join("cpu_capacity")).and_then(|text| text.trim().parse().ok());
+        // Cores of one kind differ by a few per cent in their top clock.
+        let is_little =
+            little.contains(&id) || capacity.is_some_and(|own: usize| own < FULL_CAPACITY * 4 / 5);
+        Cpu {
+            id,
+            node: Domain::NumaNode.in_folder(&folder).unwrap_or(0),
+            cache: Domain::Cache { level: 3 }.in_folder(&folder),
+            core: core_of(&folder, id),
+            is_little,
+        }
+    };
+    ids.iter().map(cpu).collect()
 }
 
 /// The level and folder of each cache that holds a CPU's data.
-fn data_caches(cpu: usize) -> impl Iterator<Item = (u8, PathBuf)> {
+fn data_caches(cpu_folder: &Path) -> impl Iterator<Item = (u8, PathBuf)> {
     let cache = move |index| {
-        let folder = cpu_folder(cpu).join(format!("cache/index{index}"));
+        let folder = cpu_folder.join(format!("cache/index{index}"));
         Some((read_text(folder.join("level"))?.trim().parse().ok()?, folder))
     };
     let holds_data =
@@ -66,7 +105,7 @@ pub fn cache_bytes() -> usize {
     static BYTES: OnceLock<usize> = OnceLock::new();
     let kibibytes = |folder: PathBuf| read_text(folder.join("size"))?.trim().strip_suffix('K')?.parse().ok();
     *BYTES.get_or_init(|| {
-        data_caches(0).filter_map(|(_, folder)| kibibytes(folder)).max().unwrap_or(8192) << 10
+        data_caches(&cpu_folder(0)).filter_map(|(_, folder)| kibibytes(folder)).max().unwrap_or(8192) << 10
     })
 }
 
@@ -103,15 +142,47 @@ impl Domain {
 
     /// A number that is equal for the CPUs that share this domain.
     pub(crate) fn of(self, cpu: usize) -> Option<usize> {
+        self.in_folder(&cpu_folder(cpu))
+    }
+
+    fn in_folder(self, cpu_folder: &Path) -> Option<usize> {
         match self {
             Self::NumaNode => {
-                let mut entries = std::fs::read_dir(cpu_folder(cpu)).ok()?.flatten();
+                let mut entries = std::fs::read_dir(cpu_folder).ok()?.flatten();
                 entries.find_map(|entry| entry.file_name().to_str()?.strip_prefix("node")?.parse().ok())
             }
             Self::Cache { level } => {
-                let (_, folder) = data_caches(cpu).find(|(found, _)| *found == level)?;
-                parse_cpu_list(&read_text(folder.join("shared_cpu_list"))?).first().copied()
+                let (_, folder) = data_caches(cpu_folder).find(|(found, _)| *found == level)?;
+                first_listed(folder.join("shared_cpu_list"))
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nodes_caches_siblings_and_little_cores_are_read() {
+        let devices = tempfile::tempdir().unwrap();
+        let files = [
+            ("cpu_atom/cpus", "6-7"),
+            ("system/cpu/cpu5/node1/cpulist", "4-7"),
+            ("system/cpu/cpu5/cpu_capacity", "1002"),
+            ("system/cpu/cpu5/topology/thread_siblings_list", "1,5"),
+            ("system/cpu/cpu5/cache/index0/level", "3"),
+            ("system/cpu/cpu5/cache/index0/type", "Unified"),
+            ("system/cpu/cpu5/cache/index0/shared_cpu_list", "0-1,4-5"),
+            ("system/cpu/cpu8/cpu_capacity", "446"),
+        ];
+        for (name, text) in files {
+            let path = devices.path().join(name);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, format!("{text}\n")).unwrap();
+        }
+        let little = |id| Cpu { id, node: 0, cache: None, core: id, is_little: true };
+        let big = Cpu { id: 5, node: 1, cache: Some(0), core: 1, is_little: false };
+        assert_eq!(describe(devices.path(), &[5, 6, 8]), [big, little(6), little(8)]);
     }
 }

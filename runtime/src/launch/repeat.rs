@@ -12,7 +12,6 @@ use gantry_jit::{BufferUse, NdRange, Overrides, Request};
 use gantry_os::clock;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 /// A kernel with its arguments and its range. It keeps their memory alive.
 pub(crate) struct CapturedLaunch {
@@ -148,7 +147,7 @@ impl RepeatedLaunch {
             let spent_ns = (sampled_ns as f64 * scale) as u64;
             work.launch.add_to_profile(has_first.into(), spent_ns);
             if let Some(busy_ns) = &work.busy_ns {
-                busy_ns.fetch_add(spent_ns, Ordering::Relaxed);
+                busy_ns.add(spent_ns);
             }
         }
         Ok(())

@@ -4,7 +4,7 @@
 //! each time. So when a size comes back after a release, its pages are kept for a moment.
 
 use crate::host::page_bytes;
-use crate::schedule::Scheduler;
+use crate::schedule;
 use crate::sync::{Lock, PerProcess};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -109,7 +109,7 @@ impl Pages {
         if self.is_recurring && kept_bytes + self.size <= MOST_SPARE_BYTES {
             spares.kept.push((self, Instant::now()));
             drop(spares);
-            Scheduler::get().watch();
+            schedule::watch();
         }
     }
 }

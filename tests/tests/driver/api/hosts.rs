@@ -79,3 +79,43 @@ fn buffers_that_are_barely_touched_share_their_mappings() {
         assert!(mappings() < before + buffers.len() / 2);
     });
 }
+
+#[test]
+fn a_launch_that_is_refused_its_memory_fails_the_next_finish() {
+    in_own_process(&[], || {
+        let rig = Rig::new();
+        let (data, gate) = (rig.buffer(&[1]), rig.user_event());
+        let kernel = rig.kernel(
+            "kernel void k(global int *p) { volatile int large[1 << 28]; large[*p] = 7; *p = large[1]; }",
+        );
+        kernel.run(&[1], &[&data]);
+        let (queue, raw) = (rig.queue.raw, kernel.handle.raw);
+        ok!(clEnqueueNDRangeKernel(queue, raw, 1, null(), &1, null(), 1, &gate.raw, null_mut()));
+        let limit = libc::rlimit { rlim_cur: 1 << 29, rlim_max: 1 << 29 };
+        // SAFETY: the limit outlives the call.
+        assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_DATA, &limit) }, 0);
+        ok!(clSetUserEventStatus(gate.raw, CL_COMPLETE));
+        assert_eq!([cl!(clFinish(queue)), cl!(clFinish(queue))], [CL_OUT_OF_RESOURCES, CL_SUCCESS]);
+    });
+}
+
+#[test]
+fn several_teams_run_launches_of_the_device_and_of_sub_devices() {
+    in_own_process(&[("GANTRY_THREADS", "40")], || {
+        const ITEMS: usize = 1 << 20;
+        let rig = Rig::new();
+        let (kernel, data) = (rig.kernel(ADD), rig.buffer(&vec![0; ITEMS]));
+        (0..20).for_each(|_| kernel.run(&[ITEMS], &[&data, &1]));
+        assert!(data.read() == vec![20; ITEMS]);
+
+        let (halves, mut parts) = ([CL_DEVICE_PARTITION_EQUALLY, 20, 0], [null_mut(); 2]);
+        ok!(clCreateSubDevices(rig.device, halves.as_ptr(), 2, parts.as_mut_ptr(), null_mut()));
+        for part in parts {
+            let queue = create!(clCreateCommandQueueWithProperties(rig.context.raw, part, null())).unwrap();
+            let queue = Owned::new(queue, api().clReleaseCommandQueue);
+            launch(&queue, &kernel, ITEMS, &[]);
+            ok!(clFinish(queue.raw));
+        }
+        assert!(data.read() == vec![22; ITEMS]);
+    });
+}
