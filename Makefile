@@ -14,7 +14,8 @@ ifeq ($(shell id -u)$(if $(filter-out root,$(SUDO_USER)),+sudo),0+sudo)
 AS_BUILDER := sudo -u $(SUDO_USER) -H env PATH="$(shell getent passwd $(SUDO_USER) | cut -d: -f6)/.cargo/bin:$$PATH"
 endif
 
-.PHONY: build demo demo-mpi test test-tiers soak lint lint-scripts bench bench-driver bench-kernels bench-irregular bench-apps install uninstall deb wheel loader spirv-producer
+.PHONY: build demo demo-mpi test test-tiers test-aarch64 check-aarch64 soak lint lint-scripts install uninstall deb wheel
+.PHONY: bench bench-driver bench-kernels bench-irregular bench-scaling bench-apps loader spirv-producer aarch64-tools packagers
 
 build:
 	$(AS_BUILDER) $(CARGO) build --locked --workspace --profile $(PROFILE) --target-dir $(TARGET)
@@ -44,6 +45,21 @@ test-tiers: test
 	GANTRY_TIER=cranelift $(TEST) --test driver
 	GANTRY_TIER=wide $(TEST) --test driver
 
+ARM := aarch64-unknown-linux-gnu
+ARM_CARGO := CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc $(CARGO)
+ARM_OPTIONS = --locked --workspace --target $(ARM) --profile $(PROFILE) --target-dir $(TARGET)
+ARM_BUILT := $(TARGET)/$(ARM)/$(notdir $(BUILT))
+EMULATE := CC=aarch64-linux-gnu-gcc HOST_CC=cc GANTRY_TEST_EMULATED=1 tests/emulate env
+
+aarch64-tools: spirv-producer
+	@packaging/need qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross ocl-icd-opencl-dev:arm64 libgomp1:arm64 libgcc-s1:arm64
+	@packaging/need-target $(ARM)
+
+# TESTS holds more arguments for `cargo test`.
+test-aarch64: aarch64-tools
+	$(EMULATE) $(ARM_CARGO) build $(ARM_OPTIONS)
+	$(EMULATE) GANTRY_TEST_DRIVER=$(ARM_BUILT)/$(LIBRARY) $(ARM_CARGO) test $(ARM_OPTIONS) --no-fail-fast $(or $(TESTS),--tests)
+
 # DRIVER names a library in place of this tree's, SEED the first seed, and SOAK more options for the tool.
 MINUTES ?= 10
 JOBS ?= $(shell nproc)
@@ -72,7 +88,7 @@ lint-scripts: $(LINTERS)/mypy
 	$(LINTERS)/mypy --strict --scripts-are-modules --cache-dir $(TARGET)/mypy $(call scripts_for,python3)
 
 # PEERS holds NAME=FOLDER pairs, and BENCH more options for bench/compare. With either, only that runs.
-BENCH_PARTS := bench-kernels $(if $(PEERS)$(BENCH),,bench-irregular bench-apps)
+BENCH_PARTS := bench-kernels $(if $(PEERS)$(BENCH),,bench-irregular bench-apps $(if $(filter 1 2,$(shell nproc)),,bench-scaling))
 PEERS ?= intel=$$(bench/peers dir intel) pocl=$$(bench/peers dir pocl)
 APPS ?= boxtree darktable hashcat openmm xtrack
 
@@ -87,6 +103,9 @@ bench-driver: loader build
 bench-kernels bench-irregular: bench-%: bench-driver
 	bench/compare $(PEERS) gantry=$(BUILT)/vendors --kernels bench/$* $(BENCH)
 
+bench-scaling: bench-driver
+	bench/compare gantry=$(BUILT)/vendors --scaling
+
 bench-apps: bench-driver
 	OCL_ICD_VENDORS=$(BUILT)/vendors bench/applications $(addprefix bench/apps/,$(APPS))
 
@@ -98,12 +117,26 @@ install: build
 uninstall:
 	rm -f "$(DESTDIR)$(VENDORS)/gantry.icd" "$(DESTDIR)$(PREFIX)/lib/$(LIBRARY)" "$(DESTDIR)$(PREFIX)/bin/gantry"
 
-deb: build
-	rm -rf $(TARGET)/deb
-	$(MAKE) install DESTDIR=$(TARGET)/deb PREFIX=/usr VENDORS=/etc/OpenCL/vendors
-	packaging/deb $(TARGET)/deb $(VERSION) $(TARGET)
+# Packages are linked by Zig, which has the symbols of old C libraries. ARCH is x86_64 or aarch64.
+ARCH ?= $(shell uname -m)
+GLIBC := 2.28
+PACKAGERS := $(TARGET)/packagers/bin
+PORTABLE := $(TARGET)/$(ARCH)-unknown-linux-gnu/portable
+BUILD_PORTABLE := PATH="$(PACKAGERS):$$PATH" cargo-zigbuild zigbuild --locked --package gantry --package gantry-icd \
+    --profile portable --target $(ARCH)-unknown-linux-gnu.$(GLIBC) --target-dir $(TARGET)
 
-wheel: build
-	rm -rf $(TARGET)/wheel
-	$(MAKE) install DESTDIR=$(TARGET)/wheel PREFIX=/usr
-	packaging/wheel.py $(TARGET)/wheel/usr $(VERSION) $(TARGET)
+$(PACKAGERS)/cargo-zigbuild:
+	@packaging/need python3-venv binutils
+	python3 -m venv $(TARGET)/packagers
+	$(PACKAGERS)/pip install -q 'cargo-zigbuild==0.24.*' 'ziglang==0.17.*'
+
+packagers: $(PACKAGERS)/cargo-zigbuild
+	@packaging/need-target $(ARCH)-unknown-linux-gnu
+
+deb: packagers
+	$(BUILD_PORTABLE) --no-default-features
+	packaging/deb $(PORTABLE)/$(LIBRARY) $(PORTABLE)/gantry $(ARCH) $(VERSION) $(TARGET)
+
+wheel: packagers
+	$(BUILD_PORTABLE)
+	packaging/wheel.py $(PORTABLE)/$(LIBRARY) $(PORTABLE)/gantry $(ARCH) $(VERSION) $(TARGET)

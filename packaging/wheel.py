@@ -1,12 +1,11 @@
 #!/usr/bin/env python3
-"""wheel.py PREFIX VERSION FOLDER: packs what `make install` left in PREFIX as a wheel in FOLDER.
+"""wheel.py LIBRARY COMMAND ARCH VERSION FOLDER: packs the driver and the command as a wheel in FOLDER.
 
 PyOpenCL's own wheels carry a loader that reads the .icd files in pyopencl/.libs and finds libraries there.
 """
 
 import base64
 import hashlib
-import platform
 import re
 import subprocess
 import sys
@@ -14,11 +13,11 @@ import zipfile
 from pathlib import Path
 
 
-def platform_tag(programs: list[Path]) -> str:
+def platform_tag(programs: list[Path], arch: str) -> str:
     """Names the oldest C library that has every symbol that the programs need."""
-    headers = subprocess.run(["objdump", "-p", *programs], capture_output=True, text=True, check=True).stdout
+    headers = subprocess.run(["readelf", "-V", *programs], capture_output=True, text=True, check=True).stdout
     minor = max(int(number) for number in re.findall(r"GLIBC_2\.(\d+)", headers))
-    return f"manylinux_2_{minor}_{platform.machine()}"
+    return f"manylinux_2_{minor}_{arch}"
 
 
 def record_line(name: str, contents: bytes) -> str:
@@ -26,10 +25,8 @@ def record_line(name: str, contents: bytes) -> str:
     return f"{name},sha256={digest},{len(contents)}\n"
 
 
-def pack(prefix: Path, version: str, folder: Path) -> Path:
-    (library,) = (prefix / "lib").iterdir()
-    command = prefix / "bin" / "gantry"
-    name, tag = f"gantry_opencl-{version}", f"py3-none-{platform_tag([library, command])}"
+def pack(library: Path, command: Path, arch: str, version: str, folder: Path) -> Path:
+    name, tag = f"gantry_opencl-{version}", f"py3-none-{platform_tag([library, command], arch)}"
     about = f"Name: gantry-opencl\nVersion: {version}\nSummary: An OpenCL driver for CPUs\nLicense: MIT\n"
     files = {
         f"pyopencl/.libs/{library.name}": library.read_bytes(),
@@ -51,6 +48,6 @@ def pack(prefix: Path, version: str, folder: Path) -> Path:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 4:
+    if len(sys.argv) != 6:
         sys.exit(__doc__)
-    print(pack(Path(sys.argv[1]), sys.argv[2], Path(sys.argv[3])))
+    print(pack(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3], sys.argv[4], Path(sys.argv[5])))

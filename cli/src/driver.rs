@@ -12,9 +12,9 @@ pub const ICD_FILE: &str = "gantry.icd";
 pub const SYSTEM_VENDORS: &str = "/etc/OpenCL/vendors";
 
 /// A debug build's library is large, and stays beside the command.
-#[cfg(debug_assertions)]
+#[cfg(any(debug_assertions, not(feature = "embedded-driver")))]
 const EMBEDDED: &[u8] = &[];
-#[cfg(not(debug_assertions))]
+#[cfg(all(not(debug_assertions), feature = "embedded-driver"))]
 static EMBEDDED: &[u8] = gantry_embed::library!("libgantry.so");
 
 /// A field of `vendor-icd.json`.

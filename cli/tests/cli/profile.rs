@@ -37,7 +37,10 @@ int main(int argc, char **argv) {
 
 fn with_host(name: &str, source: &str) -> Folder {
     let folder = Folder::new(name, &[("host.c", HOST), ("k.cl", source)]);
-    let built = Command::new("cc").args(["host.c", "-o", "host", "-lOpenCL"]).current_dir(&folder.0).status();
+    let built = Command::new(std::env::var_os("CC").unwrap_or("cc".into()))
+        .args(["host.c", "-o", "host", "-lOpenCL"])
+        .current_dir(&folder.0)
+        .status();
     assert!(built.unwrap().success());
     folder
 }

@@ -34,10 +34,10 @@ impl Executable {
             let address = import.routine.address() as u64;
             code[import.offset as usize..][..8].copy_from_slice(&address.to_ne_bytes());
         }
-        // Where the instruction cache needs it, Linux synchronises it as a page becomes executable.
         let mut executable = Self::in_memory(&code)
             .or_else(|_| Self::in_file(&code))
             .map_err(|cause| Error::System { name: name.into(), cause: cause.into() })?;
+        instruction_cache::publish(executable.start, length);
         executable.entry += object.entry as usize;
         executable.name_for_perf(name);
         Ok(executable)
@@ -82,8 +82,10 @@ impl Executable {
         Self::map(code.len(), libc::PROT_READ | libc::PROT_EXEC, 0, file.as_raw_fd())
     }
 
-    /// It may be called only while `self` lives.
+    /// It may be called only while `self` lives, and on the thread that asked for it.
+    #[inline]
     pub fn entry(&self) -> Entry {
+        instruction_cache::refetch();
         // SAFETY: the address is not null, and calling an `Entry` is itself unsafe.
         unsafe { std::mem::transmute::<*const u8, Entry>(std::ptr::with_exposed_provenance(self.entry)) }
     }
@@ -108,5 +110,34 @@ impl Drop for Executable {
     fn drop(&mut self) {
         // SAFETY: `map` made this mapping, and no call of `entry` outlives `self`.
         unsafe { libc::munmap(std::ptr::with_exposed_provenance_mut(self.start), self.length) };
+    }
+}
+
+/// x86 keeps instructions coherent with data by itself.
+#[cfg(target_arch = "x86_64")]
+mod instruction_cache {
+    pub fn publish(_start: usize, _length: usize) {}
+
+    #[inline]
+    pub fn refetch() {}
+}
+
+#[cfg(target_arch = "aarch64")]
+mod instruction_cache {
+    /// Writes new code out of the data caches, and drops what any core's instruction cache has for these addresses.
+    pub fn publish(start: usize, length: usize) {
+        unsafe extern "C" {
+            fn __clear_cache(start: usize, end: usize);
+        }
+        // SAFETY: the range is mapped and readable, and its contents do not change.
+        unsafe { __clear_cache(start, start + length) };
+    }
+
+    /// This core may have fetched older code from the same addresses. Unlike `membarrier`, the instruction
+    /// interrupts no other core, and no sandbox can refuse it.
+    #[inline]
+    pub fn refetch() {
+        // SAFETY: it only empties the pipeline.
+        unsafe { std::arch::asm!("isb", options(nostack, preserves_flags)) };
     }
 }

@@ -55,21 +55,26 @@ mod register {
 mod register {
     use std::arch::asm;
 
+    /// FPCR in the high half, and FPSR in the low one.
     pub type Word = u64;
     pub const DEFAULT: Word = 0;
-    pub const FLAGS: Word = 0;
+    pub const FLAGS: Word = 0xffff_ffff;
 
     #[inline]
     pub fn read() -> Word {
-        let word;
-        // SAFETY: it only reads a register.
-        unsafe { asm!("mrs {}, fpcr", out(reg) word, options(nostack, preserves_flags)) };
-        word
+        let (control, status): (u64, u64);
+        // SAFETY: it only reads registers.
+        unsafe {
+            asm!("mrs {}, fpcr", "mrs {}, fpsr", out(reg) control, out(reg) status, options(nostack, preserves_flags))
+        };
+        control << 32 | status
     }
 
     #[inline]
     pub fn write(word: Word) {
         // SAFETY: the word is the mode that Rust assumes, or the caller's own on the way back to it.
-        unsafe { asm!("msr fpcr, {}", in(reg) word, options(nostack)) };
+        unsafe {
+            asm!("msr fpcr, {}", "msr fpsr, {}", in(reg) word >> 32, in(reg) word & FLAGS, options(nostack))
+        };
     }
 }

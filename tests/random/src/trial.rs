@@ -70,8 +70,9 @@ impl Driver {
         };
         let job =
             Job { case: case.clone(), setting: setting.clone(), expectation: expectation.clone(), program };
-        // This name still leads to the running program after a build has replaced its file.
-        let mut child = Command::new("/proc/self/exe");
+        // This name still leads to the running program after a build has replaced its file. Under an emulator, it leads to that.
+        let own = if cfg!(target_arch = "x86_64") { "/proc/self/exe".into() } else { env::current_exe()? };
+        let mut child = Command::new(own);
         for (name, _) in env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"GANTRY_")) {
             child.env_remove(name);
         }

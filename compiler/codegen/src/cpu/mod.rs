@@ -6,7 +6,7 @@ mod model;
 use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
 
-/// An extension of x86-64, or something that a CPU does quickly. Other architectures have none of them.
+/// An extension of the instruction set, or something that a CPU does quickly. All but the last are of x86-64.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Feature {
     Sse3,
@@ -27,10 +27,12 @@ pub enum Feature {
     FastGather,
     /// The masked stores of AVX2 are not microcoded.
     FastMaskedStore,
+    /// Arm's atomic instructions, which need no loop.
+    Lse,
 }
 
 /// Each feature, its name in `GANTRY_CPU_MASK`, and the features that it needs, which stand above it.
-const FEATURES: [(Feature, &str, &[Feature]); 15] = {
+const FEATURES: [(Feature, &str, &[Feature]); 16] = {
     use Feature::*;
     [
         (Sse3, "sse3", &[]),
@@ -48,6 +50,7 @@ const FEATURES: [(Feature, &str, &[Feature]); 15] = {
         (Avx512, "avx512", &[Avx2, Fma, F16c]),
         (FastGather, "fast-gather", &[Avx2]),
         (FastMaskedStore, "fast-masked-store", &[Avx2]),
+        (Lse, "lse", &[]),
     ]
 };
 
@@ -69,9 +72,9 @@ impl Cpu {
         Self { features: present.map(|&(feature, ..)| 1 << feature as u32).sum() }.without("")
     }
 
-    /// A CPU with every feature, which need not be this machine.
+    /// An x86-64 CPU with every feature, which need not be this machine.
     pub const fn with_all_features() -> Self {
-        Self { features: (1 << FEATURES.len()) - 1 }
+        Self { features: (1 << Feature::Lse as u32) - 1 }
     }
 
     /// The same instruction set, as if its gathers and masked stores were quick. That changes only speed.
@@ -143,12 +146,13 @@ fn is_present(feature: Feature) -> bool {
         }
         Feature::FastGather => model::host().has_fast_gather,
         Feature::FastMaskedStore => model::host().is_intel,
+        Feature::Lse => false,
     }
 }
 
-#[cfg(not(target_arch = "x86_64"))]
-fn is_present(_: Feature) -> bool {
-    false
+#[cfg(target_arch = "aarch64")]
+fn is_present(feature: Feature) -> bool {
+    feature == Feature::Lse && std::arch::is_aarch64_feature_detected!("lse")
 }
 
 #[cfg(test)]

@@ -4,13 +4,14 @@
 //! 32 equal bits, and an `I8` or `I16` lane is the low end of 32 bits whose rest may hold anything.
 //! A scalar `Bool` is a byte, 0 or 1.
 
+use super::support::IS_X86;
 use crate::{Cpu, Feature};
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{self as clif, Endianness, InstBuilder, MemFlagsData, types};
 use cranelift_codegen::isa::CallConv;
 use gantry_ir::cfg::Cfg;
-use gantry_ir::{Block, Function, Op, Scalar, SecondaryMap, Slot, Type, Value};
+use gantry_ir::{Block, Function, Op, Scalar, SecondaryMap, Slot, Type, UnOp, Value};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -50,7 +51,7 @@ pub fn function(
         blocks: SecondaryMap::with_capacity(source.blocks.len()),
         slots: SecondaryMap::new(),
         blends: cpu.has(Feature::Sse41),
-        aligns_operands: cfg!(target_arch = "x86_64") && !cpu.has(Feature::Avx),
+        aligns_operands: IS_X86 && !cpu.has(Feature::Avx),
         long_masks: FxHashMap::default(),
         starts: SecondaryMap::with_capacity(source.values.len()),
         registers: Vec::with_capacity(source.values.len()),
@@ -114,6 +115,7 @@ impl Lowering<'_> {
     fn instruction(&mut self, inst: Value) -> Option<Parts> {
         let (op, ty) = (self.source.op(inst), self.source.ty(inst));
         Some(match *op {
+            Op::Unary(UnOp::Popcount, a) if ty.is_vector() => self.map(a, Self::count_bits),
             Op::Unary(op, a) => self.map(a, |this, a| this.unary(op, ty, a)),
             Op::Binary(op, a, b) if ty.is_vector() => self.vector_binary(op, a, b),
             Op::Binary(op, a, b) => self.zip(a, b, |this, a, b| this.binary(op, a, b)),

@@ -1,6 +1,7 @@
 //! Masks: making them, choosing by them, and reading them as scalars.
 
 use super::lower::{Lowering, Parts, Register, part_type};
+use super::support::IS_X86;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, types};
 use gantry_ir::{BinOp, Type, Value};
@@ -19,7 +20,8 @@ impl Lowering<'_> {
             return self.parts(mask);
         }
         self.long_masks.get(&mask).cloned().unwrap_or_else(|| {
-            let doubled = |part| [[0, 0, 1, 1], [2, 2, 3, 3]].map(|lanes| (part, lanes));
+            let patterns = if IS_X86 { [[0, 0, 1, 1], [2, 2, 3, 3]] } else { [[0, 4, 1, 5], [2, 6, 3, 7]] };
+            let doubled = |part| patterns.map(|lanes| (part, lanes));
             let halves = self.parts(mask).into_iter().flat_map(doubled);
             halves.map(|(part, lanes)| self.shuffle(types::I64X2, part, part, &lanes)).collect()
         })
@@ -64,6 +66,9 @@ impl Lowering<'_> {
 
     pub fn all(&mut self, mask: Value) -> Register {
         let combined = self.combine_parts(BinOp::And, mask);
+        if !IS_X86 {
+            return self.out.ins().vall_true(combined);
+        }
         let bits = self.out.ins().vhigh_bits(types::I32, combined);
         self.out.ins().icmp_imm_u(IntCC::Equal, bits, 0b1111)
     }

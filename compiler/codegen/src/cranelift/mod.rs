@@ -86,7 +86,7 @@ fn target(cpu: &Cpu) -> Result<OwnedTargetIsa> {
         ("probestack_strategy", "inline"),
         ("unwind_info", "false"),
     ];
-    const FEATURES: [(Feature, &str); 14] = [
+    const X86_FEATURES: [(Feature, &str); 14] = [
         (Feature::Sse3, "has_sse3"),
         (Feature::Ssse3, "has_ssse3"),
         (Feature::Sse41, "has_sse41"),
@@ -108,8 +108,11 @@ fn target(cpu: &Cpu) -> Result<OwnedTargetIsa> {
         shared.set(name, value).map_err(|error| refused(&error))?;
     }
     let mut isa = cranelift_native::builder_with_options(false).map_err(|error| refused(&error))?;
-    for (_, name) in FEATURES.iter().filter(|(feature, _)| cpu.has(*feature)) {
+    for (_, name) in X86_FEATURES.iter().filter(|(feature, _)| support::IS_X86 && cpu.has(*feature)) {
         isa.enable(name).map_err(|error| refused(&error))?;
+    }
+    if support::IS_ARM && cpu.has(Feature::Lse) {
+        isa.enable("has_lse").map_err(|error| refused(&error))?;
     }
     isa.finish(settings::Flags::new(shared)).map_err(|error| refused(&error))
 }

@@ -8,7 +8,8 @@ use gantry_ir::{BinOp, CastOp, Cond, Function, Op, Scalar, Type, UnOp};
 /// run a little slower and compile much faster.
 const UNROLLED_LANES: usize = 256;
 
-const IS_X86: bool = cfg!(target_arch = "x86_64");
+pub const IS_X86: bool = cfg!(target_arch = "x86_64");
+pub const IS_ARM: bool = cfg!(target_arch = "aarch64");
 
 pub struct Support {
     rounds: bool,
@@ -51,6 +52,7 @@ impl Support {
         use BinOp::*;
         let whole = scalar.bits() >= 32;
         match *op {
+            Op::Unary(UnOp::Popcount, _) if IS_ARM => whole,
             Op::Unary(UnOp::Clz | UnOp::Ctz | UnOp::Popcount, _) | Op::Binary(Rotl, ..) => false,
             Op::Unary(UnOp::Not | UnOp::Neg, _) | Op::Binary(Add | Sub | Mul | And | Or | Xor, ..) => true,
             Op::Binary(Shl | LShr | AShr, _, count) => whole && uniform_operand(function, count),
@@ -66,6 +68,7 @@ impl Support {
                     to == I32 || to == I64 && matches!(from, Bool | I32)
                 }
                 (CastOp::SToF | CastOp::UToF, from, to) => (from, to) != (I64, F32),
+                (CastOp::FToS | CastOp::FToU, _, I32 | I64) if IS_ARM => true,
                 (CastOp::FToS, _, to) => to == I32,
                 (CastOp::FToU, from, to) => from != F64 && to == I32,
                 _ => true,

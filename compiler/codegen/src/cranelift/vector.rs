@@ -1,6 +1,7 @@
 //! Operations that move lanes, or whose vector form differs from the scalar one.
 
 use super::lower::{Lowering, Parts, Register, part_type};
+use super::support::IS_X86;
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
 use gantry_ir::{BinOp, CastOp, Op, Scalar, Type, Value};
 
@@ -32,6 +33,21 @@ impl Lowering<'_> {
         }
     }
 
+    /// NEON counts the bits of bytes, and adds neighbours into lanes twice as wide.
+    pub fn count_bits(&mut self, a: Register) -> Register {
+        let (part, bytes) = (self.type_of(a), self.bitcast(a, types::I8X16));
+        let mut counts = self.out.ins().popcnt(bytes);
+        while self.type_of(counts) != types::I32X4 {
+            let [low, high] = self.widen(counts, false);
+            counts = self.out.ins().iadd_pairwise(low, high);
+        }
+        if part == types::I32X4 {
+            return counts;
+        }
+        let pairs = self.out.ins().iadd_pairwise(counts, counts);
+        self.out.ins().uwiden_low(pairs)
+    }
+
     pub fn vector_cast(&mut self, op: CastOp, a: Value, to: Type) -> Option<Parts> {
         let from = self.source.ty(a).scalar;
         Some(match (op, from.bits(), to.scalar.bits()) {
@@ -46,6 +62,19 @@ impl Lowering<'_> {
                 self.alternate(false, &parts, types::I32X4)
             }
             (_, 32, 64) => self.parts(a).into_iter().flat_map(|part| self.lengthen(op, part)).collect(),
+            (CastOp::FToS | CastOp::FToU, 64, 32) if !IS_X86 => {
+                let long = Type { scalar: Scalar::I64, ..to };
+                let longs = self
+                    .parts(a)
+                    .into_iter()
+                    .map(|part| self.convert(op, part, long))
+                    .collect::<Option<Parts>>()?;
+                let narrow = |pair: &[Register]| match op {
+                    CastOp::FToS => self.out.ins().snarrow(pair[0], pair[1]),
+                    _ => self.out.ins().uunarrow(pair[0], pair[1]),
+                };
+                longs.chunks(2).map(narrow).collect()
+            }
             (_, 64, 32) => {
                 let halves = self.map(a, |this, part| this.shorten(op, part));
                 let packed = self.alternate(false, &halves, types::I64X2);
@@ -77,8 +106,13 @@ impl Lowering<'_> {
         if matches!(op, CastOp::ZExt | CastOp::SExt) {
             return self.widen(part, op == CastOp::SExt);
         }
+        if !IS_X86 && matches!(op, CastOp::SToF | CastOp::UToF) {
+            return self
+                .widen(part, op == CastOp::SToF)
+                .map(|long| self.out.ins().fcvt_from_sint(types::F64X2, long));
+        }
         // x86 converts only low halves in one step.
-        [part, self.shuffle(self.type_of(part), part, part, &[2, 3, 2, 3])].map(|half| match op {
+        [part, self.high_half(part)].map(|half| match op {
             CastOp::SToF => {
                 let long = self.out.ins().swiden_low(half);
                 self.out.ins().fcvt_from_sint(types::F64X2, long)
@@ -87,8 +121,20 @@ impl Lowering<'_> {
                 let long = self.out.ins().uwiden_low(half);
                 self.out.ins().fcvt_from_uint(types::F64X2, long)
             }
-            _ => self.out.ins().fvpromote_low(half),
+            _ => {
+                let double = self.out.ins().fvpromote_low(half);
+                match op {
+                    CastOp::FToS => self.out.ins().fcvt_to_sint_sat(types::I64X2, double),
+                    CastOp::FToU => self.out.ins().fcvt_to_uint_sat(types::I64X2, double),
+                    _ => double,
+                }
+            }
         })
+    }
+
+    /// Moves the high half of a register to the low one, in a pattern that is one instruction.
+    fn high_half(&mut self, part: Register) -> Register {
+        self.shuffle(self.type_of(part), part, part, if IS_X86 { &[2, 3, 2, 3] } else { &[2, 3, 6, 7] })
     }
 
     /// Converts two doubles to 32 bits, in the low half of the result.
@@ -101,7 +147,7 @@ impl Lowering<'_> {
         self.out.ins().snarrow(long, zero)
     }
 
-    /// Picks lanes of type `part` from `a` followed by `b`. Callers keep to patterns that SSE2 has.
+    /// Picks lanes of type `part` from `a` followed by `b`. Callers keep to patterns that SSE2 and NEON have.
     pub fn shuffle(&mut self, part: clif::Type, a: Register, b: Register, lanes: &[u8]) -> Register {
         let size = 16 / lanes.len() as u8;
         let bytes: Vec<u8> = lanes.iter().flat_map(|lane| lane * size..(lane + 1) * size).collect();

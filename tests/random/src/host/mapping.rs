@@ -3,7 +3,6 @@
 use crate::setting::Guard;
 use std::ptr::null_mut;
 
-const SYSTEM_PAGE: usize = 4096;
 /// An offset that loses its high bits lands in here.
 const MARGIN: usize = 1 << 33;
 
@@ -16,8 +15,10 @@ pub struct Mapping {
 
 impl Mapping {
     pub fn new(size: usize, guard: Guard) -> Self {
-        let unguarded = if guard == Guard::Neither { SYSTEM_PAGE } else { 0 };
-        let length = size.next_multiple_of(SYSTEM_PAGE) + 2 * unguarded;
+        // SAFETY: the call takes no pointer.
+        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        let unguarded = if guard == Guard::Neither { page } else { 0 };
+        let length = size.next_multiple_of(page) + 2 * unguarded;
         let before = if guard == Guard::After { length - size } else { unguarded };
         // SAFETY: the calls change only the new mapping, and every pointer stays within it.
         unsafe {

@@ -91,8 +91,9 @@ fn the_pages_of_released_temporaries_go_back_to_the_system() {
     in_own_process(&[], || {
         const BYTES: usize = 48 << 20;
         let resident_bytes = || {
-            let sizes = std::fs::read_to_string("/proc/self/statm").unwrap();
-            sizes.split(' ').nth(1).unwrap().parse::<usize>().unwrap() * 4096
+            let status = std::fs::read_to_string("/proc/self/status").unwrap();
+            let kibibytes = status.split_whitespace().skip_while(|word| *word != "VmRSS:").nth(1);
+            kibibytes.unwrap().parse::<usize>().unwrap() << 10
         };
         let (rig, contents) = (Rig::new(), vec![1u8; BYTES]);
         let before = resident_bytes();

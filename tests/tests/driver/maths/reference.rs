@@ -14,7 +14,11 @@ struct Library {
 static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/driver/maths/reference.c");
     let built = format!("{}/reference-{}.so", env!("CARGO_TARGET_TMPDIR"), std::process::id());
-    let status = Command::new("cc").args(["-shared", "-fPIC", "-o", &built]).arg(source).arg("-lm").status();
+    let status = Command::new(std::env::var_os("CC").unwrap_or("cc".into()))
+        .args(["-shared", "-fPIC", "-o", &built])
+        .arg(source)
+        .arg("-lm")
+        .status();
     assert!(status.expect("cannot run cc").success(), "reference.c does not compile");
     let path = CString::new(built.as_str()).unwrap();
     // SAFETY: the library is the one just built, and `Library` has the types of its functions.
