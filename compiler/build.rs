@@ -8,6 +8,7 @@ const INPUTS: &[&str] = &[
     "src",
     "clc/src",
     "codegen/src",
+    "debug/src",
     "ir/src",
     "opt/src",
     "analysis/src",

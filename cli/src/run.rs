@@ -15,6 +15,9 @@ pub struct Arguments {
     /// Check kernels for bad accesses, races and divergent barriers
     #[arg(long)]
     sanitize: bool,
+    /// Build every program with -g -cl-opt-disable, so that gdb can step through its kernels
+    #[arg(long)]
+    debug: bool,
     /// At exit, list the kernels by time, with what holds each back
     #[arg(long)]
     profile: bool,
@@ -32,6 +35,12 @@ pub fn run(arguments: Arguments) -> Result {
     let mut command = Command::new(program);
     // Debian's loader takes a library in the first variable. Khronos's finds no folder there, and reads the second.
     command.args(&arguments.command[1..]).env("OCL_ICD_VENDORS", &library).env("OCL_ICD_FILENAMES", &library);
+    if std::env::var_os("GANTRY_REPORT_CRASHES").is_none() {
+        command.env("GANTRY_REPORT_CRASHES", "1");
+    }
+    if arguments.debug {
+        command.env("GANTRY_DEBUG", "1");
+    }
     if arguments.sanitize {
         command.env("GANTRY_SANITIZE", "1");
     }

@@ -3,7 +3,7 @@
 //! The stable part is written by hand, field by field, since every later release must read it.
 
 use crate::unit::{Language, Unit};
-use crate::{BUILD_ID, InvalidBinary, ProgramKind, SpecConstant};
+use crate::{BUILD_ID, InvalidBinary, ProgramKind, SpecConstant, debug};
 use gantry_ir::Module;
 use std::sync::Arc;
 
@@ -59,7 +59,7 @@ pub fn write(kind: ProgramKind, units: &[Arc<Unit>], module: Option<&Module>) ->
         }
     }
     out.bytes(BUILD_ID.as_bytes());
-    let ir = module.and_then(|module| postcard::to_stdvec(module).ok());
+    let ir = module.filter(|_| !debug::is_forced()).and_then(|module| postcard::to_stdvec(module).ok());
     out.bytes(&ir.map(|ir| [&seal(&out.0, &ir)[..], &ir].concat()).unwrap_or_default());
     let checksum = blake3::hash(&out.0);
     out.0.extend(checksum.as_bytes());
@@ -127,7 +127,7 @@ pub fn read(bytes: &[u8]) -> Result<Contents<'_>> {
         return Err(InvalidBinary("the binary has the format of a later release of Gantry"));
     }
     let (kind, units) = (from.code(&KINDS)?, from.list(Reader::unit)?);
-    let is_own = from.bytes()? == BUILD_ID.as_bytes();
+    let is_own = from.bytes()? == BUILD_ID.as_bytes() && !debug::is_forced();
     let before = &body[..body.len() - from.0.len()];
     let sealed =
         from.bytes()?.split_first_chunk().filter(|&(stored, ir)| is_own && *stored == seal(before, ir));

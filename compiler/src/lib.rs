@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod binary;
+pub mod debug;
 pub mod features;
 mod linker;
 mod log;
@@ -23,6 +24,7 @@ pub use pipeline::{
     accepts_link_options, accepts_options, build, build_cached, compile, compile_cached, link,
 };
 pub use program::{Failure, Header, Input, InvalidBinary, Outcome, Program, ProgramKind, SpecConstant};
+pub use unit::UNNAMED;
 pub use unit::{Translation, UnitCache};
 
 use gantry_ir::timing;

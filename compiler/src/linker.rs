@@ -51,12 +51,14 @@ pub fn merge(modules: Vec<Module>) -> Result<Module, Errors> {
 
 fn append(all: &mut Module, mut module: Module) {
     let (files, positions) = (all.sources.files.len() as u32, all.sources.positions.len() as u32);
+    let moved = |loc: Loc| if loc == Loc::NONE { loc } else { Loc(loc.0 + positions) };
     renumber(
         &mut module,
         |id| FuncId::new(id.index() + all.functions.len()),
         |id| GlobalId::new(id.index() + all.globals.len()),
-        |loc| if loc == Loc::NONE { loc } else { Loc(loc.0 + positions) },
+        moved,
     );
+    all.sources.debug.append(module.sources.debug, moved);
     all.functions.extend(module.functions.into_iter().map(|(_, function)| function));
     all.globals.extend(module.globals.into_iter().map(|(_, global)| global));
     all.kernels.extend(module.kernels);
@@ -74,6 +76,7 @@ fn renumber(
 ) {
     for function in module.functions.values_mut() {
         function.blocks.values_mut().for_each(|block| block.loc = loc(block.loc));
+        function.slots.values_mut().for_each(|slot| slot.declared = loc(slot.declared));
         for value in function.values.values_mut() {
             value.loc = loc(value.loc);
             match &mut value.op {
@@ -83,6 +86,7 @@ fn renumber(
             }
         }
     }
+    module.globals.values_mut().for_each(|global| global.declared = loc(global.declared));
     for relocation in module.globals.values_mut().flat_map(|global| &mut global.relocations) {
         relocation.target = global_id(relocation.target);
     }

@@ -2,7 +2,7 @@
 
 use crate::log::Log;
 use crate::timing::time;
-use crate::{Failure, Header, SpecConstant, features};
+use crate::{Failure, Header, SpecConstant, debug, features};
 use gantry_clc::{self as clc, Diagnostic, Options, Role};
 use gantry_ir::Module;
 use std::sync::LazyLock;
@@ -65,7 +65,7 @@ impl Unit {
         cache: Option<&dyn UnitCache>,
         log: &mut Log,
     ) -> Result<(Self, Module), Failure> {
-        let parsed = log.options(Options::parse(options))?;
+        let parsed = debug::complete(log.options(Options::parse(options))?);
         let headers: Vec<_> =
             headers.iter().map(|header| clc::Header { name: header.name, source: header.text }).collect();
         let input = clc_input(file.name, file.text, &parsed, &headers);
@@ -74,8 +74,14 @@ impl Unit {
         let code = time("save the source", || preprocessed.text().into_bytes());
 
         // The raw source is part of the key because the module's positions refer to it.
-        let key_parts =
-            [b"unit", &[role as u8][..], options.as_bytes(), file.name.as_bytes(), file.text, &code];
+        let key_parts = [
+            b"unit",
+            &[role as u8, parsed.debugging() as u8][..],
+            options.as_bytes(),
+            file.name.as_bytes(),
+            file.text,
+            &code,
+        ];
         let translate = || {
             let compiled =
                 time("compile", || clc::compile(preprocessed, role, gantry_kernel_lib::builtins()));
@@ -107,7 +113,7 @@ impl Unit {
 
     /// Makes the unit's IR. It was accepted once, so warnings and errors that a later release adds are dropped.
     pub fn translate(&self, role: Role, log: &mut Log) -> Result<Module, Failure> {
-        let parsed = log.options(Options::parse(&self.options))?;
+        let parsed = debug::complete(log.options(Options::parse(&self.options))?);
         let options = Options { no_warnings: true, warnings_are_errors: false, is_stored: true, ..parsed };
         match self.language {
             Language::OpenClC => {
@@ -128,7 +134,10 @@ impl Unit {
                 let module = time("translate SPIR-V", || {
                     gantry_spirv::translate(input, gantry_kernel_lib::builtins())
                 });
-                module.map_err(|problem| log.reject([Diagnostic::error(problem.to_string())]))
+                let mut module =
+                    module.map_err(|problem| log.reject([Diagnostic::error(problem.to_string())]))?;
+                module.sources.debug.level = options.debugging();
+                Ok(module)
             }
         }
     }

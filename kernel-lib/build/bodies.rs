@@ -52,6 +52,7 @@ fn read_folder(folder: &Path, files: &mut BTreeMap<String, Vec<u8>>) -> Result<(
 fn group_scratch() -> Module {
     let mut module = Module::default();
     let cells = module.globals.push(Global {
+        declared: gantry_ir::Loc::NONE,
         name: "cells".into(),
         linkage: Linkage::Internal,
         space: Space::Local,

@@ -278,6 +278,10 @@ impl Work for KernelWork {
         self.plan
     }
 
+    fn is_serial(&self) -> bool {
+        self.launch.is_serial()
+    }
+
     fn run(&self, claims: Claims<'_>) -> Result<()> {
         let _float_state = DefaultFloatState::enter();
         let mut worker = KernelWorker { claims, arena: Arena::with_size(self.launch.arena_size())? };
@@ -364,6 +368,10 @@ impl Work for LateWork {
 
     fn plan(&self) -> Plan {
         self.prepared.as_ref().map_or(Plan::UNKNOWN, |prepared| prepared.plan)
+    }
+
+    fn is_serial(&self) -> bool {
+        self.prepared.as_ref().is_some_and(|prepared| prepared.is_serial())
     }
 
     fn run(&self, claims: Claims<'_>) -> Result<()> {

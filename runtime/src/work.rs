@@ -28,6 +28,11 @@ pub trait Work: Send + Sync + 'static {
 
     fn plan(&self) -> Plan;
 
+    /// Whether one thread should run all the units, in order.
+    fn is_serial(&self) -> bool {
+        false
+    }
+
     /// Runs every unit in `claims`. Each thread that takes part calls this once.
     fn run(&self, claims: Claims<'_>) -> Result<()>;
 

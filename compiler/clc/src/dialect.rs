@@ -14,6 +14,7 @@ pub struct Dialect {
     pub relaxed_math: bool,
     pub finite_math: bool,
     pub uniform_groups: bool,
+    pub debugging: gantry_ir::debug::Debugging,
     /// See [`Options::is_stored`].
     pub is_stored: bool,
 }
@@ -38,6 +39,7 @@ impl Dialect {
             relaxed_math: options.unsafe_math,
             finite_math: options.finite_math,
             uniform_groups: options.uniform_groups || version < 200,
+            debugging: options.debugging(),
             is_stored: options.is_stored,
         })
     }

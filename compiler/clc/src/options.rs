@@ -1,5 +1,6 @@
 //! The options of `clBuildProgram`, `clCompileProgram` and `clLinkProgram`.
 
+use gantry_ir::debug::Debugging;
 use std::path::PathBuf;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +23,8 @@ pub struct Options {
     pub version: Option<u32>,
     pub single_precision_constants: bool,
     pub denormals_are_zero: bool,
+    /// From `-g`.
+    pub debug: bool,
     pub optimisation_disabled: bool,
     pub unsafe_math: bool,
     pub finite_math: bool,
@@ -96,10 +99,19 @@ impl Options {
         self.version.unwrap_or(120)
     }
 
+    pub fn debugging(&self) -> Debugging {
+        match (self.debug, self.optimisation_disabled) {
+            (false, _) => Debugging::Off,
+            (true, false) => Debugging::Lines,
+            (true, true) => Debugging::Variables,
+        }
+    }
+
     fn take_flag(&mut self, word: &str) -> bool {
         match word {
             "-cl-single-precision-constant" => self.single_precision_constants = true,
             "-cl-denorms-are-zero" => self.denormals_are_zero = true,
+            "-g" => self.debug = true,
             "-cl-opt-disable" | "-O0" => self.optimisation_disabled = true,
             "-cl-unsafe-math-optimizations" => self.unsafe_math = true,
             "-cl-finite-math-only" => self.finite_math = true,
@@ -122,7 +134,6 @@ impl Options {
             | "-cl-no-subgroup-ifp"
             | "-cl-fp32-correctly-rounded-divide-sqrt"
             | "-fno-strict-aliasing"
-            | "-g"
             | "-O"
             | "-O1"
             | "-O2"

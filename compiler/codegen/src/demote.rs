@@ -39,7 +39,7 @@ pub fn demote_long_lives(function: &Function) -> Cow<'_, Function> {
     for uses in by_value().filter(|uses| !walk.fits(uses, &mut { SHORT_LIFE })) {
         let (value, ty) = (uses[0].0, function.ty(uses[0].0));
         let size = if ty.scalar == Scalar::Bool { 8 } else { ty.bytes().into() };
-        slots[value] = Some(demoted.slots.push(SlotData { size, align: 8, name: String::new() }));
+        slots[value] = Some(demoted.slots.push(SlotData::unnamed(size, 8)));
     }
     let mut rewriter = Rewriter { out: Builder::new(demoted), slots, at_hand: SecondaryMap::new() };
     cfg.order.iter().for_each(|&block| rewriter.block(block));

@@ -8,7 +8,6 @@ use crate::{Error, Object, Result};
 use gantry_ir::LaunchHeader;
 use std::io::{self, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
-use std::sync::OnceLock;
 
 /// Runs the work-group with the given ids: `(launch, arena, x, y, z)`.
 pub type Entry = unsafe extern "C" fn(*const LaunchHeader, *mut u8, u64, u64, u64);
@@ -22,7 +21,7 @@ pub struct Executable {
 }
 
 impl Executable {
-    /// `name` is what profilers show.
+    /// `name` is for errors.
     pub fn load(object: &Object, name: &str) -> Result<Self> {
         let length = object.code.len();
         let fits = |offset: u32, size: usize| offset as usize + size <= length;
@@ -39,7 +38,6 @@ impl Executable {
             .map_err(|cause| Error::System { name: name.into(), cause: cause.into() })?;
         instruction_cache::publish(executable.start, length);
         executable.entry += object.entry as usize;
-        executable.name_for_perf(name);
         Ok(executable)
     }
 
@@ -90,19 +88,23 @@ impl Executable {
         unsafe { std::mem::transmute::<*const u8, Entry>(std::ptr::with_exposed_provenance(self.entry)) }
     }
 
-    /// Under `GANTRY_PERF=1`, appends to the file in which Linux perf looks up generated code.
-    fn name_for_perf(&self, name: &str) {
-        use std::os::unix::fs::OpenOptionsExt;
-        static WANTED: OnceLock<bool> = OnceLock::new();
-        if !*WANTED.get_or_init(|| std::env::var_os("GANTRY_PERF").is_some_and(|value| value == "1")) {
-            return;
-        }
-        let line = format!("{:x} {:x} {}\n", self.start, self.length, name.escape_debug());
-        let mut options = std::fs::File::options();
-        options.append(true).create(true).mode(0o600).custom_flags(libc::O_NOFOLLOW);
-        // A profile without names is no reason to fail a launch.
-        let path = format!("/tmp/perf-{}.map", std::process::id());
-        let _ = options.open(path).and_then(|mut map| map.write_all(line.as_bytes()));
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: the mapping is readable, and its contents stay the same while `self` lives.
+        unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(self.start), self.length) }
+    }
+
+    /// Has the code mapped from a file, at the same address. If the system refuses, nothing changes.
+    ///
+    /// # Safety
+    /// The file has the same bytes at `offset`, and keeps them.
+    pub unsafe fn map_from(&self, file: &std::fs::File, offset: usize) -> io::Result<()> {
+        let (start, access) =
+            (std::ptr::with_exposed_provenance_mut(self.start), libc::PROT_READ | libc::PROT_EXEC);
+        let flags = libc::MAP_PRIVATE | libc::MAP_FIXED;
+        // SAFETY: it replaces only this value's own pages, with what the caller vouches is the same.
+        let mapped =
+            unsafe { libc::mmap(start, self.length, access, flags, file.as_raw_fd(), offset as libc::off_t) };
+        if mapped == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(()) }
     }
 }
 

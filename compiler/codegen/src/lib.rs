@@ -8,6 +8,7 @@ pub mod cranelift;
 mod demote;
 mod executable;
 mod legalise;
+pub mod map;
 mod object;
 pub mod wide;
 

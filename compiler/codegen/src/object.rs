@@ -1,5 +1,6 @@
 //! Native code that is not yet mapped.
 
+use crate::map::FunctionMap;
 use serde::{Deserialize, Serialize};
 
 /// The code and constants of a module. It runs at any address that is a multiple of 64.
@@ -11,6 +12,8 @@ pub struct Object {
     /// The most native stack that a call of the entry uses, apart from native calls.
     pub stack_bytes: u32,
     pub imports: Vec<Import>,
+    /// In the order of the module, if that asks for debugging.
+    pub functions: Vec<FunctionMap>,
 }
 
 /// Eight bytes of the code that the loader fills with the address of a routine.

@@ -148,7 +148,8 @@ impl Builder {
 
     /// Makes a slot and gives its address.
     pub fn slot(&mut self, size: u64, align: u32, name: &str) -> Value {
-        let slot = self.function.slots.push(SlotData { size, align, name: name.to_owned() });
+        let slot =
+            self.function.slots.push(SlotData { name: name.to_owned(), ..SlotData::unnamed(size, align) });
         self.push(Op::SlotAddress(slot), Type::PTR)
     }
 

@@ -37,6 +37,14 @@ pub struct SlotData {
     pub align: u32,
     /// The variable's name in the source, or empty for a temporary.
     pub name: String,
+    /// The position of its [`SourceVariable`](crate::debug::SourceVariable), if it has one.
+    pub declared: Loc,
+}
+
+impl SlotData {
+    pub fn unnamed(size: u64, align: u32) -> Self {
+        Self { size, align, name: String::new(), declared: Loc::NONE }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -213,6 +221,15 @@ impl Function {
 
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         self.intern(ty, Some(ty.scalar.truncate(bits)))
+    }
+
+    /// A zero that the sanitizer can tell from others by its position: that of a variable before its first assignment.
+    pub fn unwritten(&mut self, ty: Type, loc: Loc) -> Value {
+        if loc == Loc::NONE { self.constant(ty, 0) } else { self.add_value(Op::Const(0), ty, loc) }
+    }
+
+    pub fn is_unwritten(&self, value: Value) -> bool {
+        self.as_const(value).is_some() && self.values[value].loc != Loc::NONE
     }
 
     pub fn undef(&mut self, ty: Type) -> Value {

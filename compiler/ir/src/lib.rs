@@ -14,6 +14,7 @@
 pub mod builder;
 pub mod calls;
 pub mod cfg;
+pub mod debug;
 pub mod eval;
 pub mod function;
 pub mod interpret;

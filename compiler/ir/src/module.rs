@@ -1,5 +1,6 @@
 //! A translation unit or a linked program: functions, variables, kernels and source positions.
 
+use crate::debug::{DebugInfo, Inlining};
 use crate::{Function, Kernel, Linkage, Space};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use serde::{Deserialize, Serialize};
@@ -41,6 +42,9 @@ pub struct Sources {
     pub files: Vec<SourceFile>,
     /// `Loc(n)` is entry `n - 1`.
     pub positions: Vec<Position>,
+    pub debug: DebugInfo,
+    /// Only an optimised kernel has these, and nothing else of its sources.
+    pub inlining: Inlining,
 }
 
 impl Sources {
@@ -76,6 +80,8 @@ pub struct Global {
     /// starts undefined.
     pub initial: Arc<[u8]>,
     pub relocations: Vec<Relocation>,
+    /// As for a slot.
+    pub declared: Loc,
 }
 
 /// Calls form no cycle.

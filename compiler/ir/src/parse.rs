@@ -187,7 +187,16 @@ fn global(line: &mut Line<'_>, linkage: Linkage) -> Result<Global> {
         let (offset, target) = (line.number()?, line.take("a variable", |word| parse_entity(word, 'g'))?);
         relocations.push(Relocation { offset, target, addend: line.number()? });
     }
-    Ok(Global { name, linkage, space, size, align, initial: initial.into(), relocations })
+    Ok(Global {
+        name,
+        linkage,
+        space,
+        size,
+        align,
+        initial: initial.into(),
+        relocations,
+        declared: Loc::NONE,
+    })
 }
 
 fn kernel(line: &mut Line<'_>) -> Result<Kernel> {
@@ -285,7 +294,7 @@ impl<'a> Body<'a> {
             } else {
                 line.expect("slot")?;
                 let (name, (size, align)) = (line.name()?.to_owned(), line.size_and_alignment()?);
-                body.function.slots.push(SlotData { size, align, name });
+                body.function.slots.push(SlotData { name, ..SlotData::unnamed(size, align) });
             }
             line.end()?;
         }

@@ -10,12 +10,13 @@
 use crate::copy_order::CopyOrder;
 use crate::reducible::make_reducible;
 use crate::specialisation::Effort;
+use gantry_ir::debug::{Debugging, InlinedCall, Inlining};
 use gantry_ir::{
-    AccessKind, EntityRef, EntitySet, FuncId, Function, Inline, Kernel, Linkage, Module, Op, Query,
+    AccessKind, EntityRef, EntitySet, FuncId, Function, Inline, Kernel, Linkage, Loc, Module, Op, Query,
     SecondaryMap, Space,
 };
 use std::borrow::Cow;
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 /// A callee of this size is no longer than the code that calls it.
 const TINY: usize = 48;
@@ -35,6 +36,8 @@ pub struct Summary {
     least_size: usize,
     call_sites: u32,
     cooperates: bool,
+    /// False for the library's functions.
+    has_source: bool,
     pub uses_generic: bool,
     /// Whether it may write memory other than private, or synchronise.
     pub writes_shared: bool,
@@ -49,6 +52,8 @@ pub struct Inliner<'a> {
     budget: usize,
     /// The size of the functions that are already finished.
     spent: Cell<usize>,
+    debugging: Debugging,
+    pub inlining: RefCell<Inlining>,
 }
 
 fn operations(function: &Function) -> impl Iterator<Item = &Op> {
@@ -74,6 +79,8 @@ impl<'a> Inliner<'a> {
             bodies: module.functions.keys().map(|_| OnceCell::new()).collect(),
             budget: if effort == Effort::Quick { 3_000 } else { 8_000 },
             spent: Cell::new(0),
+            debugging: Debugging::Off,
+            inlining: RefCell::default(),
         };
         let mut seen = EntitySet::new();
         let mut pending: Vec<_> = roots.iter().map(|&root| (root, false)).collect();
@@ -93,8 +100,24 @@ impl<'a> Inliner<'a> {
         inliner
     }
 
+    pub fn with_debugging(self, debugging: Debugging) -> Self {
+        Self { debugging, ..self }
+    }
+
+    /// Notes that a call is inlined and gives its index, if a debugger is to see it.
+    pub fn record(&self, callee: FuncId, site: Loc) -> Option<usize> {
+        (self.debugging > Debugging::Off && self.summaries[callee].has_source && site != Loc::NONE).then(
+            || {
+                let calls = &mut self.inlining.borrow_mut().calls;
+                calls.push(InlinedCall { callee: self.module.functions[callee].name.clone(), site });
+                calls.len() - 1
+            },
+        )
+    }
+
     fn summarise(&mut self, id: FuncId) {
         let mut summary = self.summaries[id];
+        summary.has_source = self.module.functions[id].blocks.values().any(|block| block.loc != Loc::NONE);
         let mut queries = Vec::new();
         let mut ask = |query: &Query| {
             if !queries.contains(query) {
@@ -161,6 +184,7 @@ impl<'a> Inliner<'a> {
             _ if self.module.functions[callee].linkage == Linkage::Import => false,
             _ if summary.cooperates => true,
             Inline::Cold => false,
+            Inline::Unspecified if self.debugging == Debugging::Variables && summary.has_source => false,
             _ if summary.size <= TINY || summary.call_sites == 1 => true,
             Inline::Always => used < HARD_LIMIT * budget,
             Inline::Unspecified => used < budget || (summary.size <= MEDIUM && used < 3 * budget),

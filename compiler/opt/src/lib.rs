@@ -36,6 +36,6 @@ pub use alone::run_alone;
 pub use clean::clean;
 pub use gantry_analysis::provenance::SMALL_OBJECT_BYTES;
 pub use inline::{MAX_FORCED_INLINING, oversized_kernel};
-pub use pipeline::{optimise, tidy, tidy_module};
+pub use pipeline::{optimise, tidy, tidy_in_place, tidy_module};
 pub use prefetch::prefetch;
 pub use specialisation::{Effort, Known, Specialisation};

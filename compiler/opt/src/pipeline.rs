@@ -24,9 +24,10 @@ use gantry_analysis::alias::{Aliases, PointsTo, Surroundings};
 use gantry_analysis::loop_info::LoopInfo;
 use gantry_analysis::provenance::{Argument, Provenances};
 use gantry_ir::cfg::Cfg;
+use gantry_ir::debug::Debugging;
 use gantry_ir::pass::run;
 use gantry_ir::timing::time;
-use gantry_ir::{EntityRef, FuncId, Function, Kernel, Linkage, Module, Op, PrimaryMap, Type};
+use gantry_ir::{EntityRef, FuncId, Function, Kernel, Linkage, Module, Op, PrimaryMap, Sources, Type};
 use rustc_hash::FxHashMap;
 
 /// Promotion and unrolling feed each other, a level of pointers or of dependent loops at a time.
@@ -57,7 +58,8 @@ pub fn optimise(module: &Module, kernel: &Kernel, specialisation: &Specialisatio
     let mut optimiser = Optimiser {
         module,
         specialisation,
-        inliner: Inliner::new(module, &[kernel.function], specialisation.effort),
+        inliner: Inliner::new(module, &[kernel.function], specialisation.effort)
+            .with_debugging(specialisation.debugging),
         arguments: Argument::of_kernel(kernel, specialisation.small_buffers),
         instances: vec![(kernel.function, specialisation.argument_origins(kernel))],
         ids: FxHashMap::default(),
@@ -67,8 +69,11 @@ pub fn optimise(module: &Module, kernel: &Kernel, specialisation: &Specialisatio
         functions.push(optimiser.optimise_function(&instance, functions.is_empty()));
     }
     let kernels = vec![Kernel { function: FuncId::new(0), ..kernel.clone() }];
-    let mut result =
-        Module { functions, globals: module.globals.clone(), kernels, sources: Default::default() };
+    let sources = Sources { inlining: optimiser.inliner.inlining.take(), ..Sources::default() };
+    let mut result = Module { functions, globals: module.globals.clone(), kernels, sources };
+    if specialisation.debugging == Debugging::Variables {
+        return result;
+    }
     let changed = time("promote arguments", || promote_arguments(&mut result));
     let simplify = |id: FuncId, function: &mut Function, known: &[Known]| {
         simplify(function, optimiser.context(id.index() == 0), known)
@@ -86,10 +91,8 @@ impl Optimiser<'_> {
     }
 
     fn optimise_function(&mut self, (id, params): &Instance, is_kernel: bool) -> Function {
-        let (effort, globals) = (&self.specialisation.effort, &self.module.globals);
-        let context @ Context { arguments, .. } = self.context(is_kernel);
-        let known: &[Known] = if is_kernel { &self.specialisation.params } else { &[] };
-        let inliner = &self.inliner;
+        let (context, known) = (self.context(is_kernel), self.known(is_kernel));
+        let (inliner, globals) = (&self.inliner, &self.module.globals);
         let writes_shared = |callee| inliner.summary(callee).writes_shared;
         let surroundings = Surroundings { params, globals, writes_shared: &writes_shared };
 
@@ -98,16 +101,52 @@ impl Optimiser<'_> {
             return source.clone();
         }
         let mut function = time("inline", || rewrite(source, order, context, known, Some(inliner)));
+        if self.specialisation.debugging != Debugging::Variables {
+            function = self.improve(function, *id, is_kernel, surroundings);
+        }
+        run("clean", &mut function, clean);
+
+        pass_answers(&mut function, |callee| inliner.queries(callee));
+        if !is_kernel {
+            receive_answers(&mut function, inliner.queries(*id));
+        }
+        inliner.charge(function.instruction_count());
+        for (call, instance) in self.calls(&function, surroundings) {
+            if let Op::Call(callee, _) = &mut function.values[call].op {
+                *callee = *self.ids.entry(instance).or_insert_with_key(|instance| {
+                    self.instances.push(instance.clone());
+                    FuncId::new(self.instances.len() - 1)
+                });
+            }
+        }
+        function
+    }
+
+    fn known(&self, is_kernel: bool) -> &[Known] {
+        if is_kernel { &self.specialisation.params } else { &[] }
+    }
+
+    /// The passes that move or remove what the source does.
+    fn improve(
+        &self,
+        mut function: Function,
+        id: FuncId,
+        is_kernel: bool,
+        surroundings: Surroundings,
+    ) -> Function {
+        let (effort, globals) = (self.specialisation.effort, &self.module.globals);
+        let context @ Context { arguments, .. } = self.context(is_kernel);
+        let known = self.known(is_kernel);
         for _ in 0..MAX_ROUNDS {
             let mut changed =
                 run("clean", &mut function, clean_and_report) | run("SROA", &mut function, sroa);
-            if inliner.summary(*id).uses_generic {
+            if self.inliner.summary(id).uses_generic {
                 let cfg = Cfg::new(&function);
                 let aliases = Aliases::new(&function, &cfg, surroundings);
                 changed |= run("infer spaces", &mut function, |f| infer_spaces(f, &cfg, &aliases));
             }
             run("if-convert", &mut function, if_convert);
-            let unrolling = run("plan unrolling", &mut function, |f| unroll::plan(f, *effort));
+            let unrolling = run("plan unrolling", &mut function, |f| unroll::plan(f, effort));
             let Some(order) = unrolling.or_else(|| changed.then(|| CopyOrder::new(&function))) else {
                 break;
             };
@@ -132,21 +171,6 @@ impl Optimiser<'_> {
             run("LICM", &mut function, |f| licm(f, &info, &aliases, None));
         }
         run("simplify", &mut function, |f| simplify(f, context, known));
-        run("clean", &mut function, clean);
-
-        pass_answers(&mut function, |callee| inliner.queries(callee));
-        if !is_kernel {
-            receive_answers(&mut function, inliner.queries(*id));
-        }
-        inliner.charge(function.instruction_count());
-        for (call, instance) in self.calls(&function, surroundings) {
-            if let Op::Call(callee, _) = &mut function.values[call].op {
-                *callee = *self.ids.entry(instance).or_insert_with_key(|instance| {
-                    self.instances.push(instance.clone());
-                    FuncId::new(self.instances.len() - 1)
-                });
-            }
-        }
         function
     }
 
@@ -183,11 +207,19 @@ pub fn tidy_module(module: &mut Module, kernel: &Kernel) {
     }
 }
 
-fn tidy_with(function: &mut Function, argument_bytes: Option<u32>) {
-    let context = Context { expand_division: true, ..Context::default() };
+fn group_context() -> Context<'static> {
+    Context { expand_division: true, ..Context::default() }
+}
+
+/// As [`tidy`], but every access stays where it is. Says whether the last pass changed anything.
+pub fn tidy_in_place(function: &mut Function) -> bool {
     run("clean", function, clean);
-    run("simplify", function, |f| simplify(f, context, &[]));
-    let mut changed = run("clean", function, clean_and_report);
+    run("simplify", function, |f| simplify(f, group_context(), &[]));
+    run("clean", function, clean_and_report)
+}
+
+fn tidy_with(function: &mut Function, argument_bytes: Option<u32>) {
+    let (context, mut changed) = (group_context(), tidy_in_place(function));
     let (info, aliases) = (LoopInfo::with_preheaders(function), Aliases::default());
     changed |= run("LICM", function, |f| licm(f, &info, &aliases, argument_bytes));
     changed |= run("forward", function, |f| forward(f, &info, &aliases));

@@ -13,7 +13,8 @@ use crate::simplify::{Context, Simplifier};
 use crate::specialisation::Known;
 use gantry_analysis::ranges::Facts;
 use gantry_ir::{
-    Block, Edge, EntityRef, Function, Inline, Loc, Op, Scalar, Slot, Terminator, Type, UnOp, Unroll, Value,
+    Block, Edge, EntityRef, Function, Inline, Loc, Op, Scalar, Slot, SlotData, Terminator, Type, UnOp,
+    Unroll, Value,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -53,6 +54,8 @@ struct CallSite {
     loc: Loc,
     cold: bool,
     in_loop: bool,
+    /// Its index among the calls that a debugger sees.
+    record: Option<usize>,
 }
 
 impl<'a> Frame<'a> {
@@ -77,10 +80,6 @@ impl<'a> Frame<'a> {
         for (param, &value) in self.source.blocks[block].params.iter().zip(values) {
             self.values[param.index()] = Some(value);
         }
-    }
-
-    fn locate(&self, loc: Loc) -> Loc {
-        self.call.filter(|_| loc == Loc::NONE).map_or(loc, |call| call.loc)
     }
 }
 
@@ -158,6 +157,17 @@ impl<'a> Rewriter<'a, '_> {
         }
     }
 
+    /// The position of the copy of something at `loc`.
+    fn locate(&self, frame: &Frame, loc: Loc) -> Loc {
+        match (frame.call, self.inliner) {
+            (Some(call), _) if loc == Loc::NONE => call.loc,
+            (Some(CallSite { record: Some(call), .. }), Some(inliner)) => {
+                inliner.inlining.borrow_mut().within(call, loc)
+            }
+            _ => loc,
+        }
+    }
+
     fn translate(&mut self, frame: &mut Frame, value: Value) -> Value {
         *frame.values[value.index()].get_or_insert_with(|| match *frame.source.op(value) {
             Op::Const(bits) => self.out.constant(frame.source.ty(value), bits),
@@ -173,22 +183,34 @@ impl<'a> Rewriter<'a, '_> {
             frame.values[inst.index()] = results.get(index as usize).copied();
             return None;
         }
-        self.out.loc = frame.locate(data.loc);
+        self.out.loc = self.locate(frame, data.loc);
         let mut op = data.op.clone();
         op.map_operands(|operand| self.translate(frame, operand));
         match (&mut op, self.inliner) {
             (Op::SlotAddress(slot), _) => {
-                let copy = || self.out.function.slots.push(frame.source.slots[*slot].clone());
+                let source = &frame.source.slots[*slot];
+                let declared = if source.declared == Loc::NONE {
+                    Loc::NONE
+                } else {
+                    self.locate(frame, source.declared)
+                };
+                let copy = || self.out.function.slots.push(SlotData { declared, ..source.clone() });
                 *slot = *frame.slots[slot.index()].get_or_insert_with(copy);
             }
             (Op::Call(callee, arguments), Some(inliner)) => {
                 let here = &mut self.out.function.blocks[self.out.block];
                 let in_loop = frame.order.is_in_loop(block) || frame.call.is_some_and(|call| call.in_loop);
-                let call = CallSite { value: inst, loc: self.out.loc, cold: here.cold, in_loop };
+                let call =
+                    CallSite { value: inst, loc: self.out.loc, cold: here.cold, in_loop, record: None };
                 here.cold |= inliner.attribute(*callee) == Inline::Cold && self.out.block != Block::ENTRY;
                 if inliner.accepts(*callee, self.out.function.values.len(), in_loop) {
                     let (source, order) = inliner.body(*callee);
-                    return Some(Frame::new(source, order, arguments, Some(call)));
+                    return Some(Frame::new(
+                        source,
+                        order,
+                        arguments,
+                        Some(CallSite { record: inliner.record(*callee, call.loc), ..call }),
+                    ));
                 }
             }
             _ => {}
@@ -244,8 +266,9 @@ impl<'a> Rewriter<'a, '_> {
             Terminator::Unreachable => Terminator::Unreachable,
         };
         frame.blocks[block.index()].end = Some(self.out.block);
+        let loc = self.locate(frame, data.loc);
         let copy = &mut self.out.function.blocks[self.out.block];
-        (copy.terminator, copy.loc) = (terminator, frame.locate(data.loc));
+        (copy.terminator, copy.loc) = (terminator, loc);
     }
 
     /// Starts the copy of a block, if anything reaches it.

@@ -1,6 +1,7 @@
 //! What is known about a launch when its kernel is optimised.
 
 use gantry_analysis::alias::PointsTo;
+use gantry_ir::debug::Debugging;
 use gantry_ir::{Kernel, ParamKind, Query, Space};
 
 /// What is known of one parameter of the kernel's function.
@@ -35,6 +36,7 @@ pub struct Specialisation {
     /// Whether `MulAdd` becomes `Fma`, and not a product and a sum.
     pub has_fma: bool,
     pub effort: Effort,
+    pub debugging: Debugging,
 }
 
 impl Specialisation {

@@ -249,7 +249,16 @@ impl Unit<'_> {
         self.spend(value.bytes.len() as u64)?;
         let (size, initial, relocations) =
             (value.ty.size(), value.bytes[..].into(), value.relocations.clone());
-        Ok(self.module.globals.push(Global { name, linkage, space, size, align, initial, relocations }))
+        Ok(self.module.globals.push(Global {
+            name,
+            linkage,
+            space,
+            size,
+            align,
+            initial,
+            relocations,
+            declared: gantry_ir::Loc::NONE,
+        }))
     }
 
     /// The variable that holds a constant aggregate.

@@ -5,10 +5,12 @@ mod lanes;
 pub use gantry_analysis::buffer_use::{BufferAccesses, BufferUse, Elements, LaunchValues};
 pub use lanes::LaneChoice;
 
+use crate::debug::Tables;
 use crate::stack::with_room;
 use crate::timing::time;
 use gantry_codegen::wide::Declined;
 use gantry_codegen::{Cpu, Object};
+use gantry_ir::debug::Debugging;
 use gantry_ir::{Kernel, Loc, Module, pass};
 use gantry_opt::{Effort, Specialisation};
 use gantry_sanitize::Sanitized;
@@ -62,7 +64,8 @@ impl Assumptions {
 
     fn plan_for(&self, Tuning { lanes, streaming }: Tuning) -> Plan {
         let streaming = streaming && self.tier == Tier::Wide;
-        Plan { lanes, streaming, whole_bundles: lanes <= self.whole_lanes, ..self.plan }
+        let keeps_variables = self.specialisation.debugging == Debugging::Variables && lanes == 1;
+        Plan { lanes, streaming, keeps_variables, whole_bundles: lanes <= self.whole_lanes, ..self.plan }
     }
 }
 
@@ -80,6 +83,7 @@ pub struct MachineCode {
     pub tuning: Tuning,
     pub arena: ArenaLayout,
     pub object: Object,
+    pub tables: Tables,
 }
 
 /// A kernel after each stage.
@@ -132,8 +136,8 @@ pub fn compile_kernel(
             let optimised = time("optimise", || gantry_opt::optimise(module, kernel, specialisation));
             let prepared = Prepared::new(optimised, kernel, specialisation, &assumptions.plan);
             let mut profile = time("choose the lanes", || prepared.profile(&assumptions.plan));
-            profile.spin_lock =
-                profile.spin_lock.and_then(|loc| source.confirm_spin_lock(loc, &assumptions.plan));
+            let in_source = profile.spin_lock.map(|loc| prepared.module().sources.inlining.resolve(loc).0);
+            profile.spin_lock = in_source.and_then(|loc| source.confirm_spin_lock(loc, &assumptions.plan));
             (prepared, profile)
         };
         let (prepared, profile) = prepare(module);
@@ -147,10 +151,20 @@ pub fn compile_kernel(
         let plan = assumptions.plan_for(tuning);
 
         // Work-group IR: vectors across work-items, and loops between barriers.
-        let Lowered { module: mut group, arena, notes } = time("vectorise", || {
+        let Lowered { module: mut group, arena, mut notes, variables } = time("vectorise", || {
             prepared.lower(&plan, assumptions.target(), globals, profile.spin_lock.is_some())
         });
-        time("tidy", || gantry_opt::tidy_module(&mut group, kernel));
+        let inlining = prepared.module().sources.inlining.clone();
+        notes.iter_mut().for_each(|note| note.loc = inlining.resolve(note.loc).0);
+        group.sources.debug.level = specialisation.debugging;
+        if specialisation.debugging == Debugging::Variables {
+            for function in group.functions.values_mut() {
+                gantry_opt::tidy_in_place(function);
+                gantry_vectorise::straighten_lines(function);
+            }
+        } else {
+            time("tidy", || gantry_opt::tidy_module(&mut group, kernel));
+        }
 
         // Code of one lane may still have vectors within a work-item.
         if plan.lanes == 1 && specialisation.effort == Effort::Full {
@@ -174,7 +188,8 @@ pub fn compile_kernel(
                 (Tier::Cranelift, object.map_err(CompileError::Backend)?, skipped.err())
             }
         };
-        let (optimised, code) = (prepared.into_module(), MachineCode { tuning, arena, object });
+        let tables = Tables { inlining, variables };
+        let (optimised, code) = (prepared.into_module(), MachineCode { tuning, arena, object, tables });
         Ok(Compiled { optimised, profile, lanes: choice, plan, group, notes, tier, declined, code })
     })
 }

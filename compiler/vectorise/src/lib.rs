@@ -8,6 +8,7 @@
 mod arena;
 mod axis;
 mod canonical;
+mod debug;
 mod inputs;
 mod instances;
 mod locks;
@@ -26,6 +27,7 @@ mod widen;
 mod within_item;
 
 pub use arena::{ARENA_SLACK, ArenaLayout, GlobalLayout};
+pub use debug::straighten_lines;
 pub use notes::{Finding, Note};
 pub use pressure::Profile;
 pub use progress::with_polls_inlined;
@@ -63,6 +65,8 @@ pub struct Plan {
     pub streaming: bool,
     /// Whether faster code is worth a longer compilation.
     pub thorough: bool,
+    /// Whether a debugger must find the variables, and one copy of each line. It needs one lane.
+    pub keeps_variables: bool,
 }
 
 impl Plan {
@@ -98,6 +102,7 @@ pub struct Lowered {
     pub module: Module,
     pub arena: ArenaLayout,
     pub notes: Vec<Note>,
+    pub variables: Vec<gantry_ir::debug::VariablePlace>,
 }
 
 impl Prepared {
@@ -158,6 +163,6 @@ impl Prepared {
         for function in std::iter::once(entry).chain(widened.callees) {
             module.functions.push(function);
         }
-        Lowered { module, arena, notes }
+        Lowered { module, arena, notes, variables: widened.variables }
     }
 }

@@ -16,8 +16,8 @@ pub fn privatise(module: &mut Module) {
             for &inst in &block.insts {
                 match &mut values[inst].op {
                     &mut Op::GlobalAddress(id) if globals[id].space == Space::Local => {
-                        let Global { size, align, ref name, .. } = globals[id];
-                        let add = || slots.push(SlotData { size, align, name: name.clone() });
+                        let Global { size, align, ref name, declared, .. } = globals[id];
+                        let add = || slots.push(SlotData { size, align, name: name.clone(), declared });
                         values[inst].op = Op::SlotAddress(*own.entry(id).or_insert_with(add));
                     }
                     Op::Load { access, .. } | Op::Store { access, .. } if access.space == Space::Local => {

@@ -16,7 +16,7 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 const SHARDS: u64 = 16;
 const ENTRIES_IN_SHARD: usize = 256;
-const DEFAULT_MEGABYTES: u64 = 512;
+pub(crate) const DEFAULT_BYTES: u64 = 512 << 20;
 /// A source that is shorter than this, or compiles faster, is not worth a visit to the disk.
 const UNITS_FROM_BYTES: usize = 32 << 10;
 const UNITS_FROM_TIME: Duration = Duration::from_millis(20);
@@ -56,7 +56,7 @@ impl Cache {
     /// `None` if `GANTRY_CACHE_MB` is 0 or the user has no home.
     pub fn of_user() -> Option<Self> {
         let setting = std::env::var("GANTRY_CACHE_MB").ok().and_then(|text| text.parse().ok());
-        let capacity = setting.unwrap_or(DEFAULT_MEGABYTES).saturating_mul(1 << 20);
+        let capacity = setting.map_or(DEFAULT_BYTES, |megabytes: u64| megabytes.saturating_mul(1 << 20));
         Some(Self { folder: user_folder().filter(|_| capacity > 0)?, capacity })
     }
 
@@ -92,19 +92,35 @@ impl Cache {
     }
 
     pub fn store(&self, key: &Key, contents: &[u8]) -> io::Result<()> {
-        let (size, room) = ((blake3::OUT_LEN + contents.len()) as u64, self.capacity / SHARDS);
+        let (shard, path) = self.place(key);
+        self.write(&shard, &path, &[&key.checksum(contents), contents])
+    }
+
+    /// Keeps a plain file for another program to read, in a folder that is named after its contents.
+    pub fn keep_for_tools(&self, name: &str, contents: &[u8]) -> io::Result<PathBuf> {
+        let shard = self.folder.join("debug");
+        let path = shard.join(&blake3::hash(contents).to_hex()[..16]).join(name);
+        if !path.exists() {
+            self.write(&shard, &path, &[contents])?;
+        }
+        Ok(path)
+    }
+
+    fn write(&self, shard: &Path, path: &Path, parts: &[&[u8]]) -> io::Result<()> {
+        let (size, room) = (parts.iter().map(|part| part.len() as u64).sum::<u64>(), self.capacity / SHARDS);
         if size > room.min(file_size_limit()) {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
-        let (shard, path) = self.place(key);
-        DirBuilder::new().recursive(true).mode(0o700).create(&shard)?;
+        let make_folder = |folder: &Path| DirBuilder::new().recursive(true).mode(0o700).create(folder);
+        make_folder(shard)?;
         require_private(&fs::metadata(&self.folder)?)?;
-        trim(&shard, room - size)?;
+        trim(shard, room - size)?;
+        path.parent().filter(|&folder| folder != shard).map_or(Ok(()), make_folder)?;
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
         let draft = path.with_extension(format!("{}-{now}", std::process::id()));
         let mut file = File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
-        let written = file.write_all(&key.checksum(contents)).and_then(|()| file.write_all(contents));
-        written.and_then(|()| fs::rename(&draft, &path)).inspect_err(|_| drop(fs::remove_file(&draft)))
+        let written = parts.iter().try_for_each(|part| file.write_all(part));
+        written.and_then(|()| fs::rename(&draft, path)).inspect_err(|_| drop(fs::remove_file(&draft)))
     }
 }
 
@@ -159,6 +175,7 @@ fn trim(shard: &Path, mut room: u64) -> io::Result<()> {
     for (rank, (_, size, path)) in files.into_iter().rev().enumerate() {
         match room.checked_sub(size).filter(|_| rank + 1 < ENTRIES_IN_SHARD) {
             Some(left) => room = left,
+            None if path.is_dir() => drop(fs::remove_dir_all(path)),
             None => drop(fs::remove_file(path)),
         }
     }

@@ -96,7 +96,11 @@ impl LoadedKernel {
     }
 
     pub fn sources(&self) -> &Sources {
-        &self.uninstrumented.as_deref().unwrap_or(self).module().sources
+        &self.source_module().sources
+    }
+
+    pub fn source_module(&self) -> &Arc<Module> {
+        &self.uninstrumented.as_deref().unwrap_or(self).program.module
     }
 
     pub fn traits(&self) -> &Traits {

@@ -140,6 +140,12 @@ impl Launch {
         may_be_long && self.units() > 1 || self.variant().counters.is_some()
     }
 
+    /// Whether a debugger is to see one work-item at a time. Groups that may wait for each other need their threads.
+    pub fn is_serial(&self) -> bool {
+        let kernel = self.kernel();
+        kernel.sources().debug.level == gantry_ir::debug::Debugging::Variables && !kernel.traits().might_wait
+    }
+
     pub fn threads(&self) -> u64 {
         self.route.shape.threads.max(1) as u64
     }

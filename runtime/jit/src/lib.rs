@@ -21,6 +21,7 @@
 mod autotuner;
 pub mod cache;
 mod code;
+mod debug;
 mod error;
 mod geometry;
 mod globals;

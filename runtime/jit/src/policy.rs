@@ -10,6 +10,7 @@ use crate::settings::Settings;
 use crate::shape::LaunchShape;
 use gantry_codegen::Cpu;
 use gantry_compiler::native::{Assumptions, Tier};
+use gantry_ir::debug::Debugging;
 use gantry_ir::{ParamKind, Query, Scalar};
 use gantry_opt::{Effort, Known, Specialisation};
 use gantry_vectorise::Plan;
@@ -171,7 +172,13 @@ fn can_afford_more(known: &[Usage]) -> bool {
 }
 
 fn general_assumptions(Demand { kernel, shape, geometry, .. }: &Demand, fit: Fit, best: bool) -> Assumptions {
-    let overrides = Settings::get().complete(shape.overrides);
+    let (mut overrides, debugging) =
+        (Settings::get().complete(shape.overrides), crate::debug::level_for(kernel));
+    let is_stepped = debugging == Debugging::Variables;
+    if is_stepped {
+        (overrides.tier, overrides.lanes) = (Some(Tier::Cranelift), Some(1));
+    }
+    let best = best && !is_stepped;
     let cpu = overrides.cpu.unwrap_or_else(Cpu::host);
     let wide = cpu.wide_register_bytes().is_some() && overrides.tier.map_or(best, |tier| tier == Tier::Wide);
     // Each lane count is compiled apart, so quick code and settled code tell few of them apart.
@@ -191,6 +198,7 @@ fn general_assumptions(Demand { kernel, shape, geometry, .. }: &Demand, fit: Fit
         disjoint_buffers: best && shape.disjoint,
         streaming: false,
         thorough: best,
+        keeps_variables: false,
     };
     let specialisation = Specialisation {
         disjoint_buffers: plan.disjoint_buffers,
@@ -198,6 +206,7 @@ fn general_assumptions(Demand { kernel, shape, geometry, .. }: &Demand, fit: Fit
         unknown_buffers: shape.unknown_memory,
         has_fma: cpu.has_fma(),
         effort: if best { Effort::Full } else { Effort::Quick },
+        debugging,
         ..Specialisation::default()
     };
     let needed = if kernel.traits().has_sub_groups {

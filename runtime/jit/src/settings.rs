@@ -2,6 +2,7 @@
 
 use crate::request::Overrides;
 use gantry_compiler::native::Tier;
+use gantry_ir::timing::is_switched_on;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
@@ -12,6 +13,8 @@ pub struct Settings {
     pub dump: Option<PathBuf>,
     /// The folder that receives the counters of each variant.
     pub profile: Option<PathBuf>,
+    pub names_for_perf: bool,
+    pub reports_crashes: bool,
 }
 
 impl Settings {
@@ -28,6 +31,8 @@ impl Settings {
             }),
             dump: read_folder("GANTRY_DUMP"),
             profile: read_folder("GANTRY_PROFILE"),
+            names_for_perf: is_switched_on("GANTRY_PERF"),
+            reports_crashes: is_switched_on("GANTRY_REPORT_CRASHES"),
         })
     }
 

@@ -1,6 +1,7 @@
 //! One piece of native code: compiled or read from the disk, and mapped.
 
 use crate::cache;
+use crate::debug::{Announcement, announce};
 use crate::error::LaunchError;
 use crate::kernel::LoadedKernel;
 use crate::profile::Counters;
@@ -41,6 +42,8 @@ pub struct Variant {
     /// Whether the recipe has won trials under the same assumptions before.
     pub follows_verdict: bool,
     pub tuning: Tuning,
+    /// It comes first, so that it is dropped while the code is still mapped.
+    _announcement: Option<Announcement>,
     pub executable: Executable,
     pub arena: ArenaLayout,
     pub stack_bytes: u32,
@@ -103,32 +106,36 @@ impl Variant {
         });
         let cached = entry.and_then(|(cache, key)| postcard::from_bytes(&cache.load(&key).ok()?).ok());
         let is_from_cache = cached.is_some();
-        let StoredVariant { code: MachineCode { tuning, arena, object }, summary, compile_ns } = match cached
-        {
-            Some(stored) => stored,
-            None => {
-                let compiled = compile(kernel, assumptions, recipe)?;
-                let (summary, took) = (CodeSummary::of(&compiled), start.elapsed());
-                let made = StoredVariant { code: compiled.code, summary, compile_ns: took.as_nanos() as u64 };
-                if let Some((cache, key)) = entry.filter(|_| took >= WORTH_CACHING)
-                    && let Ok(bytes) = postcard::to_stdvec(&made)
-                {
-                    let _ = cache.store(&key, &bytes);
+        let StoredVariant { code: MachineCode { tuning, arena, object, tables }, summary, compile_ns } =
+            match cached {
+                Some(stored) => stored,
+                None => {
+                    let compiled = compile(kernel, assumptions, recipe)?;
+                    let (summary, took) = (CodeSummary::of(&compiled), start.elapsed());
+                    let made =
+                        StoredVariant { code: compiled.code, summary, compile_ns: took.as_nanos() as u64 };
+                    if let Some((cache, key)) = entry.filter(|_| took >= WORTH_CACHING)
+                        && let Ok(bytes) = postcard::to_stdvec(&made)
+                    {
+                        let _ = cache.store(&key, &bytes);
+                    }
+                    made
                 }
-                made
-            }
-        };
+            };
         let executable =
             time("load", || Executable::load(&object, &kernel.info().name)).map_err(LaunchError::Load)?;
+        let (stack_bytes, is_mapped) = (object.stack_bytes, !object.functions.is_empty());
+        let _announcement = is_mapped.then(|| announce(kernel, &executable, object, tables));
         let ready_after_ns = start.elapsed().as_nanos() as u64;
         let may_be_scalar = !kernel.traits().has_sub_groups && assumptions.may_be_tuned();
         Ok(Arc::new(Self {
             recipe,
             follows_verdict,
             tuning,
+            _announcement,
             executable,
             arena,
-            stack_bytes: object.stack_bytes,
+            stack_bytes,
             alternatives: summary.lane_choice,
             is_irregular: may_be_scalar && summary.is_irregular(),
             compile_ns,

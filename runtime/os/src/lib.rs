@@ -3,7 +3,9 @@
 //! Nothing here is joined or flushed at exit, and all of it works in a forked child.
 
 pub mod clock;
+pub mod faults;
 mod float_state;
+pub mod memory;
 pub mod sync;
 pub mod thread;
 pub mod trace;

@@ -20,6 +20,11 @@ impl<T> Lock<T> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// For a signal's handler, whose own thread may be the holder.
+    pub fn lock_briefly(&self) -> Option<MutexGuard<'_, T>> {
+        (0..1000).find_map(|_| self.0.try_lock().inspect_err(|_| std::thread::yield_now()).ok())
+    }
+
     pub fn get_mut(&mut self) -> &mut T {
         self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
     }

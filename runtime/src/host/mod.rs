@@ -9,13 +9,9 @@ pub(crate) use affinity::bind;
 pub use cpus::Cpus;
 pub(crate) use gantry_os::DefaultFloatState;
 pub use gantry_os::clock::now;
+pub(crate) use gantry_os::memory::page_bytes;
 pub(crate) use gantry_os::thread::spawn;
 pub use topology::{Domain, Processor, cache_bytes, memory_bytes};
-
-pub(crate) fn page_bytes() -> usize {
-    // SAFETY: the call takes no pointer.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
-}
 
 fn read_text(path: impl AsRef<std::path::Path>) -> Option<String> {
     std::fs::read_to_string(path).ok()

@@ -20,7 +20,7 @@ pub(crate) fn post(event: Arc<Event>, work: Box<dyn Work>, plan: Plan, urgency: 
     let queue = command.event.command().map(|command| &command.queue);
     let terms = Terms {
         crew: command.sub_device().map(|device| crew_of(device)),
-        thread_limit: queue.map_or(1, |queue| queue.thread_limit()),
+        thread_limit: queue.filter(|_| !command.work.is_serial()).map_or(1, |queue| queue.thread_limit()),
         priority: queue.map_or_else(Priority::default, |queue| queue.hints.priority) as u8,
     };
     scheduler().post(command, plan, terms, urgency);

@@ -77,7 +77,7 @@ impl Emitter<'_, '_> {
     }
 
     /// Copies a value, or clears it if there is no source.
-    fn transfer(&mut self, to: Memory, from: Option<Memory>, kind: Kind) {
+    pub fn transfer(&mut self, to: Memory, from: Option<Memory>, kind: Kind) {
         let size = self.unit.types.size(kind);
         // The host can see padding, so a copy within shared memory keeps it.
         let keeps_padding =
@@ -178,14 +178,20 @@ impl Emitter<'_, '_> {
     pub fn declare(&mut self, id: LocalId, initialiser: Option<&[(u64, ExprId)]>) {
         let local = &self.unit.locals[id];
         let kind = local.ty.kind;
+        if self.outer.keeps_variables() {
+            // Its scope is this one, wherever it is first used.
+            self.storage(id);
+        }
         match initialiser {
             Some(entries) if kind.is_aggregate() => self.initialise(id, entries),
-            None if !self.is_in_variables(id) => {}
+            None if !self.could_be_in_variables(id) => {}
             _ => {
                 // Without a value here, the variable would seem to live around any enclosing loop.
                 let values = match initialiser {
                     Some(&[(_, value)]) => self.values(value),
-                    _ => self.constants(kind, 0),
+                    _ => super::carriers(kind)
+                        .map(|ty| self.builder.function.unwritten(ty, self.builder.loc))
+                        .collect(),
                 };
                 let cells = self.cells_of_local(id);
                 self.store(&cells, &values);

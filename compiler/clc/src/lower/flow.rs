@@ -51,7 +51,9 @@ impl Emitter<'_, '_> {
 
     fn statement_here(&mut self, statement: &Stmt) {
         match *statement {
-            Stmt::Block(ref statements) => statements.iter().for_each(|&inner| self.statement(inner)),
+            Stmt::Block(ref statements) => {
+                self.in_scope(|this| statements.iter().for_each(|&inner| this.statement(inner)))
+            }
             Stmt::If(condition, then, otherwise) => {
                 let (first, end) = (self.builder.add_block(), self.builder.add_block());
                 let second = if otherwise.is_some() { self.builder.add_block() } else { end };

@@ -6,11 +6,11 @@ use crate::arithmetic::Components;
 use crate::constant::high_half;
 use crate::limits;
 use crate::source::Pos;
-use crate::typed::{ExprId, FunctionId, LabelId, Unit};
+use crate::typed::{Body, ExprId, FunctionId, LabelId, Unit};
 use crate::types::Kind;
+use gantry_ir::debug::Visibility;
 use gantry_ir::{
-    Access, Block, Builder, EntitySet, FuncId, Function, Linkage, Position, SecondaryMap, Space, Terminator,
-    Value,
+    Access, Block, Builder, EntitySet, FuncId, Function, Linkage, SecondaryMap, Space, Terminator, Value,
 };
 
 pub type Values = Components<Value>;
@@ -53,39 +53,54 @@ impl Lowering<'_> {
             depth: 0,
         };
         emitter.at(source.pos);
-        let mut incoming =
-            emitter.builder.function.params().to_vec().into_iter().skip(source.result.is_aggregate().into());
-        for &param in &body.params {
-            let kind = unit.locals[param].ty.kind;
-            let values: Values = incoming.by_ref().take(kind.parts()).collect();
-            if kind.is_aggregate() {
-                emitter.outer.storage[param] = Some(Storage::Passed(values[0]));
-            } else {
-                let cells = emitter.cells_of_local(param);
-                emitter.store(&cells, &values);
-            }
-        }
-        emitter.statement(body.statement);
-        if emitter.is_reachable {
-            if source.result != Kind::Void && !body.has_open_switch {
-                emitter.outer.reporter.warn(
-                    "return-type",
-                    body.end,
-                    "this function can end without returning a value",
-                );
-            }
-            emitter.leave(None, body.end);
-        }
+        emitter.in_scope(|emitter| emitter.body(body));
         self.output.module.functions[id] = emitter.builder.finish();
     }
 }
 
 impl Emitter<'_, '_> {
+    fn body(&mut self, body: &Body) {
+        let source = &self.unit.functions[self.function];
+        let keeps_variables = self.outer.keeps_variables();
+        if keeps_variables && source.kernel.is_some() {
+            self.keep_ids();
+        }
+        let mut incoming =
+            self.builder.function.params().to_vec().into_iter().skip(source.result.is_aggregate().into());
+        for &param in &body.params {
+            let ty = self.unit.locals[param].ty;
+            let values: Values = incoming.by_ref().take(ty.kind.parts()).collect();
+            if keeps_variables {
+                self.give_slot(param, Visibility::Parameter);
+            }
+            if !ty.kind.is_aggregate() {
+                let cells = self.cells_of_local(param);
+                self.store(&cells, &values);
+            } else if keeps_variables {
+                let (own, passed) =
+                    (self.memory_of_local(param), self.memory_at(values[0], ty.in_space(Space::Private)));
+                self.transfer(own, Some(passed), ty.kind);
+            } else {
+                self.outer.storage[param] = Some(Storage::Passed(values[0]));
+            }
+        }
+        self.statement(body.statement);
+        if self.is_reachable {
+            if source.result != Kind::Void && !body.has_open_switch {
+                self.outer.reporter.warn(
+                    "return-type",
+                    body.end,
+                    "this function can end without returning a value",
+                );
+            }
+            self.leave(None, body.end);
+        }
+    }
+
     /// Gives the instructions that follow a source position. Library code has none.
     pub fn at(&mut self, pos: Pos) {
         if !self.outer.language.library {
-            let place = self.outer.sources.place(pos);
-            let position = Position { file: place.file as u32, line: place.line, column: place.column };
+            let position = self.outer.position(pos);
             self.builder.loc = self.outer.output.module.sources.add(position);
         }
     }

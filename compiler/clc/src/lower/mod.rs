@@ -5,6 +5,7 @@
 
 mod aggregate;
 mod call;
+mod debug;
 mod expression;
 mod flow;
 mod fold;
@@ -20,6 +21,7 @@ use crate::symbol::Symbols;
 use crate::typed::{self, FunctionId, Image, Unit};
 use crate::types::{Kind, Types};
 use crate::{Preprocessed, Role};
+use gantry_ir::debug::Visibility;
 use gantry_ir::{self as ir, FuncId, Function, Linkage, Module, SecondaryMap, Space, Type};
 use rustc_hash::FxHashMap;
 
@@ -59,6 +61,7 @@ struct Lowering<'a> {
     calls: SecondaryMap<FunctionId, Vec<(FunctionId, Pos)>>,
     storage: SecondaryMap<typed::LocalId, Option<place::Storage>>,
     leaves: FxHashMap<Kind, aggregate::Leaves>,
+    descriptions: debug::Descriptions,
 }
 
 pub fn lower(
@@ -84,7 +87,9 @@ pub fn lower(
         calls: SecondaryMap::new(),
         storage: SecondaryMap::new(),
         leaves: FxHashMap::default(),
+        descriptions: debug::Descriptions::default(),
     };
+    lowering.output.module.sources.debug.level = source.dialect.debugging;
     lowering.declare_roots(source.dialect.uniform_groups);
     while let Some((function, id)) = lowering.pending_functions.pop() {
         lowering.define(function, id);
@@ -94,6 +99,7 @@ pub fn lower(
         lowering.output.module.globals[holder].relocations.push(ir::Relocation { offset, target, addend });
     }
     lowering.reject_recursion();
+    lowering.finish_descriptions();
     let mut module = lowering.output.module;
     let files = source
         .sources
@@ -189,6 +195,11 @@ impl Lowering<'_> {
         let declared =
             self.add_global(name, global.linkage, global.ty, global.image.clone().unwrap_or_default());
         self.output.module.globals[declared].size = global.size(&self.unit.types);
+        if self.keeps_variables() && global.linkage != Linkage::Import {
+            let position = self.position(global.pos);
+            self.output.module.globals[declared].declared =
+                self.describe_variable(name, global.ty.kind, Visibility::Everywhere, position);
+        }
         *self.globals[id].insert(declared)
     }
 
@@ -207,6 +218,7 @@ impl Lowering<'_> {
             align: self.unit.types.align(ty),
             initial: image.bytes.into(),
             relocations: Vec::new(),
+            declared: ir::Loc::NONE,
         });
         self.pending_addresses.extend(image.addresses.into_iter().rev().map(|address| (id, address)));
         id

@@ -4,6 +4,7 @@ use super::function::{Emitter, Values};
 use crate::builtins::Number;
 use crate::typed::{ExprId, ExprKind, LocalId};
 use crate::types::{Kind, Type};
+use gantry_ir::debug::Visibility;
 use gantry_ir::{
     self as ir, Access, AccessKind, BinOp, Cond, EntityRef, Op, Scalar, SlotData, Space, Value, Variable,
 };
@@ -65,25 +66,34 @@ impl Memory {
 
 impl Emitter<'_, '_> {
     pub fn is_in_variables(&self, id: LocalId) -> bool {
+        self.could_be_in_variables(id) && !self.outer.keeps_variables()
+    }
+
+    pub fn could_be_in_variables(&self, id: LocalId) -> bool {
         let local = &self.unit.locals[id];
         !local.ty.kind.is_aggregate() && !local.is_addressed && !local.ty.qualifiers.is_volatile
     }
 
-    fn storage(&mut self, id: LocalId) -> Storage {
+    pub fn storage(&mut self, id: LocalId) -> Storage {
         if let Some(storage) = self.outer.storage[id] {
             return storage;
         }
+        if !self.is_in_variables(id) {
+            return self.give_slot(id, Visibility::Scoped);
+        }
+        let variables: SmallVec<[_; 16]> =
+            super::carriers(self.unit.locals[id].ty.kind).map(|ty| self.builder.variable(ty)).collect();
+        *self.outer.storage[id]
+            .insert(Storage::Variables(variables.first().copied().unwrap_or(Variable::new(0))))
+    }
+
+    pub fn give_slot(&mut self, id: LocalId, visibility: Visibility) -> Storage {
         let local = &self.unit.locals[id];
-        let storage = if self.is_in_variables(id) {
-            let variables: SmallVec<[_; 16]> =
-                super::carriers(local.ty.kind).map(|ty| self.builder.variable(ty)).collect();
-            Storage::Variables(variables.first().copied().unwrap_or(Variable::new(0)))
-        } else {
-            let (size, align) = (self.unit.types.size(local.ty.kind), self.unit.types.align(local.ty));
-            let name = self.outer.symbols.text(local.name).to_owned();
-            Storage::Slot(self.builder.function.slots.push(SlotData { size, align, name }))
-        };
-        *self.outer.storage[id].insert(storage)
+        let (size, align) = (self.unit.types.size(local.ty.kind), self.unit.types.align(local.ty));
+        let name = self.outer.symbols.text(local.name).to_owned();
+        let declared = self.outer.describe_variable(&name, local.ty.kind, visibility, self.latest_position());
+        let slot = self.builder.function.slots.push(SlotData { size, align, name, declared });
+        *self.outer.storage[id].insert(Storage::Slot(slot))
     }
 
     pub fn memory_of_local(&mut self, id: LocalId) -> Memory {

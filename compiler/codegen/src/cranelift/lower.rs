@@ -11,7 +11,8 @@ use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{self as clif, Endianness, InstBuilder, MemFlagsData, types};
 use cranelift_codegen::isa::CallConv;
 use gantry_ir::cfg::Cfg;
-use gantry_ir::{Block, Function, Op, Scalar, SecondaryMap, Slot, Type, UnOp, Value};
+use gantry_ir::debug::ANCHOR;
+use gantry_ir::{Block, Function, Loc, Op, Scalar, SecondaryMap, Slot, Type, UnOp, Value};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -34,13 +35,14 @@ pub struct Lowering<'a> {
     registers: Vec<Register>,
 }
 
-/// Fails with an operation that work-group IR may not hold.
+/// Gives the slot of the debugger's anchor, if there is one. Fails with an operation that work-group IR may not hold.
 pub fn function(
     source: &Function,
     cpu: &Cpu,
     convention: CallConv,
+    keeps_lines: bool,
     out: &mut clif::Function,
-) -> Result<(), Op> {
+) -> Result<Option<clif::StackSlot>, Op> {
     out.signature.call_conv = convention;
     out.signature
         .params
@@ -60,13 +62,20 @@ pub fn function(
     let blocks: Vec<clif::Block> = order.iter().map(|&block| lowering.declare_block(block)).collect();
     for (block, lowered) in order.into_iter().zip(blocks) {
         lowering.out.goto_bottom(lowered);
+        let mark = |out: &mut FuncCursor, loc: Loc| {
+            if keeps_lines {
+                out.set_srcloc(clif::SourceLoc::new(loc.0));
+            }
+        };
         for &inst in &source.blocks[block].insts {
+            mark(&mut lowering.out, source.values[inst].loc);
             let parts = lowering.instruction(inst).ok_or_else(|| source.op(inst).clone())?;
             lowering.define(inst, &parts);
         }
+        mark(&mut lowering.out, source.blocks[block].loc);
         lowering.terminator(&source.blocks[block].terminator);
     }
-    Ok(())
+    Ok(source.slots.iter().find(|(_, data)| data.name == ANCHOR).and_then(|(slot, _)| lowering.slots[slot]))
 }
 
 pub fn part_count(ty: Type) -> usize {

@@ -6,6 +6,7 @@
 
 mod control;
 mod lower;
+mod map;
 mod masks;
 mod memory;
 mod scalar;
@@ -19,6 +20,7 @@ use cranelift_codegen::ir::{ExternalName, LibCall};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedRelocTarget};
+use gantry_ir::debug::Debugging;
 use gantry_ir::{EntityRef, Function, Module, Op};
 use support::Support;
 
@@ -26,11 +28,12 @@ use support::Support;
 const LINKAGE_BYTES: u32 = 16;
 
 pub fn compile(module: &Module, cpu: &Cpu) -> Result<Object> {
-    let isa = target(cpu)?;
+    let is_mapped = module.sources.debug.level > Debugging::Off;
+    let isa = target(cpu, is_mapped)?;
     let mut context = Context::new();
     let mut control = ControlPlane::default();
     let mut text = isa.text_section_builder(module.functions.len());
-    let (mut imports, mut frames) = (Vec::new(), Vec::new());
+    let (mut imports, mut frames, mut functions) = (Vec::new(), Vec::new(), Vec::new());
     for function in module.functions.values() {
         let failed = |reason: &dyn std::fmt::Debug| Error::Compile {
             function: function.name.clone(),
@@ -40,7 +43,8 @@ pub fn compile(module: &Module, cpu: &Cpu) -> Result<Object> {
         let support = Support::new(function, cpu);
         let legal = legalise(function, &|function, op, ty| support.has(function, op, ty));
         context.clear();
-        lower::function(&legal, cpu, isa.default_call_conv(), &mut context.func).map_err(|op| failed(&op))?;
+        let anchor = lower::function(&legal, cpu, isa.default_call_conv(), is_mapped, &mut context.func)
+            .map_err(|op| failed(&op))?;
         context.compile(&*isa, &mut control).map_err(|error| failed(&error.inner))?;
         let buffer = context.take_compiled_code().ok_or_else(|| failed(&"no code"))?.buffer;
 
@@ -68,6 +72,7 @@ pub fn compile(module: &Module, cpu: &Cpu) -> Result<Object> {
                 return Err(failed(reloc));
             }
         }
+        functions.extend(is_mapped.then(|| map::of_function(&function.name, &buffer, start as u32, anchor)));
         frames.push(buffer.frame_layout().map_or(0, |frame| frame.frame_to_fp_offset) + LINKAGE_BYTES);
     }
     Ok(Object {
@@ -75,16 +80,19 @@ pub fn compile(module: &Module, cpu: &Cpu) -> Result<Object> {
         entry: 0,
         stack_bytes: deepest_stack(module, &frames),
         imports,
+        functions,
     })
 }
 
-fn target(cpu: &Cpu) -> Result<OwnedTargetIsa> {
-    const SETTINGS: [(&str, &str); 5] = [
+fn target(cpu: &Cpu, unwinds: bool) -> Result<OwnedTargetIsa> {
+    let unwinds = if unwinds { "true" } else { "false" };
+    let chosen = [
         ("opt_level", "none"),
         ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
         ("enable_probestack", "true"),
         ("probestack_strategy", "inline"),
-        ("unwind_info", "false"),
+        ("unwind_info", unwinds),
+        ("preserve_frame_pointers", unwinds),
     ];
     const X86_FEATURES: [(Feature, &str); 14] = [
         (Feature::Sse3, "has_sse3"),
@@ -104,7 +112,7 @@ fn target(cpu: &Cpu) -> Result<OwnedTargetIsa> {
     ];
     let refused = |reason: &dyn std::fmt::Display| Error::Cpu(reason.to_string());
     let mut shared = settings::builder();
-    for (name, value) in SETTINGS {
+    for (name, value) in chosen {
         shared.set(name, value).map_err(|error| refused(&error))?;
     }
     let mut isa = cranelift_native::builder_with_options(false).map_err(|error| refused(&error))?;

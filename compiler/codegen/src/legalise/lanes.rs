@@ -111,7 +111,7 @@ impl Legaliser<'_> {
 
     fn scratch(&mut self, ty: Type, position: u8) -> Array {
         let room = i64::from(ty.lanes) * 8;
-        let data = || SlotData { size: room as u64 * u64::from(RESULT + 1), align: 16, name: String::new() };
+        let data = || SlotData::unnamed(room as u64 * u64::from(RESULT + 1), 16);
         let slot = *self.scratch.get_or_insert_with(|| self.b.function.slots.push(data()));
         let start = self.b.push(Op::SlotAddress(slot), Type::PTR);
         Array { address: self.b.offset(start, room * i64::from(position)), ty, access: SCRATCH }

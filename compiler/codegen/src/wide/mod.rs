@@ -21,12 +21,16 @@ pub use declined::{Declined, Unsupported};
 
 use crate::{Cpu, Object, demote_long_lives, legalise};
 use gantry_ir::Module;
+use gantry_ir::debug::Debugging;
 use gantry_ir::timing::time;
 use target::Target;
 
 /// Compiles a module of work-group IR, whose first function is its entry.
 pub fn compile(module: &Module, cpu: &Cpu) -> Result<Object, Declined> {
-    compile_for(module, x86::X86::new(cpu).ok_or(Declined::NoTarget)?)
+    compile_for(
+        module,
+        x86::X86::new(cpu, module.sources.debug.level > Debugging::Off).ok_or(Declined::NoTarget)?,
+    )
 }
 
 fn compile_for(module: &Module, mut target: impl Target) -> Result<Object, Declined> {

@@ -3,7 +3,7 @@
 use super::crossings::Carriage;
 use super::{Driver, FINISHED, FRAME};
 use crate::inputs::Input;
-use gantry_ir::{Block, Function, Op, Terminator, Type, Value, Variable};
+use gantry_ir::{Block, Cond, Function, Op, Terminator, Type, Value, Variable};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub struct Copied {
@@ -42,7 +42,12 @@ impl<'a, 'b> Region<'a, 'b> {
         let mut region = Self::new(driver, &order);
         let starts = region.driver.crossings.starts.iter().map(|start| region.blocks[start]);
         let cases: Vec<(u64, Block)> = (0..).zip(starts).collect();
-        region.driver.out.switch(number, &cases[1..], cases[0].1);
+        // A debugger takes the lowest code that has a line for the kernel's start.
+        let out = &mut region.driver.out;
+        let (is_later, later) = (out.compare_imm(Cond::Ne, number, 0), out.add_block());
+        out.branch(is_later, later, cases[0].1);
+        out.block = later;
+        out.switch(number, &cases[1..cases.len() - 1], cases[cases.len() - 1].1);
         region.copy_blocks(&order, stop, latch);
     }
 
@@ -74,6 +79,11 @@ impl<'a, 'b> Region<'a, 'b> {
                 crossings.live[next].iter().for_each(|&value| self.save(value));
                 let number = self.driver.out.int(Type::I32, next as i64);
                 self.driver.out.assign(stop, number);
+                // A debugger can only stop at a barrier that has code of its own.
+                if let (Some(state), Some(_)) = (self.driver.state, self.driver.anchored) {
+                    let state = self.in_frame(state);
+                    self.driver.out.store(state, number, FRAME);
+                }
                 terminator = Terminator::Jump(latch.into());
                 stops.push(next);
             } else {

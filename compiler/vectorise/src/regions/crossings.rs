@@ -1,6 +1,7 @@
 //! Finds the values that are live across each barrier, and decides how each gets across.
 
 use super::copy::blocks_of;
+use crate::Plan;
 use crate::arena::{operations, reserve};
 use crate::canonical::canonicalise;
 use crate::inputs::Bundle;
@@ -50,7 +51,7 @@ pub struct Crossings {
 }
 
 impl Crossings {
-    pub fn new(bundle: &mut Bundle, frame_size: &mut u64, lanes: u8, notes: &mut Vec<Note>) -> Self {
+    pub fn new(bundle: &mut Bundle, frame_size: &mut u64, plan: &Plan, notes: &mut Vec<Note>) -> Self {
         let mut found =
             Self { starts: vec![Block::ENTRY], live: vec![Vec::new()], in_step: true, ..Self::default() };
         if !operations(&bundle.function).any(|op| *op == Op::Barrier || is_yield(op)) {
@@ -73,7 +74,7 @@ impl Crossings {
         found.in_step =
             flow.as_ref().is_some_and(|flow| found.stops.keys().all(|&block| flow.has_all_lanes(block)));
         found.in_step &= yields == 0;
-        found.has_one_loop = !found.can_afford_copies(function);
+        found.has_one_loop = plan.keeps_variables || !found.can_afford_copies(function);
         found.in_step &= !found.has_one_loop;
         let schedule = match &flow {
             Some(flow) => &flow.schedule,
@@ -95,7 +96,7 @@ impl Crossings {
                 };
                 match found.carriages.entry(value).or_insert_with(choose) {
                     Carriage::Shared => shared_values += 1,
-                    Carriage::Saved(_) => saved_bytes += size.div_ceil(lanes.into()),
+                    Carriage::Saved(_) => saved_bytes += size.div_ceil(plan.lanes.into()),
                 }
             }
             let finding = Finding::Barrier { saved_bytes, shared_values };
@@ -135,7 +136,8 @@ impl Crossings {
                 let rest = function.add_block();
                 let terminator =
                     std::mem::replace(&mut function.blocks[block].terminator, Terminator::Jump(rest.into()));
-                function.blocks[rest] = BlockData { terminator, ..BlockData::default() };
+                let loc = std::mem::replace(&mut function.blocks[block].loc, function.values[inst].loc);
+                function.blocks[rest] = BlockData { terminator, loc, ..BlockData::default() };
                 // If the block already ended in a barrier, the rest of it now does.
                 if let Some(earlier) = self.stops.insert(block, self.starts.len()) {
                     self.stops.insert(rest, earlier);

@@ -24,10 +24,11 @@ use super::{Plan, arena};
 use copy::Region;
 use crossings::Crossings;
 use gantry_ir::{
-    Access, BinOp, Block, Builder, Cond, Function, Kernel, Linkage, Space, Terminator, Type, Value, Variable,
+    Access, BinOp, Block, Builder, Cond, Function, Kernel, Linkage, Loc, Space, Terminator, Type, Value,
+    Variable,
 };
 use rustc_hash::FxHashMap;
-use walk::Walk;
+use walk::{Turn, Walk};
 
 const FRAME: Access = Access::plain(Space::Private, 4);
 /// Stands for the end of the kernel where the number of a region is expected: nothing returns to the first.
@@ -41,7 +42,7 @@ pub fn wrap(
     mut arena: ArenaLayout,
     notes: &mut Vec<Note>,
 ) -> (Function, ArenaLayout) {
-    let crossings = Crossings::new(&mut bundle, &mut arena.frame_size, plan.lanes, notes);
+    let crossings = Crossings::new(&mut bundle, &mut arena.frame_size, plan, notes);
     let state = (!crossings.in_step).then(|| arena::reserve(&mut arena.frame_size, 4, 4) as i64);
     arena.frame_size = arena.frame_size.next_multiple_of(arena.frame_align);
     arena.frame_per_bundle = crossings.starts.len() > 1;
@@ -51,6 +52,8 @@ pub fn wrap(
     let walk = Walk::new(&mut out, &mut tile, plan, &arena);
     let shared_inputs = bundle.inputs.iter().filter(|input| !input.is_per_bundle());
     let inputs = shared_inputs.map(|&input| (input, tile.get(&mut out, input))).collect();
+    let anchored =
+        plan.keeps_variables.then(|| [Input::Launch, Input::Arena].map(|input| tile.get(&mut out, input)));
     let loops = if crossings.has_one_loop { 1 } else { crossings.starts.len() };
     let entries: Vec<Block> = (0..loops).map(|_| out.add_block()).collect();
     out.jump(entries[0], &[]);
@@ -58,8 +61,18 @@ pub fn wrap(
     out.function.blocks[exit].terminator = Terminator::Return(Vec::new());
 
     let shared = FxHashMap::default();
-    let mut driver =
-        Driver { out, bundle: &bundle, crossings: &crossings, walk, inputs, shared, entries, exit, state };
+    let mut driver = Driver {
+        out,
+        bundle: &bundle,
+        crossings: &crossings,
+        walk,
+        inputs,
+        shared,
+        entries,
+        exit,
+        state,
+        anchored,
+    };
     match state.filter(|_| crossings.has_one_loop) {
         Some(state) => driver.all_regions(state),
         None => (0..crossings.starts.len()).for_each(|number| driver.region(number)),
@@ -80,11 +93,23 @@ struct Driver<'a> {
     exit: Block,
     /// The offset in a frame of the number of the region that its bundle waits for.
     state: Option<i64>,
+    /// What a debugger needs beside the frame.
+    anchored: Option<[Value; 2]>,
 }
 
 impl Driver<'_> {
     fn shared_variable(&mut self, value: Value) -> Variable {
         *self.shared.entry(value).or_insert_with(|| self.out.variable(self.bundle.function.ty(value)))
+    }
+
+    fn open_loops(&mut self) -> Turn {
+        self.out.loc = Loc::NONE;
+        let turn = self.walk.open(&mut self.out);
+        self.inputs.extend(turn.inputs());
+        if let Some([launch, arena]) = self.anchored {
+            crate::debug::set_anchor(&mut self.out, [launch, arena, self.inputs[&Input::Frame]]);
+        }
+        turn
     }
 
     /// The region to run after `current`, given the highest at which any bundle has stopped.
@@ -114,8 +139,7 @@ impl Driver<'_> {
         self.out.block = round;
         let number = self.out.read(due);
         self.out.assign(next, finished);
-        let turn = self.walk.open(&mut self.out);
-        self.inputs.extend(turn.inputs());
+        let turn = self.open_loops();
         let state = self.out.offset(self.inputs[&Input::Frame], state);
         // All bundles run the first region, and have no state before it.
         let is_first = self.out.compare(Cond::Eq, number, first);
@@ -130,7 +154,7 @@ impl Driver<'_> {
         self.out.block = body;
         Region::copy_all(self, number, stop, latch);
 
-        self.out.block = latch;
+        (self.out.block, self.out.loc) = (latch, Loc::NONE);
         let (stopped_at, latest) = (self.out.read(stop), self.out.read(next));
         self.out.store(state, stopped_at, FRAME);
         let latest = self.out.binary(BinOp::UMax, latest, stopped_at);
@@ -148,8 +172,7 @@ impl Driver<'_> {
         let (next, stop) = (self.out.variable(Type::I32), self.out.variable(Type::I32));
         let finished = self.out.int(Type::I32, FINISHED as i64);
         self.out.assign(next, finished);
-        let turn = self.walk.open(&mut self.out);
-        self.inputs.extend(turn.inputs());
+        let turn = self.open_loops();
         let frame = self.inputs[&Input::Frame];
         let state = self.state.map(|offset| self.out.offset(frame, offset));
         let latch = self.out.add_block();
@@ -163,7 +186,7 @@ impl Driver<'_> {
         }
         let copied = Region::copy(self, number, stop, latch);
 
-        self.out.block = latch;
+        (self.out.block, self.out.loc) = (latch, Loc::NONE);
         let mut stopped_at = self.out.read(stop);
         if let Some(state) = state {
             self.out.store(state, stopped_at, FRAME);

@@ -121,6 +121,10 @@ impl<'a> Widener<'a> {
     }
 
     pub(super) fn enter_callee(&mut self, mailbox: &Mailbox) {
+        if self.shared.plan.keeps_variables {
+            let inputs = INPUTS.map(|input| self.input(input));
+            crate::debug::set_anchor(&mut self.out, inputs);
+        }
         if self.lanes > 1 {
             let bits = self.collect(mailbox.mask, Type::I64);
             self.mask = Some(self.out.push(Op::MaskFromBits(bits), self.vector_type(Scalar::Bool)));

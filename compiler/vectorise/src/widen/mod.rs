@@ -36,11 +36,12 @@ use super::inputs::{Bundle, Input};
 use super::instances::{self, Instance};
 use super::notes::{Finding, Note};
 use super::tally::Tally;
-use super::{Plan, Target, parameters};
+use super::{Plan, Target, debug, parameters};
 use gantry_analysis::alignment::Alignment;
 use gantry_analysis::divergence::Divergence;
 use gantry_analysis::provenance::Provenances;
 use gantry_analysis::shape::Shape;
+use gantry_ir::debug::VariablePlace;
 use gantry_ir::{
     Block, Builder, EntitySet, FuncId, Function, Kernel, Linkage, Module, Op, ParamKind, Scalar,
     SecondaryMap, Space, Type, Value, Variable,
@@ -55,6 +56,7 @@ pub struct Widened {
     pub callees: Vec<Function>,
     pub arena: ArenaLayout,
     pub tally: Option<Tally>,
+    pub variables: Vec<VariablePlace>,
 }
 
 pub fn module(
@@ -68,6 +70,10 @@ pub fn module(
     let private = PrivateLayout::new(module);
     let locals = LocalLayout::new(module);
     let instances = instances::analyse(module, plan, &private);
+    let variables = match plan.keeps_variables {
+        true => debug::places(module, &instances, &private, &locals, globals),
+        false => Vec::new(),
+    };
     let mut arena_end = locals.end;
     let mailboxes =
         instances.iter().skip(1).map(|callee| calls::Mailbox::new(module, callee, &mut arena_end)).collect();
@@ -111,6 +117,7 @@ pub fn module(
         callees,
         arena: ArenaLayout { frames, frame_size, frame_per_bundle: false, frame_align },
         tally: shared.tally,
+        variables,
     }
 }
 

@@ -19,8 +19,13 @@ pub const fn general(register: u8) -> PReg {
 pub fn allocate(function: &mut MachineFunction, target: RegisterFile) -> Result<Output, RegAllocError> {
     let mut kept = 0;
     for block in &mut function.blocks {
-        let count =
-            function.items[block.items.clone()].iter().filter(|item| !matches!(item, Item::Removed)).count();
+        let count_kept = |items: &[Item]| items.iter().filter(|item| !matches!(item, Item::Removed)).count();
+        let (items, mut counted, mut count) = (&function.items[block.items.clone()], 0, 0);
+        for (index, _) in &mut block.lines {
+            count += count_kept(&items[counted..*index]);
+            counted = std::mem::replace(index, count);
+        }
+        count += count_kept(&items[counted..]);
         block.items = kept..kept + count;
         kept += count;
     }

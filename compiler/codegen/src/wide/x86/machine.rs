@@ -1,7 +1,7 @@
 //! A function of machine instructions in SSA form, as lowering makes it and register allocation reads it.
 
 use super::isa::{self, Class, Condition, Opcode};
-use gantry_ir::FuncId;
+use gantry_ir::{FuncId, Loc};
 use regalloc2::{Operand, OperandKind, RegClass, VReg};
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -126,11 +126,14 @@ pub struct MachineBlock {
     pub nest: u32,
     /// Whether that loop has none inside it.
     pub in_leaf_loop: bool,
+    /// The position of the items from each index on, counting from the block's first, if lines are kept.
+    pub lines: Vec<(usize, Loc)>,
 }
 
 /// Blocks are in reverse postorder with loops kept together, and no edge is critical.
 #[derive(Default)]
 pub struct MachineFunction {
+    pub name: String,
     pub items: Vec<Item>,
     pub blocks: Vec<MachineBlock>,
     pub registers: usize,

@@ -35,9 +35,9 @@ pub struct X86 {
 }
 
 impl X86 {
-    pub fn new(cpu: &Cpu) -> Option<Self> {
+    pub fn new(cpu: &Cpu, is_mapped: bool) -> Option<Self> {
         let registers = if cpu.wide_register_bytes()? == 64 { AVX512 } else { AVX2 };
-        let emitter = emit::Emitter::new(registers);
+        let emitter = emit::Emitter::new(registers, is_mapped);
         Some(Self { cpu: *cpu, registers, pool: pool::Pool::default(), emitter })
     }
 }
@@ -57,7 +57,8 @@ impl Target for X86 {
     }
 
     fn select(&mut self, function: &Function) -> Result<MachineFunction, Unsupported> {
-        let mut machine = lower::lower(function, self.cpu, self.registers, &mut self.pool)?;
+        let mut machine =
+            lower::lower(function, self.cpu, self.registers, self.emitter.is_mapped, &mut self.pool)?;
         time("refine", || refine::refine(&mut machine));
         Ok(machine)
     }

@@ -4,11 +4,15 @@ use super::super::isa::{
     Assembler, CALLEE_SAVED, CALLER_SAVED, Condition, Inst, Memory, R11, RAX, RSP, table,
 };
 use super::super::machine::{Item, MachineFunction, Sequence};
+use crate::map::{Unwind, registers};
 use crate::wide::target::RegisterFile;
 use regalloc2::{Edit, Output, RegClass, SpillSlot};
 
 const ALIGNMENT: u32 = 64;
 const PAGE: u32 = 4096;
+
+/// By position in the code.
+pub type Unwinding = Vec<(usize, Unwind)>;
 
 pub struct Frame {
     saved: Vec<u8>,
@@ -35,33 +39,59 @@ impl Frame {
     }
 
     pub fn total_bytes(&self) -> u32 {
-        8 + 8 * self.saved.len() as u32 + self.bytes.map_or(0, |bytes| bytes + 8 + ALIGNMENT)
+        self.pushed_bytes() + self.bytes.map_or(0, |bytes| bytes + 8 + ALIGNMENT)
     }
 
     pub fn spill(&self, slot: SpillSlot) -> Memory<u8> {
         Memory::frame(self.spills + 8 * slot.index() as u32)
     }
 
-    pub fn enter(&self, out: &mut Assembler) {
-        self.saved.iter().for_each(|&register| out.push_or_pop(register, true));
-        if let Some(bytes) = self.bytes {
-            open(out, bytes);
-        }
+    /// What lies above the frame: the saved registers and the return address.
+    fn pushed_bytes(&self) -> u32 {
+        8 + 8 * self.saved.len() as u32
     }
 
-    pub fn leave(&self, out: &mut Assembler) {
+    pub fn enter(&self, out: &mut Assembler) -> Unwinding {
+        let mut rows = Unwinding::new();
+        for (&register, bytes) in self.saved.iter().zip((16..).step_by(8)) {
+            out.push_or_pop(register, true);
+            rows.push((out.position(), above(RSP, bytes)));
+            rows.push((out.position(), Unwind::Saved { register: registers::general(register), bytes }));
+        }
+        if let Some(bytes) = self.bytes {
+            open(out, bytes, self.pushed_bytes(), &mut rows);
+        }
+        rows
+    }
+
+    pub fn leave(&self, out: &mut Assembler) -> Unwinding {
+        let (mut rows, pushed) = (Unwinding::new(), self.pushed_bytes());
         if let Some(bytes) = self.bytes {
             close(out, bytes);
         }
-        self.saved.iter().rev().for_each(|&register| out.push_or_pop(register, false));
+        rows.push((out.position(), above(RSP, pushed)));
+        for (&register, popped) in self.saved.iter().rev().zip((8..).step_by(8)) {
+            out.push_or_pop(register, false);
+            rows.push((out.position(), above(RSP, pushed - popped)));
+        }
         out.ret();
+        // Whatever block comes next has the frame still.
+        let within =
+            self.bytes.map_or(above(RSP, pushed), |offset| Unwind::AboveStored { offset, bytes: pushed });
+        rows.push((out.position(), within));
+        rows
     }
 }
 
-/// Makes an aligned frame, overwriting `rax`, and `r11` if the frame is large.
-fn open(out: &mut Assembler, bytes: u32) {
+fn above(register: u8, bytes: u32) -> Unwind {
+    Unwind::Above { register: registers::general(register), bytes }
+}
+
+/// Makes an aligned frame below `pushed` bytes, overwriting `rax`, and `r11` if the frame is large.
+fn open(out: &mut Assembler, bytes: u32, pushed: u32, rows: &mut Unwinding) {
     let adjust = |opcode, amount: i32| Inst::with_constant(opcode, 8, amount).result(RSP);
     out.put(Inst::new(table::MOV, 8).result(RAX).rm(RSP));
+    rows.push((out.position(), above(RAX, pushed)));
     // Touching each page in turn makes an overflow meet the guard page instead of leaping over it.
     let pages = (bytes + 8 + ALIGNMENT) / PAGE;
     if pages > 0 {
@@ -75,6 +105,7 @@ fn open(out: &mut Assembler, bytes: u32) {
     out.put(adjust(table::SUB, (bytes + 8) as i32 - (pages * PAGE) as i32));
     out.put(adjust(table::AND, -(ALIGNMENT as i32)));
     out.put(Inst::new(table::STORE, 8).reg(RAX).rm(Memory::frame(bytes)));
+    rows.push((out.position(), Unwind::AboveStored { offset: bytes, bytes: pushed }));
 }
 
 fn close(out: &mut Assembler, bytes: u32) {
@@ -84,7 +115,7 @@ fn close(out: &mut Assembler, bytes: u32) {
 /// Writes a function that calls `r11` and keeps all other registers but `rax`. Gives the stack that it needs.
 ///
 /// Calls in cold blocks go through it, so that the hot code around them keeps its values in registers.
-pub fn write_preserving_stub(out: &mut Assembler, target: RegisterFile) -> u32 {
+pub fn write_preserving_stub(out: &mut Assembler, target: RegisterFile, rows: &mut Unwinding) -> u32 {
     let (vector_bytes, masks) = if target.has_masks() { (64, 1..8) } else { (32, 0..0) };
     let vectors = (0..target.vector_registers() as u8)
         .map(|n| (n, table::VSTORE.of(4), table::VMOVU.of(4), vector_bytes));
@@ -102,12 +133,13 @@ pub fn write_preserving_stub(out: &mut Assembler, target: RegisterFile) -> u32 {
             (Inst::new(store, size).reg(register).rm(place), Inst::new(load, size).result(register).rm(place))
         })
         .unzip();
-    open(out, bytes);
+    open(out, bytes, 8, rows);
     saves.into_iter().for_each(|save| out.put(save));
     out.vzeroupper();
     out.put(Inst::new(table::CALL, 4).rm(R11));
     restores.into_iter().for_each(|restore| out.put(restore));
     close(out, bytes);
+    rows.push((out.position(), above(RSP, 8)));
     out.ret();
     bytes + 16 + ALIGNMENT
 }

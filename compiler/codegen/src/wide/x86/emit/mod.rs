@@ -8,10 +8,12 @@ use super::isa::{Assembler, Class, Inst, Rm, Symmetry, table};
 use super::machine::{Item, MachineFunction};
 use super::pool::Pool;
 use crate::Object;
+use crate::map::FunctionMap;
 use crate::wide::target::RegisterFile;
-use frame::Frame;
-use gantry_ir::{FuncId, SecondaryMap};
+use frame::{Frame, Unwinding};
+use gantry_ir::{FuncId, Loc, SecondaryMap};
 use regalloc2::{Allocation, Edit, InstPosition, Output, RegClass};
+use std::ops::Range;
 
 /// What a 32-bit displacement in the code must come to reach.
 #[derive(Clone, Copy)]
@@ -32,6 +34,8 @@ pub struct Emitter {
     out: Assembler,
     references: Vec<(u32, Symbol)>,
     functions: SecondaryMap<FuncId, Placed>,
+    pub is_mapped: bool,
+    maps: Vec<FunctionMap>,
 }
 
 /// Encodes the blocks of one function, without the jumps between them.
@@ -41,11 +45,15 @@ struct BodyWriter<'a> {
     frame: Frame,
     out: Assembler,
     references: Vec<(u32, Symbol)>,
+    /// Each with its block. Positions are in `out`.
+    lines: Vec<(usize, usize, Loc)>,
+    unwinding: Vec<(usize, Unwinding)>,
 }
 
 impl Emitter {
-    pub fn new(target: RegisterFile) -> Self {
-        Self { target, out: Assembler::default(), references: Vec::new(), functions: SecondaryMap::new() }
+    pub fn new(target: RegisterFile, is_mapped: bool) -> Self {
+        let (out, functions) = (Assembler::default(), SecondaryMap::new());
+        Self { target, out, references: Vec::new(), functions, is_mapped, maps: Vec::new() }
     }
 
     pub fn add(&mut self, id: FuncId, function: &MachineFunction, allocation: &Output) {
@@ -56,6 +64,8 @@ impl Emitter {
             frame,
             out: Assembler::default(),
             references: Vec::new(),
+            lines: Vec::new(),
+            unwinding: Vec::new(),
         };
         let starts = body.write(allocation);
         self.out.pad(self.out.position().next_multiple_of(16) - self.out.position());
@@ -69,6 +79,14 @@ impl Emitter {
             callees: callees.collect(),
         };
         let moved = layout::place(&function.blocks, &body, &starts, &mut self.out);
+        if self.is_mapped {
+            let code = self.functions[id].offset as u32..self.out.position() as u32;
+            self.maps.push(body.map(
+                code,
+                |block, position| (position - starts[block] + moved[block]) as u32,
+                &starts,
+            ));
+        }
         let relocated = |position: u32| {
             let block = starts.partition_point(|&start| start <= position as usize) - 1;
             (position as usize - starts[block] + moved[block]) as u32
@@ -82,7 +100,14 @@ impl Emitter {
         let stub = self.out.position();
         let mut stub_bytes = 0;
         if self.references.iter().any(|(_, symbol)| matches!(symbol, Symbol::PreservingStub)) {
-            stub_bytes = frame::write_preserving_stub(&mut self.out, self.target);
+            let mut rows = Unwinding::new();
+            stub_bytes = frame::write_preserving_stub(&mut self.out, self.target, &mut rows);
+            self.maps.extend(self.is_mapped.then(|| FunctionMap {
+                name: "call_keeping_registers".to_owned(),
+                code: stub as u32..self.out.position() as u32,
+                unwinding: rows.into_iter().map(|(position, row)| (position as u32, row)).collect(),
+                ..FunctionMap::default()
+            }));
         }
         for &(position, symbol) in &self.references {
             let target = if let Symbol::Function(id) = symbol { self.functions[id].offset } else { stub };
@@ -101,6 +126,7 @@ impl Emitter {
             entry: self.functions[entry].offset as u32,
             stack_bytes,
             imports: Vec::new(),
+            functions: self.maps,
         }
     }
 
@@ -130,9 +156,15 @@ impl BodyWriter<'_> {
         for (index, block) in self.function.blocks.iter().enumerate() {
             starts.push(self.out.position());
             if index == 0 {
-                self.frame.enter(&mut self.out);
+                let rows = self.frame.enter(&mut self.out);
+                self.unwinding.push((index, rows));
             }
+            let mut lines = block.lines.iter().peekable();
             for position in block.items.clone() {
+                while let Some(&(_, loc)) = lines.next_if(|(first, _)| block.items.start + first <= position)
+                {
+                    self.lines.push((index, self.out.position(), loc));
+                }
                 for side in [InstPosition::Before, InstPosition::After] {
                     let inst = regalloc2::Inst::new(position);
                     while let Some((_, Edit::Move { from, to })) =
@@ -141,13 +173,30 @@ impl BodyWriter<'_> {
                         self.copy(*from, *to);
                     }
                     if side == InstPosition::Before {
-                        self.item(&self.function.items[position], allocation.inst_allocs(inst));
+                        self.item(index, &self.function.items[position], allocation.inst_allocs(inst));
                     }
                 }
             }
         }
         starts.push(self.out.position());
         starts
+    }
+
+    /// `moved` gives the final place of a position in a block, unless the block is empty.
+    fn map(&self, code: Range<u32>, moved: impl Fn(usize, usize) -> u32, starts: &[usize]) -> FunctionMap {
+        let lines = self.lines.iter().filter(|&&(block, position, _)| position < starts[block + 1]);
+        let rows = self
+            .unwinding
+            .iter()
+            .flat_map(|(block, rows)| rows.iter().map(|&(position, row)| (moved(*block, position), row)));
+        let map = FunctionMap {
+            name: self.function.name.clone(),
+            lines: lines.map(|&(block, position, loc)| (moved(block, position), loc)).collect(),
+            unwinding: rows.filter(|(offset, _)| code.contains(offset)).collect(),
+            code,
+            anchor: None,
+        };
+        map.tidy()
     }
 
     fn place(&self, allocation: Allocation) -> Rm<u8> {
@@ -174,7 +223,7 @@ impl BodyWriter<'_> {
         });
     }
 
-    fn item(&mut self, item: &Item, allocations: &[Allocation]) {
+    fn item(&mut self, block: usize, item: &Item, allocations: &[Allocation]) {
         match item {
             Item::Plain(inst) | Item::GuardedStore(inst) => {
                 let result = inst.result.map(|_| number(allocations[allocations.len() - 1]));
@@ -196,7 +245,8 @@ impl BodyWriter<'_> {
             Item::Special(special) => self.sequence(special.sequence, allocations),
             Item::Return => {
                 self.leave_vector_state();
-                self.frame.leave(&mut self.out);
+                let rows = self.frame.leave(&mut self.out);
+                self.unwinding.push((block, rows));
             }
             Item::Jump | Item::Branch(_) | Item::Removed => {}
         }

@@ -35,7 +35,7 @@ use crate::wide::Unsupported;
 use crate::wide::order::{Node, Order};
 use crate::wide::target::{RegisterFile, Shape};
 use crate::wide::usage::{Pressure, Usage};
-use gantry_ir::{Function, Op, Scalar, SecondaryMap, Slot, Type, Value};
+use gantry_ir::{Function, Loc, Op, Scalar, SecondaryMap, Slot, Type, Value};
 use regalloc2::{Operand, VReg};
 use rustc_hash::FxHashMap;
 
@@ -81,12 +81,15 @@ struct Lowerer<'a> {
     reshaped: FxHashMap<(Value, usize), VReg>,
     hoisted: constant::Hoisted,
     refusal: Option<Unsupported>,
+    /// Those of the current block, if they are kept.
+    lines: Option<Vec<(usize, Loc)>>,
 }
 
 pub fn lower(
     function: &Function,
     cpu: Cpu,
     target: RegisterFile,
+    keeps_lines: bool,
     pool: &mut Pool,
 ) -> Result<MachineFunction, Unsupported> {
     let (order, packing) = (Order::new(function), Packing::new(function));
@@ -100,7 +103,7 @@ pub fn lower(
         order: &order,
         usage: &usage,
         packing: &packing,
-        out: MachineFunction { vector_bytes: 16, ..MachineFunction::default() },
+        out: MachineFunction { name: function.name.clone(), vector_bytes: 16, ..MachineFunction::default() },
         node: order.nodes[0],
         narrow: shape(4),
         wide: shape(8),
@@ -121,6 +124,7 @@ pub fn lower(
         reshaped: FxHashMap::default(),
         hoisted: constant::Hoisted::new(&order, &usage, target),
         refusal: None,
+        lines: keeps_lines.then(Vec::new),
     };
     lowerer.place_slots();
     order.nodes.iter().for_each(|&node| lowerer.lower_node(node));
@@ -161,11 +165,20 @@ impl<'a> Lowerer<'a> {
             None => {
                 block.params = self.parameters(&data.params);
                 self.lower_instructions(&data.insts);
+                self.mark(data.loc);
                 self.terminator(&data.terminator, &mut block);
             }
         }
         block.items = self.block_start..self.out.items.len();
+        block.lines = self.lines.as_mut().map(std::mem::take).unwrap_or_default();
         self.out.blocks.push(block);
+    }
+
+    /// Gives the items that follow a position.
+    fn mark(&mut self, loc: Loc) {
+        if let Some(lines) = &mut self.lines {
+            lines.push((self.out.items.len() - self.block_start, loc));
+        }
     }
 
     fn lower_instructions(&mut self, insts: &[Value]) {
@@ -226,6 +239,7 @@ impl<'a> Lowerer<'a> {
 
     fn lower_instruction(&mut self, value: Value, pass: usize) {
         let (op, ty) = (self.op(value), self.ty(value));
+        self.mark(self.function.values[value].loc);
         self.transient.clear();
         self.load_epochs[value] = self.epoch;
         if op.has_effect() {
