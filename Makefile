@@ -38,6 +38,7 @@ demo-mpi: loader build
 # Every command selects the whole workspace, so that dependencies are built with one set of features, once.
 TEST := GANTRY_TEST_DRIVER=$(TARGET)/debug/$(LIBRARY) $(CARGO) test --locked --workspace --no-fail-fast
 test: loader spirv-producer
+	@packaging/need gdb binutils
 	$(CARGO) build --locked --workspace
 	$(TEST) --tests
 
@@ -55,10 +56,21 @@ aarch64-tools: spirv-producer
 	@packaging/need qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross ocl-icd-opencl-dev:arm64 libgomp1:arm64 libgcc-s1:arm64
 	@packaging/need-target $(ARM)
 
+# qemu-user ignores limits on memory, takes preloaded libraries itself, cannot fork threads, and hides its guest from gdb.
+NOT_EMULATED := refused_its_memory openmp_has_bound a_forked_child debugger::gdb
+
 # TESTS holds more arguments for `cargo test`.
 test-aarch64: aarch64-tools
 	$(EMULATE) $(ARM_CARGO) build $(ARM_OPTIONS)
-	$(EMULATE) GANTRY_TEST_DRIVER=$(ARM_BUILT)/$(LIBRARY) $(ARM_CARGO) test $(ARM_OPTIONS) --no-fail-fast $(or $(TESTS),--tests)
+	$(EMULATE) GANTRY_TEST_DRIVER=$(ARM_BUILT)/$(LIBRARY) $(ARM_CARGO) test $(ARM_OPTIONS) --no-fail-fast $(or $(TESTS),--tests) \
+	    -- $(addprefix --skip ,$(NOT_EMULATED))
+
+# Quick enough for CI: nothing is optimised, and only the driver and the random programs are built.
+ARM_QUICK := --locked --target $(ARM) --profile unoptimised --target-dir $(TARGET) --package gantry-icd --package gantry-random
+check-aarch64: aarch64-tools
+	$(EMULATE) $(ARM_CARGO) build $(ARM_QUICK)
+	$(EMULATE) $(TARGET)/$(ARM)/unoptimised/gantry-random --driver $(TARGET)/$(ARM)/unoptimised/$(LIBRARY) \
+	    --folder $(TARGET)/soak --seeds 0..4 --jobs $(JOBS) --spirv-percent 0
 
 # DRIVER names a library in place of this tree's, SEED the first seed, and SOAK more options for the tool.
 MINUTES ?= 10

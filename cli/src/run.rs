@@ -12,9 +12,12 @@ use std::process::{Command, ExitStatus};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Check kernels for bad accesses, races and divergent barriers
+    /// Check kernels for bad accesses, races, unwritten memory and divergent barriers
     #[arg(long)]
     sanitize: bool,
+    /// As --sanitize, and let its warnings fail commands too
+    #[arg(long)]
+    strict: bool,
     /// Build every program with -g -cl-opt-disable, so that gdb can step through its kernels
     #[arg(long)]
     debug: bool,
@@ -41,8 +44,8 @@ pub fn run(arguments: Arguments) -> Result {
     if arguments.debug {
         command.env("GANTRY_DEBUG", "1");
     }
-    if arguments.sanitize {
-        command.env("GANTRY_SANITIZE", "1");
+    if arguments.sanitize || arguments.strict {
+        command.env("GANTRY_SANITIZE", if arguments.strict { "strict" } else { "1" });
     }
     if let Some(trace) = &arguments.trace {
         std::fs::File::create(trace).map_err(cannot("write", trace))?;

@@ -1,6 +1,7 @@
 //! Runs the `gantry` command as a user does.
 
 mod benchmarks;
+mod debugger;
 mod profile;
 
 use std::fs;
@@ -22,6 +23,21 @@ impl Folder {
             fs::write(folder.join(name), text).unwrap();
         }
         Self(folder)
+    }
+
+    /// With the program `host`, and `k.cl`.
+    fn with_host(name: &str, host: &str, source: &str) -> Self {
+        let folder = Self::new(name, &[("host.c", host), ("k.cl", source)]);
+        let mut compiler = Command::new(std::env::var_os("CC").unwrap_or("cc".into()));
+        assert!(
+            compiler
+                .args(["host.c", "-o", "host", "-lOpenCL"])
+                .current_dir(&folder.0)
+                .status()
+                .unwrap()
+                .success()
+        );
+        folder
     }
 
     /// Checks the exit code and that the output has each text, and gives the output.

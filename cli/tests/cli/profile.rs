@@ -1,5 +1,4 @@
 use crate::Folder;
-use std::process::Command;
 
 /// Launches each kernel as often as its argument says, in itself and in a fork, and ends as `argv[2]` says.
 const HOST: &str = r##"
@@ -35,16 +34,6 @@ int main(int argc, char **argv) {
 }
 "##;
 
-fn with_host(name: &str, source: &str) -> Folder {
-    let folder = Folder::new(name, &[("host.c", HOST), ("k.cl", source)]);
-    let built = Command::new(std::env::var_os("CC").unwrap_or("cc".into()))
-        .args(["host.c", "-o", "host", "-lOpenCL"])
-        .current_dir(&folder.0)
-        .status();
-    assert!(built.unwrap().success());
-    folder
-}
-
 fn launches(report: &str, kernel: &str) -> u32 {
     let mut rows = report.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
     rows.find(|row| row.get(8) == Some(&kernel)).expect(report)[3].parse().unwrap()
@@ -54,7 +43,7 @@ fn launches(report: &str, kernel: &str) -> u32 {
 fn a_profile_sums_every_process_however_it_ends() {
     let source = "kernel void lookup(global int *p) {\n    p[64 + get_global_id(0)] = p[p[get_global_id(0)]];\n}\n\
         kernel void locked(global int *lock) {\n    while (atomic_xchg(lock, 1)) {}\n    atomic_xchg(lock, 0);\n}\n";
-    let folder = with_host("profile", source);
+    let folder = Folder::with_host("profile", HOST, source);
     let script = "./host lookup fork; ./host locked exit; ./host lookup kill; exit 7";
     let report = folder.expect(&["run", "--profile", "--", "sh", "-c", script], 7, &["share"]);
     assert_eq!([launches(&report, "lookup"), launches(&report, "locked")], [7, 3]);
@@ -71,7 +60,7 @@ fn code_from_the_disk_cache_is_explained_too() {
     let source = format!(
         "kernel void large(global int *p) {{\n    uint sum = p[p[get_global_id(0)]];\n{body}    p[64 + get_global_id(0)] = sum;\n}}"
     );
-    let folder = with_host("cached profile", &source);
+    let folder = Folder::with_host("cached profile", HOST, &source);
     let arguments = ["run", "--profile", "--", "env", "GANTRY_CACHE_MB=100", "./host", "large", "exit"];
     let is_cached = || folder.expect(&arguments, 0, &["k.cl:2: uint sum"]).contains("from the disk cache");
     assert_eq!([is_cached(), is_cached()], [false, true]);

@@ -12,7 +12,6 @@ pub const UNKNOWN: u64 = 1;
 /// The library's own memory, such as an image's pixels.
 const TRUSTED: u64 = 0;
 
-/// All are `I64`.
 #[derive(Clone, Copy)]
 pub struct Bounds {
     pub object: Value,
@@ -21,17 +20,33 @@ pub struct Bounds {
     pub writable: Value,
     /// For local memory, what turns `offset` into an offset in the pool.
     pub to_pool: Value,
+    /// For a buffer, these addresses, or zero.
+    pub cells: Value,
+    pub buffer_marks: Value,
+    /// For a private variable. The pointer is never tested, since that would keep the marks in memory.
+    pub own_marks: Value,
+    pub has_own_marks: Value,
 }
 
 impl Bounds {
-    pub const WORDS: usize = 5;
+    pub const WORDS: usize = 9;
+    pub const TYPES: [Type; Self::WORDS] =
+        [Type::I64, Type::I64, Type::I64, Type::I64, Type::I64, Type::I64, Type::I64, Type::PTR, Type::BOOL];
 
     pub fn words(self) -> [Value; Self::WORDS] {
-        [self.object, self.offset, self.size, self.writable, self.to_pool]
+        let Self { object, offset, size, writable, to_pool, cells, buffer_marks, own_marks, has_own_marks } =
+            self;
+        [object, offset, size, writable, to_pool, cells, buffer_marks, own_marks, has_own_marks]
     }
 
-    pub fn from_words([object, offset, size, writable, to_pool]: [Value; Self::WORDS]) -> Self {
-        Self { object, offset, size, writable, to_pool }
+    pub fn from_words(words: [Value; Self::WORDS]) -> Self {
+        let [object, offset, size, writable, to_pool, cells, buffer_marks, own_marks, has_own_marks] = words;
+        Self { object, offset, size, writable, to_pool, cells, buffer_marks, own_marks, has_own_marks }
+    }
+
+    /// All zero.
+    pub fn blank(builder: &mut Builder) -> Self {
+        Self::from_words(Self::TYPES.map(|ty| builder.constant(ty, 0)))
     }
 
     pub fn code(index: usize, space: Space) -> u64 {
@@ -49,8 +64,9 @@ impl Bounds {
             unreachable!("arguments have no fixed size")
         };
         let writable = if object.space == Space::Constant { 0 } else { size };
-        let words = [Self::code(index, object.space), 0, size, writable, place];
-        Self::from_words(words.map(|word| builder.constant(Type::I64, word)))
+        let [object, size, writable, to_pool] = [Self::code(index, object.space), size, writable, place]
+            .map(|word| builder.constant(Type::I64, word));
+        Self { object, size, writable, to_pool, ..Self::blank(builder) }
     }
 }
 
@@ -63,7 +79,7 @@ impl Checker<'_> {
         let pool =
             self.context.group.map_or(size, |group| self.cast(CastOp::Bitcast, group.pool, Scalar::I64));
         let to_pool = self.unary(gantry_ir::UnOp::Neg, pool);
-        Bounds { object, offset, size, writable: size, to_pool }
+        Bounds { object, offset, size, writable: size, to_pool, ..Bounds::blank(self) }
     }
 
     /// Whether the access is right whatever happens at run time.
@@ -81,7 +97,9 @@ impl Checker<'_> {
     pub(super) fn guard(&mut self, inst: Value, touch: &Touch) {
         let bounds = self.bounds_of(touch.address);
         if self.is_evidently_right(touch, bounds) {
-            return self.place_access(inst, touch, bounds);
+            self.place_access(inst, inst, touch, bounds);
+            let always = self.constant(Type::BOOL, 1);
+            return self.check_marks(inst, touch, bounds, always);
         }
         let is_unknown = self.compare_imm(Cond::Eq, bounds.object, UNKNOWN as i64);
         let is_right = self.is_allowed(touch, bounds, is_unknown);
@@ -112,9 +130,10 @@ impl Checker<'_> {
         }
 
         self.block = access;
-        self.place_access(copy, touch, bounds);
+        self.place_access(copy, inst, touch, bounds);
         self.jump(done, &result);
         self.block = done;
+        self.check_marks(inst, touch, bounds, is_right);
     }
 
     fn is_allowed(&mut self, touch: &Touch, bounds: Bounds, is_unknown: Value) -> Value {

@@ -3,7 +3,7 @@
 use super::bounds::Bounds;
 use super::local::Group;
 use super::rewrite::{Checker, Context};
-use super::{ObjectKind, Survey};
+use super::{MEMBER_BITS, ObjectKind, Parties, Survey};
 use gantry_ir::{
     BinOp, Block, Builder, CastOp, EntityRef, FuncId, Function, Kernel, Linkage, Op, Param, ParamKind, Query,
     Scalar, Space, Terminator, Type, Value,
@@ -50,14 +50,14 @@ pub fn wrap(kernel: &Kernel, body: FuncId, survey: &mut Survey) -> (Function, Ve
     for (index, param) in kernel.params.iter().enumerate() {
         if let ParamKind::Pointer(space) = param.kind {
             let code = Bounds::code(survey.add(&param.name, space, ObjectKind::Argument(index)), space);
-            let [offset, size, writable] = [WORD; 3].map(|kind| signature.add_hidden(kind));
+            let [offset, size, writable, cells, buffer_marks] =
+                [WORD; 5].map(|kind| signature.add_hidden(kind));
             let object = signature.builder.constant(Type::I64, code);
+            let blank = Bounds::blank(&mut signature.builder);
+            let cells = if survey.checks.races { cells } else { blank.cells };
             bounds.push(match space {
-                Space::Local => {
-                    let offset = signature.builder.int(Type::I64, 0);
-                    Bounds { object, offset, size, writable: size, to_pool: values[index][0] }
-                }
-                _ => Bounds { object, offset, size, writable, to_pool: size },
+                Space::Local => Bounds { object, size, writable: size, to_pool: values[index][0], ..blank },
+                _ => Bounds { object, offset, size, writable, to_pool: size, cells, buffer_marks, ..blank },
             });
         } else if param.kind == ParamKind::Aggregate {
             let index = survey.add(
@@ -69,14 +69,14 @@ pub fn wrap(kernel: &Kernel, body: FuncId, survey: &mut Survey) -> (Function, Ve
         }
     }
     let pool_params = survey.pool.map(|pool| (pool, signature.add_hidden(WORD), signature.add_hidden(LOCAL)));
+    let race_params = survey.checks.races.then(|| [WORD; 2].map(|kind| signature.add_hidden(kind)));
     let Signature { mut builder, params } = signature;
 
     let work_item = global_linear_id(&mut builder);
-    let mut checker = Checker::new(builder, survey, Context { work_item, group: None });
+    let mut checker = Checker::new(builder, survey, Context { work_item, group: None, party: None });
     if let Some((layout, objects_end, pool)) = pool_params {
-        let (linear_id, group_size) =
-            linearise(&mut checker, |builder, axis| query(builder, Query::LocalId(axis)), Query::LocalSize);
-        let id = if layout.by_sub_group { query(&mut checker, Query::SubGroupId) } else { linear_id };
+        let (linear_id, group_size) = local_linear_id(&mut checker);
+        let id = member_id(&mut checker);
         let id = checker.cast(CastOp::Trunc, id, Scalar::I32);
         let group = Group { pool, objects_end, id, arrivals: checker.slot(8, 8, "") };
         checker.context.group = Some(group);
@@ -84,6 +84,10 @@ pub fn wrap(kernel: &Kernel, body: FuncId, survey: &mut Survey) -> (Function, Ve
         for (_, place) in kernel.params.iter().zip(&mut values).filter(|(param, _)| param.kind == LOCAL) {
             place[0] = checker.binary(BinOp::PtrAdd, pool, place[0]);
         }
+    }
+    if let Some([generation, to_readers]) = race_params {
+        let id = party_id(&mut checker);
+        checker.context.party = Some(checker.party(id, generation, to_readers));
     }
     let own = values.into_iter().flatten().chain(bounds.into_iter().flat_map(Bounds::words));
     let arguments: Vec<_> = own.chain([checker.site()]).chain(checker.context.words()).collect();
@@ -98,6 +102,29 @@ pub fn wrap(kernel: &Kernel, body: FuncId, survey: &mut Survey) -> (Function, Ve
 
 fn query(builder: &mut Builder, query: Query) -> Value {
     builder.push(Op::Query(query), Type::I64)
+}
+
+/// With the size of the group.
+fn local_linear_id(builder: &mut Builder) -> (Value, Value) {
+    linearise(builder, |builder, axis| query(builder, Query::LocalId(axis)), Query::LocalSize)
+}
+
+/// Tells the parties of one group apart.
+fn member_id(checker: &mut Checker<'_>) -> Value {
+    match checker.survey.parties {
+        Parties::SubGroups => query(checker, Query::SubGroupId),
+        _ => local_linear_id(checker).0,
+    }
+}
+
+fn party_id(checker: &mut Checker<'_>) -> Value {
+    if checker.survey.parties == Parties::WorkItems {
+        return checker.context.work_item;
+    }
+    let (group, _) =
+        linearise(checker, |builder, axis| query(builder, Query::GroupId(axis)), Query::NumGroups);
+    let (high, member) = (checker.binary_imm(BinOp::Shl, group, MEMBER_BITS.into()), member_id(checker));
+    checker.binary(BinOp::Add, high, member)
 }
 
 fn global_linear_id(builder: &mut Builder) -> Value {

@@ -2,8 +2,9 @@
 //!
 //! Each pointer is accompanied by its [`bounds`], and each access is guarded by them. All local memory moves
 //! into one pool, which also holds the cells that find races, unwritten bytes and divergent barriers
-//! ([`local`]). The checks are ordinary IR, so they are optimised and vectorised with the kernel. One that
-//! fails sends a [`Report`] to the host.
+//! ([`local`]). [`Checks`] adds those for races in [`global`] memory, for other [`unwritten`] memory and for division by
+//! zero. The checks are ordinary IR, so they are optimised and vectorised with the kernel. One that fails sends a
+//! [`Report`] to the host.
 //!
 //! Requires: a linked module. Ensures: one kernel, with the parameters that [`Sanitized`] describes.
 //! Cost: linear.
@@ -12,16 +13,22 @@
 
 mod bounds;
 mod entry;
+mod global;
 mod local;
+mod ordering;
 mod report;
 mod rewrite;
+mod targets;
+mod unwritten;
 
-pub use report::{Fault, Report};
+pub use global::{CELL_SCALE, LAST_GENERATION, MEMBER_BITS, PARTY_BITS};
+pub use report::{Fault, Report, Rival};
 
 use gantry_ir::calls::calls;
 use gantry_ir::{
-    EntityRef, FuncId, Function, GlobalId, Inline, Kernel, Module, Op, SecondaryMap, Space, Type, Value,
+    EntityRef, FuncId, Function, GlobalId, Inline, Kernel, Loc, Module, Op, SecondaryMap, Space, Type, Value,
 };
+use ordering::{Exchanges, Ordering};
 use rustc_hash::FxHashMap;
 
 /// Objects in the pool start at multiples of this. Its first such run of bytes belongs to the checks.
@@ -29,6 +36,14 @@ pub const POOL_ALIGN: u64 = 128;
 
 /// The size of memory whose extent nobody knows. Its offsets are addresses.
 pub const UNBOUNDED: u64 = 1 << 62;
+
+/// The checks that a working program could trip. The others are always made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Checks {
+    pub races: bool,
+    pub unwritten: bool,
+    pub division: bool,
+}
 
 /// Something that a pointer may point into.
 #[derive(Clone, Debug)]
@@ -48,12 +63,30 @@ pub enum ObjectKind {
 
 /// The kernel keeps its parameters, but a local pointer becomes its offset in the pool. These follow them:
 ///
-/// 1. For each pointer, three `I64`: its offset in its object, the object's size, and its writable size.
+/// 1. For each pointer, five `I64`: its offset in its object, the object's size, its writable size, and the addresses of
+///    its cells and of its marks, or zero.
 /// 2. With a pool, the `I64` end of its objects, a multiple of [`POOL_ALIGN`], and the pool as a local pointer.
+/// 3. With the check for races, two `I64`: the launch's generation, and how far readers' cells lie from writers'.
 pub struct Sanitized {
     pub module: Module,
     pub objects: Vec<Object>,
     pub pool: Option<Pool>,
+    /// By parameter, whether the kernel may write through it.
+    pub is_written: Vec<bool>,
+    /// The positions that a [`Rival`] can name.
+    pub sites: Vec<Loc>,
+    pub parties: Parties,
+}
+
+/// Between whom races count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Parties {
+    /// By their linear global ids.
+    #[default]
+    WorkItems,
+    WorkItemsInGroups,
+    /// Sub-group operations order memory too.
+    SubGroups,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -62,8 +95,6 @@ pub struct Pool {
     pub variables_end: u64,
     /// How many bytes of the objects share one pair of cells: the size of the smallest access, at most 4.
     granule: u32,
-    /// Sub-group operations order memory too, so where they occur only races between sub-groups count.
-    pub by_sub_group: bool,
 }
 
 impl Pool {
@@ -75,6 +106,12 @@ impl Pool {
 /// What is known of the whole kernel while its functions are rewritten.
 #[derive(Default)]
 struct Survey {
+    checks: Checks,
+    parties: Parties,
+    sites: Vec<Loc>,
+    /// By old id.
+    exchanges: SecondaryMap<FuncId, Exchanges>,
+    written_parameters: SecondaryMap<FuncId, Vec<bool>>,
     objects: Vec<Object>,
     /// The index in `objects` of each variable.
     variables: FxHashMap<GlobalId, usize>,
@@ -85,21 +122,31 @@ struct Survey {
     waits: Vec<bool>,
 }
 
-pub fn instrument(module: &Module, kernel: &Kernel) -> Sanitized {
-    let mut survey = Survey::default();
+pub fn instrument(module: &Module, kernel: &Kernel, checks: Checks) -> Sanitized {
+    let mut survey = Survey { checks, sites: vec![Loc::NONE], ..Survey::default() };
     let order = survey.number_functions(module, kernel.function);
     survey.find_objects(module, kernel, &order);
+    for &id in order.iter().filter(|_| checks.races) {
+        survey.exchanges[id] = Ordering::new(&module.functions[id], &survey).whole;
+        survey.written_parameters[id] = targets::written_parameters(&module.functions[id], &survey);
+    }
     let mut result =
         Module { globals: module.globals.clone(), sources: module.sources.clone(), ..Module::default() };
     for &id in &order {
-        result.functions.push(rewrite::function(module, id, &mut survey));
+        result.functions.push(rewrite::function(module, id, kernel.function, &mut survey));
     }
     let body = FuncId::new(order.len() - 1);
     result.functions[body].inline = Inline::Always;
     let (function, params) = entry::wrap(kernel, body, &mut survey);
     let function = result.functions.push(function);
     result.kernels.push(Kernel { function, params, ..kernel.clone() });
-    Sanitized { module: result, objects: survey.objects, pool: survey.pool }
+    let mut by_value = survey.written_parameters[kernel.function].iter();
+    let is_written = kernel
+        .params
+        .iter()
+        .map(|param| by_value.by_ref().take(param.kind.types().count()).last() == Some(&true));
+    let (is_written, Survey { objects, pool, sites, parties, .. }) = (is_written.collect(), survey);
+    Sanitized { module: result, objects, pool, is_written, sites, parties }
 }
 
 fn instructions(function: &Function) -> impl Iterator<Item = Value> + '_ {
@@ -117,6 +164,7 @@ struct Touch {
     stored: Option<Value>,
     reads: bool,
     is_atomic: bool,
+    is_volatile: bool,
 }
 
 impl Touch {
@@ -136,7 +184,13 @@ impl Touch {
         );
         let is_atomic = access.is_none_or(|access| access.kind == gantry_ir::AccessKind::Atomic);
         let align = access.map_or(ty.bytes(), |access| access.align.into());
-        Some(Self { address, ty, space, align, stored, reads: !overwrites, is_atomic })
+        let is_volatile = access.is_some_and(|access| access.kind == gantry_ir::AccessKind::Volatile);
+        Some(Self { address, ty, space, align, stored, reads: !overwrites, is_atomic, is_volatile })
+    }
+
+    /// In global memory, relaxed atomic loads and stores are volatile ones.
+    fn synchronises(&self) -> bool {
+        self.is_atomic || self.is_volatile
     }
 
     fn may_be_local(&self) -> bool {
@@ -170,13 +224,15 @@ impl Survey {
     }
 
     fn find_objects(&mut self, module: &Module, kernel: &Kernel, functions: &[FuncId]) {
-        let mut pool = Pool { variables_end: POOL_ALIGN, granule: 4, by_sub_group: false };
+        let mut pool = Pool { variables_end: POOL_ALIGN, granule: 4 };
         for function in functions.iter().map(|&id| &module.functions[id]) {
             for inst in instructions(function) {
                 if let Some(touch) = Touch::of(function, inst).filter(Touch::may_be_local) {
                     pool.granule = pool.granule.min(touch.align).min(touch.ty.bytes());
                 }
-                pool.by_sub_group |= matches!(function.op(inst), Op::SubGroup { .. });
+                if matches!(function.op(inst), Op::SubGroup { .. }) {
+                    self.parties = Parties::SubGroups;
+                }
                 if let Op::GlobalAddress(id) = *function.op(inst)
                     && !self.variables.contains_key(&id)
                 {
@@ -198,6 +254,9 @@ impl Survey {
             kernel.params.iter().any(|param| param.kind == gantry_ir::ParamKind::Pointer(Space::Local));
         let is_needed = has_arguments || pool.variables_end > POOL_ALIGN || self.waits.last() == Some(&true);
         self.pool = is_needed.then_some(pool);
+        if is_needed && self.parties == Parties::WorkItems {
+            self.parties = Parties::WorkItemsInGroups;
+        }
     }
 
     fn add(&mut self, name: &str, space: Space, kind: ObjectKind) -> usize {

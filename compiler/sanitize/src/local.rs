@@ -65,23 +65,15 @@ impl Checker<'_> {
         }
         let cells = self.binary(BinOp::PtrAdd, group.pool, group.objects_end);
         let pairs = self.binary_imm(BinOp::LShr, group.objects_end, granule.ilog2().into());
-        let (head, body, done) = (self.add_block(), self.add_block(), self.add_block());
-        let first = self.function.add_param(head, Type::I64);
-        self.jump(head, &[zero]);
-        self.block = head;
-        let has_more = self.compare(Cond::ULt, first, pairs);
-        self.branch(has_more, body, done);
-        self.block = body;
-        let index = self.binary(BinOp::Add, first, linear_id);
-        let is_inside = self.compare(Cond::ULt, index, pairs);
-        self.when(is_inside, false, |this| {
-            let offset = this.binary_imm(BinOp::Shl, index, 3);
-            let address = this.binary(BinOp::PtrAdd, cells, offset);
-            this.store(address, zero, Access::plain(Space::Local, 8));
+        self.for_each_step(pairs, group_size, |this, first| {
+            let index = this.binary(BinOp::Add, first, linear_id);
+            let is_inside = this.compare(Cond::ULt, index, pairs);
+            this.when(is_inside, false, |this| {
+                let offset = this.binary_imm(BinOp::Shl, index, 3);
+                let address = this.binary(BinOp::PtrAdd, cells, offset);
+                this.store(address, zero, Access::plain(Space::Local, 8));
+            });
         });
-        let next = self.binary(BinOp::Add, first, group_size);
-        self.jump(head, &[next]);
-        self.block = done;
         self.push(Op::Barrier, Type::VOID);
     }
 
@@ -93,11 +85,11 @@ impl Checker<'_> {
         self.compare(Cond::ULt, place, size)
     }
 
-    /// Places an access that is within its bounds, with the checks that local memory needs.
-    pub(super) fn place_access(&mut self, inst: Value, touch: &Touch, bounds: Bounds) {
+    /// Places an access that is within its bounds, with the checks for races. It is a copy of `original`, or that itself.
+    pub(super) fn place_access(&mut self, inst: Value, original: Value, touch: &Touch, bounds: Bounds) {
         let is_foreign = self.function.as_const(bounds.object).is_some_and(|code| code & 1 == 0);
         let Some(group) = self.context.group.filter(|_| touch.may_be_local() && !is_foreign) else {
-            return self.place(inst);
+            return self.place_watched(inst, original, touch, bounds);
         };
         let mut is_local = self.constant(Type::BOOL, 1);
         if touch.space == Space::Generic {
@@ -107,7 +99,7 @@ impl Checker<'_> {
         }
         let place = self.binary(BinOp::Add, bounds.offset, bounds.to_pool);
         self.when(is_local, false, |this| this.stamp_cells(group, touch, place));
-        self.place(inst);
+        self.place_watched(inst, original, touch, bounds);
         if let Some(stored) = touch.stored.filter(|_| !touch.is_atomic) {
             // Lanes that write at once see no stamp of each other, but only one value stays.
             self.when(is_local, false, |this| {
@@ -118,8 +110,12 @@ impl Checker<'_> {
         }
     }
 
+    pub(super) fn barriers_passed(&mut self, group: Group) -> Value {
+        self.load(Type::I64, group.arrivals, OWN)
+    }
+
     fn stamp(&mut self, group: Group) -> Stamp {
-        let arrivals = self.load(Type::I64, group.arrivals, OWN);
+        let arrivals = self.barriers_passed(group);
         let epoch = self.binary_imm(BinOp::Add, arrivals, 1);
         let epoch = self.binary_imm(BinOp::UMin, epoch, LAST_EPOCH);
         let is_counting = self.compare_imm(Cond::Ne, epoch, LAST_EPOCH);
@@ -138,7 +134,7 @@ impl Checker<'_> {
         self.compare(Cond::ULt, difference, stamp.window)
     }
 
-    fn differs_from_memory(&mut self, touch: &Touch, value: Value, kind: AccessKind) -> Value {
+    pub(super) fn differs_from_memory(&mut self, touch: &Touch, value: Value, kind: AccessKind) -> Value {
         let bits = Scalar::int_of_bytes(touch.ty.bytes());
         let found =
             self.load(bits.into(), touch.address, Access { kind, ..Access::plain(touch.space, touch.align) });

@@ -1,12 +1,14 @@
 //! Rewrites one function: gives it and its pointers their extra values, and puts in the checks.
 
 use super::bounds::Bounds;
+use super::global::Party;
 use super::local::Group;
-use super::{ObjectKind, Survey, Touch};
+use super::ordering::{Exchanges, Ordering};
+use super::{Fault, ObjectKind, Survey, Touch, unwritten};
 use gantry_ir::cfg::Cfg;
 use gantry_ir::{
-    BinOp, Block, Builder, EntityRef, FuncId, Function, Linkage, Loc, Module, Op, Slot, Space, Terminator,
-    Type, Value,
+    BinOp, Block, Builder, Cond, Edge, EntityRef, EntitySet, FuncId, Function, Linkage, Loc, Module, Op,
+    Slot, Space, Terminator, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -16,11 +18,13 @@ pub struct Context {
     /// The linear global id.
     pub work_item: Value,
     pub group: Option<Group>,
+    pub party: Option<Party>,
 }
 
 impl Context {
     pub fn words(self) -> impl Iterator<Item = Value> {
-        std::iter::once(self.work_item).chain(self.group.into_iter().flat_map(Group::words))
+        let party = self.party.into_iter().flat_map(|party| [party.stamp, party.to_readers]);
+        std::iter::once(self.work_item).chain(self.group.into_iter().flat_map(Group::words)).chain(party)
     }
 }
 
@@ -33,6 +37,14 @@ pub struct Checker<'a> {
     is_library: bool,
     bounds: FxHashMap<Value, Bounds>,
     slots: FxHashMap<Slot, usize>,
+    own_marks: FxHashMap<Slot, Value>,
+    pub tracks_taints: bool,
+    pub taints: FxHashMap<Value, Value>,
+    /// The values that may have a taint. Such a parameter of a block is given one more.
+    suspects: EntitySet<Value>,
+    /// Of the kernel's own function. In others, anything that the kernel does may come before and after.
+    ordering: Option<Ordering>,
+    of_kernel: Exchanges,
 }
 
 impl std::ops::Deref for Checker<'_> {
@@ -53,32 +65,40 @@ fn pointers_among(types: &[Type]) -> usize {
     types.iter().filter(|&&ty| ty == Type::PTR).count()
 }
 
-pub fn function(module: &Module, id: FuncId, survey: &mut Survey) -> Function {
+pub fn function(module: &Module, id: FuncId, kernel: FuncId, survey: &mut Survey) -> Function {
     let mut function = module.functions[id].clone();
     function.linkage = Linkage::Internal;
     let cfg = Cfg::new(&function);
-    let mut bounds = FxHashMap::default();
+    let is_library = function.values.values().all(|data| data.loc == Loc::NONE);
+    let tracks_taints = survey.checks.unwritten && !is_library;
+    let suspects = if tracks_taints { unwritten::suspects(&function) } else { EntitySet::new() };
+    let ordering = (survey.checks.races && id == kernel).then(|| Ordering::new(&function, survey));
+    let (mut bounds, mut taints) = (FxHashMap::default(), FxHashMap::default());
     for block in function.blocks.keys() {
         if !cfg.is_reachable(block) {
             function.blocks[block] = Default::default();
         }
-        for param in function.blocks[block].params.clone() {
+        let params = function.blocks[block].params.clone();
+        for &param in &params {
             if function.ty(param) == Type::PTR {
-                bounds.insert(
-                    param,
-                    Bounds::from_words(std::array::from_fn(|_| function.add_param(block, Type::I64))),
-                );
+                bounds
+                    .insert(param, Bounds::from_words(Bounds::TYPES.map(|ty| function.add_param(block, ty))));
             }
         }
+        for param in params.into_iter().filter(|&param| suspects.contains(param)) {
+            taints.insert(param, function.add_param(block, Type::I32));
+        }
     }
-    function.results.extend(vec![Type::I64; pointers_among(&function.results) * Bounds::WORDS]);
+    function.results.extend(Bounds::TYPES.repeat(pointers_among(&function.results)));
     let mut parameter = |ty| function.add_param(Block::ENTRY, ty);
     let (caller, work_item) = (parameter(Type::I64), parameter(Type::I64));
-    let group = survey.pool.map(|_| Group::from_words(Group::TYPES.map(parameter)));
-    let context = Context { work_item, group };
-    let is_library = function.values.values().all(|data| data.loc == Loc::NONE);
+    let group = survey.pool.map(|_| Group::from_words(Group::TYPES.map(&mut parameter)));
+    let party =
+        survey.checks.races.then(|| Party { stamp: parameter(Type::I64), to_readers: parameter(Type::I64) });
+    let of_kernel = survey.exchanges[kernel];
+    let plain = Checker::new(Builder::new(function), survey, Context { work_item, group, party });
     let mut checker =
-        Checker { caller, is_library, bounds, ..Checker::new(Builder::new(function), survey, context) };
+        Checker { caller, is_library, bounds, tracks_taints, taints, suspects, ordering, of_kernel, ..plain };
     cfg.order.iter().for_each(|&block| checker.rewrite_block(module, &module.functions[id], block));
     checker.builder.finish()
 }
@@ -95,6 +115,12 @@ impl<'a> Checker<'a> {
             is_library: false,
             bounds: FxHashMap::default(),
             slots: FxHashMap::default(),
+            own_marks: FxHashMap::default(),
+            tracks_taints: false,
+            taints: FxHashMap::default(),
+            suspects: EntitySet::new(),
+            ordering: None,
+            of_kernel: Exchanges::default(),
         }
     }
 
@@ -110,18 +136,59 @@ impl<'a> Checker<'a> {
         self.bounds.get(&pointer).copied().unwrap_or_else(|| self.untraced(pointer, false))
     }
 
+    pub fn exchanges_around(&self, inst: Value) -> Exchanges {
+        self.ordering.as_ref().map_or(self.of_kernel, |ordering| ordering.around(inst))
+    }
+
     pub fn place(&mut self, inst: Value) {
         self.builder.function.blocks[self.builder.block].insts.push(inst);
     }
 
     /// Runs `body` only if the condition holds.
     pub fn when(&mut self, condition: Value, is_cold: bool, body: impl FnOnce(&mut Self)) {
+        match self.function.as_const(condition) {
+            Some(0) => return,
+            Some(_) => return body(self),
+            None => {}
+        }
         let (then, done) = (self.add_block(), self.add_block());
         self.function.blocks[then].cold = is_cold;
         self.branch(condition, then, done);
         self.block = then;
         body(self);
         self.jump(done, &[]);
+        self.block = done;
+    }
+
+    /// What `body` gives if the condition holds, and `otherwise` if not.
+    pub fn value_when(
+        &mut self,
+        condition: Value,
+        otherwise: Value,
+        body: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
+        let (then, done) = (self.add_block(), self.add_block());
+        self.branch(condition, then, Edge { target: done, arguments: vec![otherwise] });
+        self.block = then;
+        let value = body(self);
+        self.jump(done, &[value]);
+        self.block = done;
+        let ty = self.ty(value);
+        self.function.add_param(done, ty)
+    }
+
+    /// Runs `body` on each multiple of `step` below `end`. Both are `I64`.
+    pub fn for_each_step(&mut self, end: Value, step: Value, body: impl FnOnce(&mut Self, Value)) {
+        let ([head, turn, done], zero) = ([(); 3].map(|()| self.add_block()), self.int(Type::I64, 0));
+        let position = self.function.add_param(head, Type::I64);
+        self.jump(head, &[zero]);
+        self.block = head;
+        let has_more = self.compare(Cond::ULt, position, end);
+        self.branch(has_more, turn, done);
+        self.block = turn;
+        body(self, position);
+        let next = self.binary(BinOp::Add, position, step);
+        self.jump(head, &[next]);
         self.block = done;
     }
 
@@ -140,6 +207,13 @@ impl<'a> Checker<'a> {
         let data = &original.blocks[block];
         self.block = block;
         self.function.blocks[block].insts.clear();
+        if block == Block::ENTRY && self.tracks_taints {
+            self.own_marks = original
+                .slots
+                .iter()
+                .filter_map(|(slot, data)| Some((slot, self.make_marks(data)?)))
+                .collect();
+        }
         let is_result = |inst: &&Value| matches!(original.op(**inst), Op::Result(..));
         // Checks split blocks, so each result moves up to its call.
         let mut results = FxHashMap::<Value, Vec<Value>>::default();
@@ -164,8 +238,13 @@ impl<'a> Checker<'a> {
         }
         self.loc = data.loc;
         let mut terminator = data.terminator.clone();
+        self.require_written(data.terminator.own_operands());
         for edge in terminator.edges_mut() {
-            edge.arguments = self.with_bounds(&edge.arguments);
+            let plain = std::mem::take(&mut edge.arguments);
+            edge.arguments = self.with_bounds(&plain);
+            for (&param, argument) in original.blocks[edge.target].params.iter().zip(plain) {
+                edge.arguments.extend(self.suspects.contains(param).then(|| self.taint_or_none(argument)));
+            }
         }
         if let Terminator::Return(values) = &mut terminator {
             *values = self.with_bounds(values);
@@ -180,6 +259,7 @@ impl<'a> Checker<'a> {
         arguments: &[Value],
         results: &[Value],
     ) {
+        self.require_written(arguments);
         let callee = self.survey.ids[callee].unwrap_or(callee);
         let mut arguments = self.with_bounds(arguments);
         arguments.push(self.site());
@@ -190,8 +270,9 @@ impl<'a> Checker<'a> {
             self.place(result);
             if let (&Op::Result(_, index), Type::PTR) = (self.function.op(result), self.ty(result)) {
                 let first = types.len() + pointers_among(&types[..index as usize]) * Bounds::WORDS;
-                let words =
-                    std::array::from_fn(|word| self.push(Op::Result(call, (first + word) as u32), Type::I64));
+                let words = std::array::from_fn(|word| {
+                    self.push(Op::Result(call, (first + word) as u32), Bounds::TYPES[word])
+                });
                 self.bounds.insert(result, Bounds::from_words(words));
             }
         }
@@ -201,13 +282,46 @@ impl<'a> Checker<'a> {
     }
 
     fn rewrite_instruction(&mut self, original: &Function, inst: Value) {
-        match Touch::of(original, inst) {
-            Some(touch) => self.guard(inst, &touch),
-            None => self.place(inst),
+        match (Touch::of(original, inst), original.op(inst)) {
+            (Some(touch), _) => {
+                let leaves = touch.stored.filter(|_| matches!(touch.space, Space::Global | Space::Local));
+                self.require_written(&Vec::from_iter(leaves.into_iter().chain([touch.address])));
+                self.guard(inst, &touch);
+                touch.stored.into_iter().for_each(|stored| self.note_escape(stored));
+            }
+            (None, op) => {
+                match *op {
+                    Op::Binary(BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem, _, divisor) => {
+                        self.check_divisor(divisor)
+                    }
+                    Op::Cast(_, operand) => self.note_escape(operand),
+                    _ => {}
+                }
+                self.place(inst);
+                if op.is_pure() {
+                    self.pass_taints(inst, op);
+                }
+            }
         }
-        if original.ty(inst) != Type::PTR {
-            return;
+        if original.ty(inst) == Type::PTR {
+            self.trace_pointer(original, inst);
         }
+    }
+
+    fn check_divisor(&mut self, divisor: Value) {
+        if self.survey.checks.division
+            && !self.is_library
+            && self.function.as_const(divisor).is_none_or(|bits| bits == 0)
+        {
+            let is_zero = self.compare_imm(Cond::Eq, divisor, 0);
+            self.when(is_zero, true, |this| {
+                let (site, nothing) = (this.site(), this.int(Type::I64, 0));
+                this.report(Fault::Division, None, site, nothing, nothing);
+            });
+        }
+    }
+
+    fn trace_pointer(&mut self, original: &Function, inst: Value) {
         let bounds = match *original.op(inst) {
             Op::Binary(BinOp::PtrAdd, base, bytes) => {
                 let bounds = self.bounds_of(base);
@@ -228,7 +342,13 @@ impl<'a> Checker<'a> {
                     .slots
                     .entry(slot)
                     .or_insert_with(|| self.survey.add(&data.name, Space::Private, kind));
-                Bounds::of_variable(&mut self.builder, self.survey, index)
+                let bounds = Bounds::of_variable(&mut self.builder, self.survey, index);
+                match self.own_marks.get(&slot) {
+                    Some(&own_marks) => {
+                        Bounds { own_marks, has_own_marks: self.constant(Type::BOOL, 1), ..bounds }
+                    }
+                    None => bounds,
+                }
             }
             Op::GlobalAddress(global) => {
                 let index = self.survey.variables[&global];

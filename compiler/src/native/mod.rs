@@ -13,7 +13,7 @@ use gantry_codegen::{Cpu, Object};
 use gantry_ir::debug::Debugging;
 use gantry_ir::{Kernel, Loc, Module, pass};
 use gantry_opt::{Effort, Specialisation};
-use gantry_sanitize::Sanitized;
+use gantry_sanitize::{Checks, Sanitized};
 use gantry_vectorise::{ArenaLayout, GlobalLayout, Lowered, Note, Plan, Prepared, Profile, Target, Traits};
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -200,8 +200,8 @@ pub fn buffer_accesses(module: &Module, kernel: &Kernel) -> Option<BufferAccesse
 }
 
 /// A module whose one kernel is `kernel` with the sanitizer's checks.
-pub fn instrument(module: &Module, kernel: &Kernel) -> Sanitized {
-    let sanitized = with_room(|| time("instrument", || gantry_sanitize::instrument(module, kernel)));
+pub fn instrument(module: &Module, kernel: &Kernel, checks: Checks) -> Sanitized {
+    let sanitized = with_room(|| time("instrument", || gantry_sanitize::instrument(module, kernel, checks)));
     debug_assert_eq!(gantry_ir::verify::module(&sanitized.module), Ok(()));
     sanitized
 }

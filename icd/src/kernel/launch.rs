@@ -127,6 +127,7 @@ pub unsafe extern "C" fn native(
                 refuse!(InvalidValue, "one of args_mem_loc does not point into args");
             };
             *slot = buffer.as_ref().map_or(0, |buffer| buffer.address()).to_ne_bytes();
+            buffer.iter().for_each(|buffer| buffer.note_exposed());
             kept.push(buffer);
         }
         command.submit(HostCall::new("native kernel", move || {

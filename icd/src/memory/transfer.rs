@@ -316,8 +316,12 @@ pub fn submit_map(
     flags: cl_map_flags,
     address: usize,
 ) -> Result<*mut c_void> {
-    memory.check_host_access(flags::map_access(flags)?)?;
+    let access = flags::map_access(flags)?;
+    memory.check_host_access(access)?;
     command.submit(Hold("map", memory.clone()))?;
+    if access.writes {
+        memory.note_exposed();
+    }
     memory.note_map(address);
     Ok(address as *mut c_void)
 }

@@ -32,7 +32,7 @@ pub struct Overrides {
     /// Whether the group size and integer arguments become constants.
     pub specialise: Option<bool>,
     pub cpu: Option<Cpu>,
-    /// In place of `GANTRY_SANITIZE`.
+    /// In place of `GANTRY_SANITIZE`. True stands for `strict`.
     pub sanitize: Option<bool>,
     /// Whether stores must stay in the cache however large the buffers, as another kernel is about to read them.
     pub keeps_cached: bool,

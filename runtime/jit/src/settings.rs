@@ -46,7 +46,7 @@ fn read_folder(name: &str) -> Option<PathBuf> {
     read(name, "a folder", |text| Some(PathBuf::from(text)).filter(|path| path.is_dir()))
 }
 
-fn read<T>(name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
+pub(crate) fn read<T>(name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
     use std::io::Write;
     let text = std::env::var(name).ok().filter(|text| !text.is_empty())?;
     let value = parse(&text);

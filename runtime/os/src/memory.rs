@@ -21,9 +21,13 @@ pub struct ZeroedPages {
 
 impl ZeroedPages {
     pub fn new(size: usize) -> Option<Self> {
-        let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE);
+        let (access, kind) = (
+            libc::PROT_READ | libc::PROT_WRITE,
+            libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE,
+        );
         // SAFETY: the system chooses the place, so nothing is overwritten.
-        let mapped = Some(unsafe { libc::mmap(std::ptr::null_mut(), size, access, kind, -1, 0) }).filter(|&at| at != libc::MAP_FAILED)?;
+        let mapped = Some(unsafe { libc::mmap(std::ptr::null_mut(), size, access, kind, -1, 0) })
+            .filter(|&at| at != libc::MAP_FAILED)?;
         // SAFETY: advice changes no contents.
         unsafe { libc::madvise(mapped, size, libc::MADV_HUGEPAGE) };
         Some(Self { address: mapped.expose_provenance(), size })

@@ -24,6 +24,7 @@ use crate::image::Image;
 use crate::limits::BUFFER_ALIGNMENT;
 use crate::sync::Lock;
 use crate::{Code, Context, Device, Result, require};
+use gantry_jit::sanitize::{self, FreshBuffer};
 use maps::Maps;
 use std::sync::Arc;
 
@@ -117,6 +118,8 @@ pub struct Memory {
     pub usage: Usage,
     /// None for a buffer.
     pub image: Option<Box<Image>>,
+    /// It must be gone before the addresses are used again.
+    fresh: Option<FreshBuffer>,
     backing: Backing,
     address: usize,
     size: usize,
@@ -135,6 +138,11 @@ impl Memory {
             usage,
             image: None,
             address: backing.address(),
+            fresh: if let Backing::Owned(storage) = &backing {
+                FreshBuffer::new(storage.addresses())
+            } else {
+                None
+            },
             backing,
             size,
             maps,
@@ -222,6 +230,11 @@ impl Memory {
         }
     }
 
+    /// Notes that the application may write anywhere in it, unseen.
+    pub fn note_exposed(&self) {
+        sanitize::note_written(self.address..self.address + self.size);
+    }
+
     pub fn note_map(&self, address: usize) {
         self.maps.lock().add(address);
     }
@@ -246,6 +259,7 @@ impl Drop for Memory {
         }
         let parent = self.parent().map(|(parent, _)| parent.clone());
         // Letting go first leaves the callbacks as the last owners of the parent.
+        self.fresh = None;
         self.backing = Backing::Host { address: 0, shared: None };
         self.destructors.run(|| (std::mem::take(&mut self.handle), parent, self.context.clone()));
     }

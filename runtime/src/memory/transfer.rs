@@ -4,6 +4,7 @@ use super::{Reach, Region};
 use crate::queue::{Events, Properties};
 use crate::work::{Claims, Plan, Work, run_whole};
 use crate::{Context, Queue, Result, Submission, host, require};
+use gantry_jit::sanitize::note_written;
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;
@@ -104,6 +105,7 @@ impl Copy {
     /// The regions may overlap, as they do when a buffer is read into its own host memory.
     pub fn new(name: &'static str, source: Region, target: Region) -> Self {
         assert_eq!(source.bytes(), target.bytes(), "the regions of a copy differ in size");
+        note_written(target.span());
         Self { name, overlaps: source.overlaps(&target), source, target }
     }
 
@@ -180,6 +182,7 @@ pub struct Fill {
 impl Fill {
     pub fn new(target: Region, pattern: &[u8]) -> Self {
         assert!(!pattern.is_empty(), "a fill needs a pattern");
+        note_written(target.span());
         Self { target, pattern: pattern.into() }
     }
 }

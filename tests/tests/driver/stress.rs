@@ -23,6 +23,9 @@ const SLOW: &[&str] = &[
     "truncated-binaries",
 ];
 
+/// qemu-user ignores limits on memory, has a thread of its own, and cannot start one in a forked child.
+const NOT_EMULATED: &[&str] = &["address-space-limit", "one-cpu", "fork-when-idle", "fork-when-busy"];
+
 pub fn compile(name: &str, flags: &[&str]) -> PathBuf {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("stress/{name}.c"));
     let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
@@ -39,8 +42,9 @@ fn run_group(group: &str) {
     let is_full = std::env::var_os("GANTRY_TEST_FULL").is_some();
     let listing = String::from_utf8(Command::new(&program).arg("--list").output().unwrap().stdout).unwrap();
     assert!(listing.lines().count() > 0, "{group} lists no case");
+    let left_out = if std::env::var_os("GANTRY_TEST_EMULATED").is_some() { NOT_EMULATED } else { &[] };
     let mut failures = Vec::new();
-    for case in listing.lines().filter(|case| is_full || !SLOW.contains(case)) {
+    for case in listing.lines().filter(|case| (is_full || !SLOW.contains(case)) && !left_out.contains(case)) {
         let mut command = Command::new("timeout");
         command.arg("120").arg(&program).arg(case).env("OCL_ICD_VENDORS", vendors_folder());
         command.env("XDG_CACHE_HOME", program.with_extension("cache"));

@@ -1,11 +1,13 @@
 //! What each pointer of one launch may reach.
 
+use super::cells::Cells;
 use super::region::{NULL_PAGE, Region};
-use super::shared_memory;
+use super::{checks, marks, shared_memory};
 use crate::kernel::LoadedKernel;
 use crate::request::{BufferExtent, NdRange, Request};
-use gantry_ir::{ParamKind, Space};
-use gantry_sanitize::{Object, ObjectKind, POOL_ALIGN, Pool, Report, Sanitized, UNBOUNDED};
+use gantry_ir::{Loc, ParamKind, Space};
+use gantry_os::memory::ZeroedPages;
+use gantry_sanitize::{Object, ObjectKind, POOL_ALIGN, Parties, Pool, Report, Sanitized, UNBOUNDED};
 use std::sync::Arc;
 
 /// The instrumented form of a kernel, which runs in its place.
@@ -13,13 +15,16 @@ pub struct InstrumentedKernel {
     pub kernel: Arc<LoadedKernel>,
     pub objects: Vec<Object>,
     pub pool: Option<Pool>,
+    pub sites: Vec<Loc>,
+    pub parties: Parties,
+    is_written: Vec<bool>,
 }
 
 impl InstrumentedKernel {
     pub fn new(original: &Arc<LoadedKernel>) -> Self {
-        let Sanitized { module, objects, pool } =
-            gantry_compiler::native::instrument(original.module(), original.info());
-        Self { kernel: original.instrumented(module), objects, pool }
+        let Sanitized { module, objects, pool, is_written, sites, parties } =
+            gantry_compiler::native::instrument(original.module(), original.info(), checks());
+        Self { kernel: original.instrumented(module), objects, pool, sites, parties, is_written }
     }
 }
 
@@ -32,6 +37,16 @@ pub struct Bounds {
     known: Vec<Region>,
     /// Whether it may reach memory that nobody has described, too.
     is_open: bool,
+    /// The kernel has their addresses.
+    _cells: Cells,
+    _marks: Vec<Arc<ZeroedPages>>,
+}
+
+struct Pointer {
+    region: Region,
+    offset: u64,
+    is_local: bool,
+    parameter: usize,
 }
 
 impl Bounds {
@@ -43,7 +58,7 @@ impl Bounds {
         variables: BufferExtent,
     ) -> (Self, Vec<u8>) {
         let mut block = request.arguments[..original.block_size as usize].to_vec();
-        let (mut arguments, mut hidden) = (Vec::new(), Vec::new());
+        let (mut arguments, mut pointers) = (Vec::new(), Vec::new());
         let mut pool_end = instrumented.pool.map_or(0, |pool| pool.variables_end);
         let mut unclaimed = request.buffers.iter().map(Region::of);
         for (param, &at) in original.info().params.iter().zip(&original.offsets) {
@@ -63,10 +78,32 @@ impl Bounds {
                 let region = find_argument(word, &mut unclaimed);
                 (region, word.wrapping_sub(region.start))
             };
-            hidden.extend([offset, region.readable(), region.writable()]);
+            pointers.push(Pointer {
+                region,
+                offset,
+                is_local: space == Space::Local,
+                parameter: arguments.len(),
+            });
             arguments.push(region);
         }
+
+        let buffers = pointers.iter().filter(|pointer| !pointer.is_local);
+        let cells =
+            Cells::new(buffers.map(|pointer| (pointer.region, instrumented.is_written[pointer.parameter])));
+        let (mut hidden, mut all_marks) = (Vec::new(), Vec::new());
+        for Pointer { region, offset, is_local, .. } in pointers {
+            let (marks, owner) = (!is_local).then(|| marks::marks_from(region.start)).flatten().unzip();
+            hidden.extend([
+                offset,
+                region.readable(),
+                region.writable(),
+                cells.of(region),
+                marks.unwrap_or(0),
+            ]);
+            all_marks.extend(owner);
+        }
         hidden.extend(instrumented.pool.into_iter().flat_map(|pool| [pool_end, pool.size(pool_end)]));
+        hidden.extend([cells.generation, cells.to_readers].into_iter().filter(|_| checks().races));
         // The hidden arguments take the place of the buffers' sizes, which are then given as zero.
         let checked = &instrumented.kernel;
         block.truncate(checked.offsets.get(original.offsets.len()).map_or(block.len(), |&at| at as usize));
@@ -75,7 +112,15 @@ impl Bounds {
 
         let has_images =
             original.info().params.iter().any(|param| matches!(param.kind, ParamKind::Image(..)));
+        // What a kernel writes to an image leaves no marks, and the image may lie in a buffer.
+        for extent in request.buffers.iter().filter(|extent| has_images && !extent.read_only) {
+            if !arguments.iter().any(|region| region.start == extent.address) {
+                marks::note_written(extent.address as usize..(extent.address + extent.size) as usize);
+            }
+        }
         let bounds = Self {
+            _cells: cells,
+            _marks: all_marks,
             instrumented,
             range: request.range,
             arguments,

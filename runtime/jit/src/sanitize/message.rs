@@ -2,10 +2,11 @@
 
 use super::bounds::Bounds;
 use super::region::{NULL_PAGE, Region};
-use gantry_clc::Diagnostic;
+use crate::geometry::product;
+use gantry_clc::{Diagnostic, Severity};
 use gantry_compiler::locate;
 use gantry_ir::Space;
-use gantry_sanitize::{Fault, Object, ObjectKind, Report, UNBOUNDED};
+use gantry_sanitize::{Fault, MEMBER_BITS, Object, ObjectKind, PARTY_BITS, Parties, Report, UNBOUNDED};
 
 const NEEDS_BARRIER: &str = "a barrier(CLK_LOCAL_MEM_FENCE) must come between the two accesses";
 
@@ -17,7 +18,7 @@ struct Target {
 }
 
 impl Bounds {
-    pub(super) fn describe(&self, report: &Report) -> String {
+    pub(super) fn describe(&self, report: &Report, is_error: bool) -> String {
         let verb = if report.writes { "write" } else { "read" };
         let access = format!("{verb} of {}", bytes(report.size));
         let target = self.target(report);
@@ -25,35 +26,67 @@ impl Bounds {
             Some(Target { name, offset, .. }) => format!("at offset {offset} of {name}"),
             None => format!("at address {:#x}", report.offset),
         };
+        let deed = if matches!(report.fault, Fault::RaceWithRead | Fault::GlobalRaceWithRead) {
+            "reads"
+        } else {
+            "writes"
+        };
         let (message, help) = match report.fault {
             Fault::Access => (access_problem(report, target.as_ref(), &access, &place), None),
             Fault::Unwritten => (
                 format!("uninitialised {access} {place}"),
                 Some("no work-item of the group has written it yet; if one does later, a barrier is missing"),
             ),
-            Fault::RaceWithRead | Fault::RaceWithWrite => {
-                let deed = if report.fault == Fault::RaceWithRead { "reads" } else { "writes" };
-                (
-                    format!("racing {access} {place}, which {} also {deed}", self.other_party(report)),
-                    Some(NEEDS_BARRIER),
-                )
-            }
+            Fault::RaceWithRead | Fault::RaceWithWrite => (
+                format!("racing {access} {place}, which {} also {deed}", self.other_party(report)),
+                Some(NEEDS_BARRIER),
+            ),
             Fault::Barrier => (
                 "only part of the work-group reaches this barrier".to_owned(),
                 Some("every work-item of a group must reach the same barriers, as many times"),
             ),
+            Fault::GlobalRaceWithRead | Fault::GlobalRaceWithWrite => (
+                format!("racing {access} {place}, which {} also {deed}", self.global_rival(report)),
+                Some(
+                    "use an atomic function or a second kernel; within a group, a barrier(CLK_GLOBAL_MEM_FENCE) also orders them",
+                ),
+            ),
+            Fault::UnwrittenBuffer => (
+                format!("uninitialised {access} {place}"),
+                Some("no command or kernel has written it since the buffer was made"),
+            ),
+            Fault::UnwrittenPrivate => {
+                let object = report.object().and_then(|index| self.instrumented.objects.get(index));
+                (
+                    format!(
+                        "use of an uninitialised value from {}",
+                        object.map_or("a private variable".to_owned(), name)
+                    ),
+                    None,
+                )
+            }
+            Fault::Division => ("integer division by zero".to_owned(), None),
         };
-        let location = locate(&self.instrumented.kernel.module().sources, report.loc);
-        let diagnostic = Diagnostic { location, ..Diagnostic::error(message) };
+        let sources = self.instrumented.kernel.sources();
+        let severity = if is_error { Severity::Error } else { Severity::Warning };
+        let diagnostic =
+            Diagnostic { location: locate(sources, report.loc), severity, ..Diagnostic::error(message) };
+        let other = report
+            .global_rival
+            .and_then(|rival| sources.position(*self.instrumented.sites.get(rival.site)?))
+            .map(|at| {
+                let file = sources.files[at.file as usize].name.escape_debug();
+                format!("      = the other access is at {file}:{}:{}\n", at.line, at.column)
+            });
         let help = help.map(|help| format!("      = help: {help}\n")).unwrap_or_default();
         let (kernel, work_item) = (&self.instrumented.kernel.info().name, self.work_item(report.work_item));
-        format!("{diagnostic}      = in kernel '{kernel}', {work_item}\n{help}")
+        format!("{diagnostic}      = in kernel '{kernel}', {work_item}\n{}{help}", other.unwrap_or_default())
     }
 
     fn target(&self, report: &Report) -> Option<Target> {
         let offset = report.offset as u64;
         let (name, region, offset) = match (report.fault, report.object()) {
-            (Fault::Access, Some(index)) => {
+            (fault, Some(index)) if fault == Fault::Access || fault.is_warning() => {
                 let object = self.instrumented.objects.get(index)?;
                 (name(object), self.region_of(object), offset)
             }
@@ -88,8 +121,7 @@ impl Bounds {
     }
 
     fn other_party(&self, report: &Report) -> String {
-        match (report.rival(), self.instrumented.pool.is_some_and(|pool| pool.by_sub_group), self.range.local)
-        {
+        match (report.rival(), self.instrumented.parties == Parties::SubGroups, self.range.local) {
             (None, ..) => "another work-item".to_owned(),
             (Some(id), true, _) => format!("sub-group {id}"),
             (Some(id), false, None) => format!("the work-item with linear local id {id}"),
@@ -99,9 +131,42 @@ impl Bounds {
         }
     }
 
-    fn work_item(&self, linear_id: u64) -> String {
+    /// A party has only so many bits, and another thread may have replaced it.
+    fn global_rival(&self, report: &Report) -> String {
+        let (range, parties) = (&self.range, self.instrumented.parties);
+        let in_groups = |(party, size): (u64, [u64; 3])| {
+            let counts = [0, 1, 2].map(|axis| range.global[axis].div_ceil(size[axis]));
+            let (group, member) =
+                (unflatten(party >> MEMBER_BITS, counts), party & !(u64::MAX << MEMBER_BITS));
+            let size = [0, 1, 2].map(|axis| {
+                size[axis].min(range.global[axis].saturating_sub(group[axis] * size[axis])).max(1)
+            });
+            (product(counts) >> (PARTY_BITS - MEMBER_BITS) == 0).then(|| match parties {
+                Parties::SubGroups => format!("sub-group {member} of group {}", self.show(group)),
+                _ => format!(
+                    "the work-item with local id {} in group {}",
+                    self.show(unflatten(member, size)),
+                    self.show(group)
+                ),
+            })
+        };
+        let party = report.global_rival.map(|rival| rival.party);
+        let name = match parties {
+            Parties::WorkItems => party
+                .filter(|&party| party != report.work_item && product(range.global) >> PARTY_BITS == 0)
+                .map(|party| format!("the work-item with global id {}", self.global_id(party))),
+            _ => party.zip(range.local).and_then(in_groups),
+        };
+        name.unwrap_or("another work-item".to_owned())
+    }
+
+    fn global_id(&self, linear_id: u64) -> String {
         let id = unflatten(linear_id, self.range.global);
-        let global = self.show([0, 1, 2].map(|axis| id[axis].wrapping_add(self.range.offset[axis])));
+        self.show([0, 1, 2].map(|axis| id[axis].wrapping_add(self.range.offset[axis])))
+    }
+
+    fn work_item(&self, linear_id: u64) -> String {
+        let (id, global) = (unflatten(linear_id, self.range.global), self.global_id(linear_id));
         let Some(size) = self.range.local else { return format!("global id {global}") };
         let local = self.show([0, 1, 2].map(|axis| id[axis] % size[axis]));
         format!(

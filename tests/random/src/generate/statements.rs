@@ -147,7 +147,7 @@ impl Generator {
             ),
             // A slot of a bounded list is given back, which is no wait.
             8 => format!(
-                "if ((atomic_inc(&totals[64 + gid]) ^ {value}) & 2) {{\natomic_sub(&totals[64 + gid], 1);\n}} else {{\n\
+                "if ((atomic_inc(&totals[64 + gid]) ^ {value}) & 2) {{\natomic_sub(&totals[64 + gid], 1u);\n}} else {{\n\
                  out[gid] += 3;\n}}\n"
             ),
             // Nothing else touches this buffer, so its additions may wait until the tile ends.

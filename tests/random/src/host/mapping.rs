@@ -3,8 +3,8 @@
 use crate::setting::Guard;
 use std::ptr::null_mut;
 
-/// An offset that loses its high bits lands in here.
-const MARGIN: usize = 1 << 33;
+/// An offset that loses its high bits lands in here. Arm is tested under an emulator, which spends time on each page.
+const MARGIN: usize = if cfg!(target_arch = "x86_64") { 1 << 33 } else { 1 << 24 };
 
 /// It stays mapped until the process ends.
 pub struct Mapping {
