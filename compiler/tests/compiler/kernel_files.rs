@@ -62,7 +62,8 @@ fn check_file(name: &str, text: &str) {
     if !faults.is_empty() {
         return all("run").for_each(|launch| check_faults(code, launch, &faults));
     }
-    all("run").for_each(|launch| check_run(code, launch));
+    let is_strict = all("sanitizer").all(|mode| mode != "may warn");
+    all("run").for_each(|launch| check_run(code, launch, is_strict));
     let first_run = Run::new(code, all("run").next().unwrap());
     let mut listing = String::new();
     for &(key, value) in &directives {
@@ -97,7 +98,7 @@ fn list_stage(code: &KernelCode, run: &Run, directive: &str) -> String {
     module.functions.values().map(ToString::to_string).collect()
 }
 
-fn check_run(code: &Arc<KernelCode>, directive: &str) {
+fn check_run(code: &Arc<KernelCode>, directive: &str, is_strict: bool) {
     let (launch, expected) = directive.split_once("=>").unwrap_or((directive, ""));
     let mut run = Run::new(code, launch);
     let reference = run.interpreted(code.module(), code.info());
@@ -122,7 +123,7 @@ fn check_run(code: &Arc<KernelCode>, directive: &str) {
         );
         assert_eq!(run.natively(overrides), reference, "native under {overrides:?}, after {launch}");
     }
-    let sanitized = Overrides { sanitize: Some(true), lanes: Some(8), ..Overrides::default() };
+    let sanitized = Overrides { sanitize: Some(is_strict), lanes: Some(8), ..Overrides::default() };
     assert_eq!(run.natively(sanitized), reference, "under the sanitizer, after {launch}");
     run.is_shared = true;
     let overrides = Overrides { lanes: Some(8), specialise: Some(true), ..Overrides::default() };

@@ -94,7 +94,7 @@ fn status_of_count() -> cl_int {
 #[test]
 fn a_race_in_global_memory_is_a_warning_that_names_both_accesses() {
     let report = sanitized(|| assert_eq!(status_of_count(), CL_SUCCESS));
-    assert!(report.starts_with("<source>:3:12: warning: racing write of 4 bytes at offset 0"), "{report}");
+    assert!(report.starts_with("<source>:3:5: warning: racing write of 4 bytes at offset 0"), "{report}");
     assert!(
         report.contains("also reads\n") && report.contains("the other access is at <source>:2:16\n"),
         "{report}"
@@ -104,7 +104,7 @@ fn a_race_in_global_memory_is_a_warning_that_names_both_accesses() {
 #[test]
 fn a_warning_fails_its_command_if_asked() {
     let output = in_own_process(&[("GANTRY_SANITIZE", "strict")], || assert!(status_of_count() < 0));
-    assert!(output.stderr.starts_with(b"<source>:3:12: error: racing write"));
+    assert!(output.stderr.starts_with(b"<source>:3:5: error: racing write"));
 }
 
 #[test]
