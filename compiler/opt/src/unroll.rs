@@ -13,7 +13,7 @@ use crate::ssa_updater::{SsaUpdater, map_block_operands};
 use gantry_analysis::affine::Affine;
 use gantry_analysis::loop_info::LoopInfo;
 use gantry_ir::loops::Loop;
-use gantry_ir::{Block, EntitySet, Function, Op, SecondaryMap, Unroll, Value};
+use gantry_ir::{Block, EntitySet, Function, Op, SecondaryMap, Service, Unroll, Value};
 use rustc_hash::FxHashSet;
 
 const MAX_TRIPS: usize = 256;
@@ -47,6 +47,8 @@ struct Measures {
     /// Without inner loops.
     own_size: usize,
     synchronises: bool,
+    /// The sanitizer's checks make a loop far larger, and constant indices settle many of them.
+    has_checks: bool,
 }
 
 struct Planner<'a> {
@@ -83,6 +85,8 @@ impl Planner<'_> {
             self.measures[id].own_size += insts.len() + 1;
             self.measures[id].synchronises |=
                 insts.iter().any(|&inst| matches!(self.function.op(inst), Op::Barrier));
+            self.measures[id].has_checks |=
+                insts.iter().any(|&inst| matches!(self.function.op(inst), Op::Host(Service::Sanitizer, _)));
             if self.measures[id].trips.is_none() {
                 // Unless the header leaves before the body, the trip that leaves runs the body too.
                 let tests_first = block == self.info.header(id)
@@ -206,6 +210,7 @@ impl Planner<'_> {
                 Unroll::Wanted => self.limits.wanted,
                 _ if self.measures[id].synchronises || self.function.blocks[header].cold => 0,
                 _ if has_inner_loop.contains(id) => self.limits.unasked.min(4 * body),
+                _ if self.measures[id].has_checks => self.limits.wanted / 3,
                 _ => self.limits.unasked,
             };
             let chosen = unrolled == body || (unrolled <= limit && total + unrolled <= self.limits.function);

@@ -5,8 +5,8 @@ use super::local::Group;
 use super::rewrite::{Checker, Context};
 use super::{MEMBER_BITS, ObjectKind, Parties, Survey};
 use gantry_ir::{
-    BinOp, Block, Builder, CastOp, EntityRef, FuncId, Function, Kernel, Linkage, Op, Param, ParamKind, Query,
-    Scalar, Space, Terminator, Type, Value,
+    BinOp, Block, Builder, CastOp, FuncId, Function, Kernel, Linkage, Op, Param, ParamKind, Query, Scalar,
+    Space, Terminator, Type, Value,
 };
 
 const WORD: ParamKind = ParamKind::Number { scalar: Scalar::I64, components: 1 };
@@ -92,7 +92,7 @@ pub fn wrap(kernel: &Kernel, body: FuncId, survey: &mut Survey) -> (Function, Ve
     let own = values.into_iter().flatten().chain(bounds.into_iter().flat_map(Bounds::words));
     let arguments: Vec<_> = own.chain([checker.site()]).chain(checker.context.words()).collect();
     checker.call(body, &arguments, &[]);
-    if checker.survey.waits[body.index()] {
+    if checker.survey.watches_barriers {
         checker.leave_if_diverged();
         checker.arrive_at_end();
     }

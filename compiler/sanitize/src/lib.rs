@@ -1,8 +1,8 @@
 //! Puts the sanitizer's checks into a kernel, before any optimisation can hide a fault or invent one.
 //!
 //! Each pointer is accompanied by its [`bounds`], and each access is guarded by them. All local memory moves
-//! into one pool, which also holds the cells that find races, unwritten bytes and divergent barriers
-//! ([`local`]). [`Checks`] adds those for races in [`global`] memory, for other [`unwritten`] memory and for division by
+//! into one pool, which also holds the cells that find races and unwritten bytes ([`local`]) and divergent
+//! [`barriers`]. [`Checks`] adds those for races in [`global`] memory, for other [`unwritten`] memory and for division by
 //! zero. The checks are ordinary IR, so they are optimised and vectorised with the kernel. One that fails sends a
 //! [`Report`] to the host.
 //!
@@ -11,6 +11,7 @@
 
 #![forbid(unsafe_code)]
 
+mod barriers;
 mod bounds;
 mod entry;
 mod global;
@@ -120,12 +121,20 @@ struct Survey {
     ids: SecondaryMap<FuncId, Option<FuncId>>,
     /// By new id, whether a call of the function may reach a barrier.
     waits: Vec<bool>,
+    watches_barriers: bool,
 }
 
-pub fn instrument(module: &Module, kernel: &Kernel, checks: Checks) -> Sanitized {
+/// `may_diverge` says whether a part of a group could reach a barrier alone. It is asked only if there is one.
+pub fn instrument(
+    module: &Module,
+    kernel: &Kernel,
+    checks: Checks,
+    may_diverge: impl FnOnce() -> bool,
+) -> Sanitized {
     let mut survey = Survey { checks, sites: vec![Loc::NONE], ..Survey::default() };
     let order = survey.number_functions(module, kernel.function);
     survey.find_objects(module, kernel, &order);
+    survey.watches_barriers = survey.waits.last() == Some(&true) && may_diverge();
     for &id in order.iter().filter(|_| checks.races) {
         survey.exchanges[id] = Ordering::new(&module.functions[id], &survey).whole;
         survey.written_parameters[id] = targets::written_parameters(&module.functions[id], &survey);

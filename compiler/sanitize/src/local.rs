@@ -1,16 +1,13 @@
-//! The checks on what a group shares: races, unwritten bytes and divergent barriers.
+//! The checks on local memory: races and unwritten bytes.
 //!
 //! After its objects, the pool has two arrays with a cell for each granule: its last writer, and its reader.
 //! A cell holds a *stamp*, which is a work-item's id below the count of the barriers that it has passed. Two
 //! stamps conflict if they differ in the id alone. A writer cell of zero marks an unwritten granule.
-//!
-//! The pool's first word holds the count and position of the latest arrival at a barrier or at the kernel's
-//! end. All work-items make the same arrivals, so each must equal that word or be the next.
 
 use super::bounds::Bounds;
 use super::rewrite::Checker;
 use super::{Fault, POOL_ALIGN, Touch};
-use gantry_ir::{Access, AccessKind, BinOp, CastOp, Cond, Op, Scalar, Space, Terminator, Type, UnOp, Value};
+use gantry_ir::{Access, AccessKind, BinOp, CastOp, Cond, Op, Scalar, Space, Type, Value};
 
 const ID_BITS: u32 = 14;
 /// The id that stands for more than one reader.
@@ -18,13 +15,7 @@ pub const SEVERAL: u32 = (1 << ID_BITS) - 1;
 /// Stamps cannot count further, so races are no longer reported from here on.
 const LAST_EPOCH: i64 = (1 << (32 - ID_BITS)) - 1;
 
-/// The offset of the word that is set once the group has diverged.
-const DIVERGED: i64 = 8;
-const KERNEL_END: i64 = u32::MAX as i64;
-
 const CELL: Access = Access::plain(Space::Local, 4);
-const SHARED: Access = Access { space: Space::Local, kind: AccessKind::Volatile, align: 8 };
-const OWN: Access = Access::plain(Space::Private, 8);
 
 #[derive(Clone, Copy)]
 pub struct Group {
@@ -48,7 +39,7 @@ impl Group {
     }
 }
 
-/// A work-item's stamp, and the number that differences in the id alone stay below.
+/// A work-item's stamp, and the number below which a [distance](Checker::distance) means a conflict.
 #[derive(Clone, Copy)]
 struct Stamp {
     own: Value,
@@ -59,10 +50,7 @@ impl Checker<'_> {
     /// Clears the pool's cells and words. Each work-item takes a share, starting at its linear local id.
     pub(super) fn clear_pool(&mut self, group: Group, granule: u32, linear_id: Value, group_size: Value) {
         let zero = self.int(Type::I64, 0);
-        let diverged = self.offset(group.pool, DIVERGED);
-        for (address, access) in [(group.arrivals, OWN), (group.pool, SHARED), (diverged, SHARED)] {
-            self.store(address, zero, access);
-        }
+        self.clear_arrivals(group);
         let cells = self.binary(BinOp::PtrAdd, group.pool, group.objects_end);
         let pairs = self.binary_imm(BinOp::LShr, group.objects_end, granule.ilog2().into());
         self.for_each_step(pairs, group_size, |this, first| {
@@ -110,10 +98,6 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn barriers_passed(&mut self, group: Group) -> Value {
-        self.load(Type::I64, group.arrivals, OWN)
-    }
-
     fn stamp(&mut self, group: Group) -> Stamp {
         let arrivals = self.barriers_passed(group);
         let epoch = self.binary_imm(BinOp::Add, arrivals, 1);
@@ -122,16 +106,23 @@ impl Checker<'_> {
         let all_or_none = self.cast(CastOp::SExt, is_counting, Scalar::I32);
         let epoch = self.cast(CastOp::Trunc, epoch, Scalar::I32);
         let high = self.binary_imm(BinOp::Shl, epoch, ID_BITS.into());
+        let window = self.binary_imm(BinOp::And, all_or_none, SEVERAL.into());
         Stamp {
             own: self.binary(BinOp::Add, high, group.id),
-            window: self.binary_imm(BinOp::And, all_or_none, SEVERAL.into()),
+            window: self.binary_imm(BinOp::Add, window, i32::MIN.into()),
         }
     }
 
-    fn conflicts(&mut self, cell: Value, stamp: Stamp) -> Value {
+    /// Least for stamps that differ in the id alone. It is signed, since vector units compare those more cheaply.
+    fn distance(&mut self, cell: Value, stamp: Stamp) -> Value {
         let difference = self.binary(BinOp::Xor, cell, stamp.own);
-        let difference = self.binary_imm(BinOp::Sub, difference, 1);
-        self.compare(Cond::ULt, difference, stamp.window)
+        self.binary_imm(BinOp::Add, difference, i32::MAX.into())
+    }
+
+    fn any_conflicts(&mut self, cells: &[Value], stamp: Stamp) -> Value {
+        let distances: Vec<Value> = cells.iter().map(|&cell| self.distance(cell, stamp)).collect();
+        let least = distances.into_iter().reduce(|least, distance| self.binary(BinOp::SMin, least, distance));
+        self.compare(Cond::SLt, least.unwrap_or(stamp.window), stamp.window)
     }
 
     pub(super) fn differs_from_memory(&mut self, touch: &Touch, value: Value, kind: AccessKind) -> Value {
@@ -153,26 +144,21 @@ impl Checker<'_> {
         let [writers, readers] = [writers, readers].map(|cells| self.binary(BinOp::PtrAdd, cells, first));
 
         let plain_store = touch.stored.filter(|_| !touch.is_atomic);
-        // Work-items that all write one value, such as a flag, do no harm.
-        let matters = plain_store.map(|stored| self.differs_from_memory(touch, stored, AccessKind::Plain));
         let none = self.int(Type::I32, 0);
-        let (mut written, mut rival_writer, mut rival_reader) = (none, none, none);
+        let (mut earlier_writers, mut earlier_readers, mut written) = (Vec::new(), Vec::new(), none);
         for cell in 0..i64::from(touch.ty.bytes() / granule) {
             let cells = [writers, readers].map(|cells| self.offset(cells, 4 * cell));
             let [writer, reader] = cells.map(|address| self.load(Type::I32, address, CELL));
-            let [writer_conflicts, reader_conflicts] =
-                [writer, reader].map(|found| self.conflicts(found, stamp));
-            let writer_conflicts = matters
-                .map_or(writer_conflicts, |matters| self.binary(BinOp::And, matters, writer_conflicts));
+            earlier_writers.push(writer);
             written = self.binary(BinOp::Or, written, writer);
-            rival_writer = self.select(writer_conflicts, writer, rival_writer);
             if plain_store.is_some() {
-                rival_reader = self.select(reader_conflicts, reader, rival_reader);
+                earlier_readers.push(reader);
                 self.store(cells[0], stamp.own, CELL);
                 continue;
             }
+            let has_other_reader = self.any_conflicts(&[reader], stamp);
             let several = self.binary_imm(BinOp::Or, stamp.own, SEVERAL.into());
-            let reader = self.select(reader_conflicts, several, stamp.own);
+            let reader = self.select(has_other_reader, several, stamp.own);
             self.store(cells[1], reader, CELL);
             if !touch.reads {
                 let initialised = self.binary_imm(BinOp::UMax, writer, 1);
@@ -182,16 +168,32 @@ impl Checker<'_> {
 
         let is_unwritten =
             if touch.reads { self.compare(Cond::Eq, written, none) } else { self.constant(Type::BOOL, 0) };
-        let rivals = [(Fault::RaceWithWrite, rival_writer), (Fault::RaceWithRead, rival_reader)];
-        let races = rivals.map(|(_, rival)| self.compare(Cond::Ne, rival, none));
-        let is_faulty = races.into_iter().fold(is_unwritten, |any, races| self.binary(BinOp::Or, any, races));
-        self.when(is_faulty, true, |this| {
+        let conflicts = self.any_conflicts(&[&earlier_writers[..], &earlier_readers].concat(), stamp);
+        let is_suspect = self.binary(BinOp::Or, conflicts, is_unwritten);
+        self.when(is_suspect, true, |this| {
             this.report_if(is_unwritten, Fault::Unwritten, touch, none, place);
-            for ((fault, rival), races) in rivals.into_iter().zip(races) {
-                let id = this.binary_imm(BinOp::And, rival, SEVERAL.into());
-                this.report_if(races, fault, touch, id, place);
-            }
+            // Work-items that all write one value, such as a flag, do no harm.
+            let matters = match plain_store {
+                Some(stored) => this.differs_from_memory(touch, stored, AccessKind::Plain),
+                None => this.constant(Type::BOOL, 1),
+            };
+            this.when(matters, true, |this| {
+                this.report_rival(Fault::RaceWithWrite, &earlier_writers, stamp, touch, place)
+            });
+            this.report_rival(Fault::RaceWithRead, &earlier_readers, stamp, touch, place);
         });
+    }
+
+    /// Reports the last of these cells that conflicts, if any does.
+    fn report_rival(&mut self, fault: Fault, cells: &[Value], stamp: Stamp, touch: &Touch, place: Value) {
+        let Some((&first, rest)) = cells.split_first() else { return };
+        let rival = rest.iter().fold(first, |rival, &cell| {
+            let conflicts = self.any_conflicts(&[cell], stamp);
+            self.select(conflicts, cell, rival)
+        });
+        let (races, id) =
+            (self.any_conflicts(cells, stamp), self.binary_imm(BinOp::And, rival, SEVERAL.into()));
+        self.report_if(races, fault, touch, id, place);
     }
 
     fn report_if(&mut self, condition: Value, fault: Fault, touch: &Touch, rival: Value, place: Value) {
@@ -199,63 +201,5 @@ impl Checker<'_> {
             let site = this.site();
             this.report(fault, Some(touch), site, rival, place);
         });
-    }
-
-    pub(super) fn checked_barrier(&mut self) {
-        let site = self.site();
-        self.arrive(site);
-        self.push(Op::Barrier, Type::VOID);
-        self.leave_if_diverged();
-    }
-
-    pub(super) fn arrive_at_end(&mut self) {
-        let end = self.int(Type::I64, KERNEL_END);
-        self.arrive(end);
-    }
-
-    fn arrive(&mut self, site: Value) {
-        let Some(group) = self.context.group else { return };
-        let before = self.load(Type::I64, group.arrivals, OWN);
-        let count = self.binary_imm(BinOp::Add, before, 1);
-        self.store(group.arrivals, count, OWN);
-        let high = self.binary_imm(BinOp::Shl, count, 32);
-        let arrival = self.binary(BinOp::Or, high, site);
-        let latest = self.load(Type::I64, group.pool, SHARED);
-        self.store(group.pool, arrival, SHARED);
-
-        let latest_count = self.binary_imm(BinOp::LShr, latest, 32);
-        let latest_site = self.binary_imm(BinOp::And, latest, KERNEL_END);
-        let is_same = self.compare(Cond::Eq, latest, arrival);
-        let is_next = self.compare(Cond::Eq, latest_count, before);
-        let is_open = self.compare_imm(Cond::Ne, latest_site, KERNEL_END);
-        let is_next = self.binary(BinOp::And, is_next, is_open);
-        let agrees = self.binary(BinOp::Or, is_same, is_next);
-        let diverges = self.unary(UnOp::Not, agrees);
-        self.when(diverges, true, |this| {
-            let flag = this.offset(group.pool, DIVERGED);
-            let is_known = this.load(Type::I64, flag, SHARED);
-            let is_new = this.compare_imm(Cond::Eq, is_known, 0);
-            this.when(is_new, true, |this| {
-                let is_end = this.compare_imm(Cond::Eq, site, KERNEL_END);
-                let barrier = this.select(is_end, latest_site, site);
-                this.report(Fault::Barrier, None, barrier, is_known, is_known);
-                this.store(flag, count, SHARED);
-            });
-        });
-    }
-
-    /// After a divergent barrier a work-item's values mean nothing, so it must not go on.
-    pub(super) fn leave_if_diverged(&mut self) {
-        let Some(group) = self.context.group else { return };
-        let flag = self.offset(group.pool, DIVERGED);
-        let flag = self.load(Type::I64, flag, SHARED);
-        let has_diverged = self.compare_imm(Cond::Ne, flag, 0);
-        let (leave, stay) = (self.add_block(), self.add_block());
-        self.function.blocks[leave].cold = true;
-        self.branch(has_diverged, leave, stay);
-        self.block = leave;
-        let results = self.function.results.clone().into_iter().map(|ty| self.function.undef(ty)).collect();
-        self.terminate(Terminator::Return(results));
-        self.block = stay;
     }
 }

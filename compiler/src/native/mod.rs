@@ -201,7 +201,12 @@ pub fn buffer_accesses(module: &Module, kernel: &Kernel) -> Option<BufferAccesse
 
 /// A module whose one kernel is `kernel` with the sanitizer's checks.
 pub fn instrument(module: &Module, kernel: &Kernel, checks: Checks) -> Sanitized {
-    let sanitized = with_room(|| time("instrument", || gantry_sanitize::instrument(module, kernel, checks)));
+    let may_diverge = || {
+        let quick = Specialisation { effort: Effort::Quick, ..Specialisation::default() };
+        !gantry_vectorise::barriers_converge(gantry_opt::optimise(module, kernel, &quick))
+    };
+    let sanitized =
+        with_room(|| time("instrument", || gantry_sanitize::instrument(module, kernel, checks, may_diverge)));
     debug_assert_eq!(gantry_ir::verify::module(&sanitized.module), Ok(()));
     sanitized
 }

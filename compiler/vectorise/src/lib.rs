@@ -8,6 +8,7 @@
 mod arena;
 mod axis;
 mod canonical;
+mod convergence;
 mod debug;
 mod inputs;
 mod instances;
@@ -27,6 +28,7 @@ mod widen;
 mod within_item;
 
 pub use arena::{ARENA_SLACK, ArenaLayout, GlobalLayout};
+pub use convergence::barriers_converge;
 pub use debug::straighten_lines;
 pub use notes::{Finding, Note};
 pub use pressure::Profile;

@@ -61,6 +61,9 @@ impl Simplifier<'_> {
         if let Some(simpler) = self.compare_choice(cond, a, b).or_else(|| self.compare_narrower(cond, a, b)) {
             return Some(simpler);
         }
+        if let Some(simpler) = self.compare_unscaled(cond, a, b) {
+            return Some(simpler);
+        }
         if let (Cond::Eq | Cond::Ne, Some((left, x)), Some((right, y))) =
             (cond, self.extended_flag(a), self.extended_flag(b))
             && left == right
@@ -113,6 +116,15 @@ impl Simplifier<'_> {
             (false, true) => self.unary(UnOp::Not, flag),
             _ => self.constant_like(flag, if_true.into()),
         })
+    }
+
+    /// Compares an index with a count in place of an offset with a size. An extended index is too small to overflow.
+    fn compare_unscaled(&mut self, cond: Cond, a: Value, b: Value) -> Option<Value> {
+        let &Op::Binary(BinOp::Shl, index, shift) = self.op(a) else { return None };
+        let (shift, size) = (self.bits(shift)?, self.bits(b)?);
+        let applies = cond == Cond::ULt && self.ty(a).scalar == Scalar::I64 && shift < 32 && size < 1 << 63;
+        (applies && self.extension(index).is_some())
+            .then(|| self.compare_imm(cond, index, size.div_ceil(1 << shift)))
     }
 
     /// Compares in 32 bits what was only extended to 64.
