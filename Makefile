@@ -14,7 +14,7 @@ ifeq ($(shell id -u)$(if $(filter-out root,$(SUDO_USER)),+sudo),0+sudo)
 AS_BUILDER := sudo -u $(SUDO_USER) -H env PATH="$(shell getent passwd $(SUDO_USER) | cut -d: -f6)/.cargo/bin:$$PATH"
 endif
 
-.PHONY: build demo demo-mpi test test-tiers test-aarch64 check-aarch64 soak lint lint-scripts install uninstall deb wheel
+.PHONY: build quick-driver demo demo-mpi test test-tiers test-aarch64 check-aarch64 soak lint lint-scripts install uninstall deb wheel
 .PHONY: bench bench-driver bench-kernels bench-irregular bench-scaling bench-apps loader spirv-producer aarch64-tools packagers
 
 build:
@@ -26,9 +26,15 @@ loader:
 spirv-producer:
 	@packaging/need clang-15 llvm-spirv-15 spirv-tools
 
-demo: loader build
-	$(CC) -O2 -Wall -o $(BUILT)/demo examples/demo.c -lOpenCL
-	$(ON_GANTRY) $(BUILT)/demo
+# Optimising the driver takes most of a build's time, so the demo does without unless PROFILE is given.
+DEMO_DRIVER := $(if $(filter file,$(origin PROFILE)),$(TARGET)/quick,$(BUILT))/$(LIBRARY)
+quick-driver:
+	$(CARGO) build --locked --package gantry-icd --profile quick --target-dir $(TARGET)
+	@echo "This driver is not optimised. That of 'make' builds kernels several times sooner."
+
+demo: loader $(if $(filter file,$(origin PROFILE)),quick-driver,build)
+	$(CC) -O2 -Wall -o $(TARGET)/demo examples/demo.c -lOpenCL
+	OCL_ICD_VENDORS=$(DEMO_DRIVER) OCL_ICD_FILENAMES=$(DEMO_DRIVER) $(TARGET)/demo
 
 demo-mpi: loader build
 	@packaging/need openmpi-bin libopenmpi-dev
@@ -66,10 +72,10 @@ test-aarch64: aarch64-tools
 	    -- $(addprefix --skip ,$(NOT_EMULATED))
 
 # Quick enough for CI: nothing is optimised, and only the driver and the random programs are built.
-ARM_QUICK := --locked --target $(ARM) --profile unoptimised --target-dir $(TARGET) --package gantry-icd --package gantry-random
+ARM_QUICK := --locked --target $(ARM) --profile quick --target-dir $(TARGET) --package gantry-icd --package gantry-random
 check-aarch64: aarch64-tools
 	$(EMULATE) $(ARM_CARGO) build $(ARM_QUICK)
-	$(EMULATE) $(TARGET)/$(ARM)/unoptimised/gantry-random --driver $(TARGET)/$(ARM)/unoptimised/$(LIBRARY) \
+	$(EMULATE) $(TARGET)/$(ARM)/quick/gantry-random --driver $(TARGET)/$(ARM)/quick/$(LIBRARY) \
 	    --folder $(TARGET)/soak --seeds 0..4 --jobs $(JOBS) --spirv-percent 0
 
 # DRIVER names a library in place of this tree's, SEED the first seed, and SOAK more options for the tool.

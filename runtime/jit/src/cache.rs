@@ -8,9 +8,9 @@
 use gantry_codegen::Cpu;
 use gantry_compiler::{Failure, Translation, UnitCache};
 use gantry_ir::timing::time;
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use gantry_os::files::{self, make_folder};
+use std::fs;
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
@@ -73,9 +73,7 @@ impl Cache {
     }
 
     pub fn load(&self, key: &Key) -> io::Result<Vec<u8>> {
-        // Opening a named pipe would otherwise wait for a writer.
-        let mut file =
-            OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(self.place(key).1)?;
+        let mut file = files::own_options().read(true).open(self.place(key).1)?;
         let metadata = file.metadata()?;
         require_private(&metadata)?;
         if !metadata.is_file() || metadata.len() > self.capacity {
@@ -108,17 +106,16 @@ impl Cache {
 
     fn write(&self, shard: &Path, path: &Path, parts: &[&[u8]]) -> io::Result<()> {
         let (size, room) = (parts.iter().map(|part| part.len() as u64).sum::<u64>(), self.capacity / SHARDS);
-        if size > room.min(file_size_limit()) {
+        if size > room.min(files::size_limit()) {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
-        let make_folder = |folder: &Path| DirBuilder::new().recursive(true).mode(0o700).create(folder);
         make_folder(shard)?;
         require_private(&fs::metadata(&self.folder)?)?;
         trim(shard, room - size)?;
         path.parent().filter(|&folder| folder != shard).map_or(Ok(()), make_folder)?;
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
         let draft = path.with_extension(format!("{}-{now}", std::process::id()));
-        let mut file = File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
+        let mut file = files::own_options().write(true).create_new(true).open(&draft)?;
         let written = parts.iter().try_for_each(|part| file.write_all(part));
         written.and_then(|()| fs::rename(&draft, path)).inspect_err(|_| drop(fs::remove_file(&draft)))
     }
@@ -150,17 +147,7 @@ impl UnitCache for Cache {
 
 /// Entries may hold code that will run, so nobody else may have written them.
 fn require_private(metadata: &fs::Metadata) -> io::Result<()> {
-    // SAFETY: `geteuid` has no preconditions.
-    let is_private = metadata.uid() == unsafe { libc::geteuid() } && metadata.mode() & 0o022 == 0;
-    if is_private { Ok(()) } else { Err(io::ErrorKind::PermissionDenied.into()) }
-}
-
-/// A write past this limit would raise a signal that ends the host program.
-fn file_size_limit() -> u64 {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: `limit` is valid for writing. If the call fails, the limit stays zero.
-    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    limit.rlim_cur
+    if files::is_private(metadata) { Ok(()) } else { Err(io::ErrorKind::PermissionDenied.into()) }
 }
 
 /// Keeps the newest files that fit in `room`, and leaves a place for one more.

@@ -9,12 +9,11 @@ use crate::settings::Settings;
 use crate::summary::CodeSummary;
 use gantry_ir::Sources;
 use gantry_os::clock;
+use gantry_os::files::SharedWords;
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::fd::AsRawFd;
 use std::path::Path;
-use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 const CODE_ENDING: &str = "code";
@@ -27,7 +26,8 @@ pub(crate) enum Counter {
     NarrowNs,
 }
 
-type Words = [AtomicU64; 3];
+const COUNTERS: usize = 3;
+type Words = [u64; COUNTERS];
 
 #[derive(Serialize, Deserialize)]
 pub struct Description {
@@ -74,12 +74,7 @@ pub fn read_sources(folder: &Path, program: &str) -> Option<Sources> {
 }
 
 /// The mapped start of a variant's file.
-pub(crate) struct Counters(NonNull<Words>);
-
-// SAFETY: the mapping holds only atomics, and belongs to no thread.
-unsafe impl Send for Counters {}
-// SAFETY: as above.
-unsafe impl Sync for Counters {}
+pub(crate) struct Counters(SharedWords<COUNTERS>);
 
 impl Counters {
     /// `None` unless a profile is being taken.
@@ -116,27 +111,10 @@ impl Counters {
         file.write_all(
             &postcard::to_extend(description, vec![0; size_of::<Words>()]).map_err(io::Error::other)?,
         )?;
-        let (access, descriptor) = (libc::PROT_READ | libc::PROT_WRITE, file.as_raw_fd());
-        // SAFETY: the call asks for a new mapping of bytes that the file has.
-        let start = unsafe {
-            libc::mmap(std::ptr::null_mut(), size_of::<Words>(), access, libc::MAP_SHARED, descriptor, 0)
-        };
-        NonNull::new(start.cast())
-            .filter(|_| start != libc::MAP_FAILED)
-            .map(Self)
-            .ok_or_else(io::Error::last_os_error)
+        SharedWords::new(&file).map(Self)
     }
 
     pub fn add(&self, counter: Counter, amount: u64) {
-        // SAFETY: the mapping is aligned to a page, and lasts as long as `self`.
-        let words = unsafe { self.0.as_ref() };
-        words[counter as usize].fetch_add(amount, Ordering::Relaxed);
-    }
-}
-
-impl Drop for Counters {
-    fn drop(&mut self) {
-        // SAFETY: the mapping is this value's own, and nothing borrows it any longer.
-        unsafe { libc::munmap(self.0.as_ptr().cast(), size_of::<Words>()) };
+        self.0.words()[counter as usize].fetch_add(amount, Ordering::Relaxed);
     }
 }

@@ -4,6 +4,7 @@
 
 pub mod clock;
 pub mod faults;
+pub mod files;
 mod float_state;
 pub mod memory;
 pub mod sync;

@@ -27,7 +27,7 @@ const ROUND_SPACING: u64 = 8;
 /// A launch pays for candidates by itself if it takes this many times as long as all compilations so far.
 /// Without gathers the first choice is seldom far out, so less is to be gained.
 const LAUNCH_PER_COMPILING: u64 = 50;
-const GATHERING_LAUNCH_PER_COMPILING: u64 = 10;
+const GATHERING_LAUNCH_PER_COMPILING: u64 = 20;
 /// A kernel that has run for less is not worth a visit to the disk.
 const WORTH_SAVING_NS: u64 = 20_000_000;
 

@@ -3,10 +3,10 @@
 use super::files;
 use gantry_codegen::Executable;
 use gantry_compiler::debug::CODE_OFFSET;
+use gantry_os::files::own_options;
 use gantry_os::sync::PerProcess;
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::unix::fs::OpenOptionsExt;
 
 pub fn announce(name: &str, executable: &Executable, elf: Option<&[u8]>) {
     let _ = add_to_map(name, executable.bytes());
@@ -16,16 +16,10 @@ pub fn announce(name: &str, executable: &Executable, elf: Option<&[u8]>) {
     }
 }
 
-fn options() -> OpenOptions {
-    let mut options = File::options();
-    options.mode(0o600).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
-    options
-}
-
 /// Whether an earlier process with this id left the map. Other compilers in this one may be writing to it too.
 fn is_stale(path: &str) -> bool {
     let first_line =
-        options().read(true).open(path).ok().and_then(|map| BufReader::new(map).lines().next()?.ok());
+        own_options().read(true).open(path).ok().and_then(|map| BufReader::new(map).lines().next()?.ok());
     let is_mapped = |line: &str| {
         let address = line
             .split(' ')
@@ -46,5 +40,5 @@ fn add_to_map(name: &str, code: &[u8]) -> io::Result<()> {
         path
     });
     let line = format!("{:x} {:x} {}\n", code.as_ptr().addr(), code.len(), name.escape_debug());
-    options().append(true).create(true).open(path)?.write_all(line.as_bytes())
+    own_options().append(true).create(true).open(path)?.write_all(line.as_bytes())
 }
