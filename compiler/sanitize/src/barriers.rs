@@ -10,6 +10,8 @@ use gantry_ir::{Access, AccessKind, BinOp, Cond, Op, Space, Terminator, Type, Un
 
 /// The offset of the word that is set once the group has diverged.
 const DIVERGED: i64 = 8;
+/// That of the latest barrier's position, for work-items that find out only at the kernel's end.
+const LATEST_BARRIER: i64 = 16;
 const KERNEL_END: i64 = u32::MAX as i64;
 
 const SHARED: Access = Access { space: Space::Local, kind: AccessKind::Volatile, align: 8 };
@@ -31,6 +33,10 @@ impl Checker<'_> {
 
     pub(super) fn checked_barrier(&mut self) {
         let site = self.site();
+        if let Some(group) = self.context.group.filter(|_| self.survey.watches_barriers) {
+            let word = self.offset(group.pool, LATEST_BARRIER);
+            self.store(word, site, SHARED);
+        }
         self.arrive(site);
         self.push(Op::Barrier, Type::VOID);
         self.leave_if_diverged();
@@ -67,8 +73,8 @@ impl Checker<'_> {
             let is_known = this.load(Type::I64, flag, SHARED);
             let is_new = this.compare_imm(Cond::Eq, is_known, 0);
             this.when(is_new, true, |this| {
-                let is_end = this.compare_imm(Cond::Eq, site, KERNEL_END);
-                let barrier = this.select(is_end, latest_site, site);
+                let word = this.offset(group.pool, LATEST_BARRIER);
+                let barrier = this.load(Type::I64, word, SHARED);
                 this.report(Fault::Barrier, None, barrier, is_known, is_known);
                 this.store(flag, count, SHARED);
             });
