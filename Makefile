@@ -54,8 +54,8 @@ test-tiers: test
 
 ARM := aarch64-unknown-linux-gnu
 ARM_CARGO := CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc $(CARGO)
-ARM_OPTIONS = --locked --workspace --target $(ARM) --profile $(PROFILE) --target-dir $(TARGET)
-ARM_BUILT := $(TARGET)/$(ARM)/$(notdir $(BUILT))
+ARM_OPTIONS = --locked --workspace --target $(ARM) --profile emulated --target-dir $(TARGET)
+ARM_BUILT := $(TARGET)/$(ARM)/emulated
 EMULATE := CC=aarch64-linux-gnu-gcc HOST_CC=cc GANTRY_TEST_EMULATED=1 tests/emulate env
 
 aarch64-tools: spirv-producer
