@@ -14,6 +14,8 @@ pub struct Device {
     units: Vec<usize>,
     /// With the generation of the process that made it.
     pub(crate) crew: OnceLock<(u32, Arc<Crew>)>,
+    /// Finding them reads files for each CPU, and SYCL asks in most of its calls.
+    domains: OnceLock<Vec<Domain>>,
     origin: Option<(Arc<Device>, Partition)>,
 }
 
@@ -35,6 +37,7 @@ impl Device {
                 cpus,
                 units,
                 crew: OnceLock::new(),
+                domains: OnceLock::new(),
                 origin: None,
             });
             handle::retain(root.clone());
@@ -102,7 +105,11 @@ impl Device {
 
     /// The domains that divide this device, outermost first.
     pub fn domains(&self) -> impl Iterator<Item = Domain> {
-        Domain::OUTERMOST_FIRST.into_iter().filter(|&domain| self.groups_by(domain).len() > 1)
+        let divides = |&domain: &Domain| self.groups_by(domain).len() > 1;
+        self.domains
+            .get_or_init(|| Domain::OUTERMOST_FIRST.into_iter().filter(divides).collect())
+            .iter()
+            .copied()
     }
 
     pub fn split(self: &Arc<Self>, partition: &Partition) -> Result<Vec<Arc<Self>>> {
@@ -130,6 +137,7 @@ impl Device {
             cpus: Cpus { threads: units.len(), ids: units.iter().copied().map(Self::cpu_of).collect() },
             units,
             crew: OnceLock::new(),
+            domains: OnceLock::new(),
             origin: Some((self.clone(), partition.clone())),
         };
         Ok(groups.into_iter().map(part).map(Arc::new).collect())
