@@ -1,6 +1,6 @@
 // Nearby local accesses are permuted, and a masked store among them changes only its own elements.
 // test: vectorise lanes=16 specialised
-// check: permute
+// check: shuffle
 // run: global=16 local=16 keys=[9, 30, 4, 17, 22, 1, 13, 28, 6, 19, 31, 2, 25, 11, 15, 0, 27, 8, 20, 3, 14, 29, 5, 24, 10, 18, 7, 26, 12, 23, 16, 21] => keys=[0..32]
 kernel void sort(global uint *keys) {
     local uint near[32];

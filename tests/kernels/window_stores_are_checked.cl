@@ -1,6 +1,6 @@
 // Local stores that only look like a butterfly, with uneven gaps or inactive lanes, still reach their elements.
 // test: vectorise lanes=16 specialised
-// check: popcount
+// check: shuffle
 // run: global=16 local=16 out=[0; 32] low=[3] skip=[0] => out=[0, 2, 3, 4, 0, 0, 0, 0, 5, 6, 7, 8, 0, 0, 0, 0, 9, 10, 11, 12, 0, 0, 0, 0, 13, 14, 15, 16, 0, 0, 0, 0]
 // run: global=16 local=16 out=[0; 32] low=[3] skip=[5] => out=[1, 2, 3, 4, 0, 0, 0, 0, 5, 0, 7, 8, 0, 0, 0, 0, 9, 10, 11, 12, 0, 0, 0, 0, 13, 14, 15, 16, 0, 0, 0, 0]
 kernel void spread(global uint *out, global const uint *low, global const uint *skip) {

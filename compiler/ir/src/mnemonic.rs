@@ -109,6 +109,7 @@ pub fn name(op: &Op) -> String {
         Op::MaskBits(_) => "maskbits".into(),
         Op::MaskFromBits(_) => "maskfrombits".into(),
         Op::Permute(..) => "permute".into(),
+        Op::Shuffle(_, order) => format!("shuffle.{:x}", order.0),
         Op::Zip { high, .. } => if high { "zip.high" } else { "zip.low" }.into(),
         Op::Unzip { odd, .. } => if odd { "unzip.odd" } else { "unzip.even" }.into(),
         Op::Gather { scale, mask, access, .. } => {
@@ -176,6 +177,7 @@ pub fn operation(name: &str, operands: &[Value]) -> Option<Op> {
         (["maskbits"], &[a]) => Op::MaskBits(a),
         (["maskfrombits"], &[a]) => Op::MaskFromBits(a),
         (["permute"], &[a, b]) => Op::Permute(a, b),
+        (["shuffle", order], &[a]) => Op::Shuffle(a, crate::LaneOrder(u64::from_str_radix(order, 16).ok()?)),
         (["zip", half @ ("low" | "high")], &[a, b]) => Op::Zip { high: *half == "high", a, b },
         (["unzip", half @ ("even" | "odd")], &[a, b]) => Op::Unzip { odd: *half == "odd", a, b },
         (_, &[a]) => match variant(UNARY, name) {

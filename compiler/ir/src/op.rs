@@ -209,6 +209,20 @@ pub enum Query {
     SubGroupLocalId,
 }
 
+/// For each of up to 16 lanes, from the lowest bits up, four bits that name the lane that it takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct LaneOrder(pub u64);
+
+impl LaneOrder {
+    pub fn new(lanes: u8, source: impl Fn(usize) -> usize) -> Self {
+        Self((0..usize::from(lanes)).map(|lane| (source(lane) as u64) << (4 * lane)).sum())
+    }
+
+    pub fn source(self, lane: usize) -> usize {
+        (self.0 >> (4 * lane) & 15) as usize
+    }
+}
+
 /// The sub-group size of a kernel that asks for none.
 pub const SUB_GROUP_SIZE: u8 = 16;
 /// The sizes that a kernel may ask for, in rising order.
@@ -341,6 +355,8 @@ pub enum Op {
     /// Lane `n` is the lane of the first operand that lane `n` of the `I32` second names, modulo the
     /// lane count. Elements have 32 bits, or 64 if there are at most 16 lanes.
     Permute(Value, Value),
+    /// A `Permute` of at most 16 lanes in a constant order.
+    Shuffle(Value, LaneOrder),
     /// The low or high half of `a0 b0 a1 b1 ...`. Elements have 32 or 64 bits.
     Zip {
         high: bool,
@@ -415,6 +431,7 @@ macro_rules! visit_operands {
             | Op::Prefetch { address: a, .. }
             | Op::Splat(a)
             | Op::ExtractLane(a, _)
+            | Op::Shuffle(a, _)
             | Op::Any(a)
             | Op::All(a)
             | Op::MaskBits(a)

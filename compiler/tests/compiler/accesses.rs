@@ -194,9 +194,32 @@ fn butterflies_of_every_type_are_permuted() {
 }
 
 #[test]
+fn partners_by_exclusive_or_are_read_and_written_in_any_space() {
+    for (ty, guard) in [("uchar", "1"), ("uint", "id != 9"), ("ulong", "id > 1"), ("float2", "id < 29")] {
+        let source = format!(
+            "kernel void k(global {ty} *data, global {ty} *out, global const int *distance) {{
+                local {ty} near[32];
+                int id = get_local_id(0), partner = id ^ *distance;
+                near[id] = 0;
+                barrier(CLK_LOCAL_MEM_FENCE);
+                if ({guard}) near[partner] = data[partner] + ({ty})id;
+                barrier(CLK_LOCAL_MEM_FENCE);
+                if ({guard}) out[partner] = near[id] + near[partner];
+            }}"
+        );
+        let count = if ty == "float2" { 64 } else { 32 };
+        for distance in [1, 2, 3, 4, 8, 16] {
+            let launch =
+                format!("global=32 local=32 data=[0..{count}] out=[7; {count}] distance=[{distance}]");
+            check(&source, &launch, &[8, 16]);
+        }
+    }
+}
+
+#[test]
 fn butterflies_in_a_buffer_touch_only_their_own_elements() {
     for (ty, s) in
-        ["ushort", "uint", "ulong", "float2"].into_iter().flat_map(|ty| [1, 4, 16].map(|s| (ty, s)))
+        ["ushort", "uint", "ulong", "float2"].into_iter().flat_map(|ty| [1, 2, 4, 8, 16].map(|s| (ty, s)))
     {
         let source = format!(
             "kernel void k(global {ty} *data, global const int *half_size) {{

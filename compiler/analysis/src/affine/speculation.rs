@@ -46,6 +46,19 @@ pub struct Speculation {
     pub terms: Vec<Term>,
     /// False if a constant period is so short that the tests would fail in most bundles.
     pub may_hold: bool,
+    /// The shortest such period, in work-items.
+    pub period: Option<u64>,
+    /// Whether two parts of an index are put together again.
+    recombines: bool,
+}
+
+/// How the lanes of a periodic index may lie, in runs of adjacent elements whose length is a power of two.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Runs {
+    /// Each is followed by a gap as long, as in a butterfly.
+    Spread,
+    /// Neighbours change places, as under an exclusive or.
+    Exchanged,
 }
 
 struct Search<'a> {
@@ -68,7 +81,7 @@ impl Speculation {
         address: Value,
         likely: &dyn Fn(Value) -> Option<i64>,
     ) -> Option<Self> {
-        let found = Self { terms: Vec::new(), may_hold: true };
+        let found = Self { terms: Vec::new(), may_hold: true, period: None, recombines: false };
         let mut search = Search { function, flow, likely, at, lanes, budget: BUDGET, found };
         search.trace(address).map(|_| search.found)
     }
@@ -90,6 +103,14 @@ impl Speculation {
             )
         };
         self.terms.iter().any(repeats)
+    }
+
+    /// A guess, for the bundles in which the tests fail.
+    pub fn likely_runs(&self) -> Option<Runs> {
+        if self.terms.iter().any(|term| matches!(term.proof, Proof::Bitwise { op: BinOp::Xor, .. })) {
+            return Some(Runs::Exchanged);
+        }
+        (self.recombines && self.is_periodic()).then_some(Runs::Spread)
     }
 }
 
@@ -129,6 +150,8 @@ impl Search<'_> {
             Op::Binary(_, a, b) if has_operands => (self.trace(a)?, Some(self.trace(b)?)),
             _ => return leaf(self, Proof::EveryLane),
         };
+        let varies = |term: Term| self.flow.shape_at(term.value, self.at) != Shape::Uniform;
+        self.found.recombines |= varies(a) && b.is_some_and(varies);
         let linear = stride_of(self.function, value, |operand| Stride::Constant(self.found.stride(operand)));
         let (stride, proof) = match (linear, op, b) {
             (Stride::Constant(stride), ..) => (stride, Proof::Linear),
@@ -165,6 +188,8 @@ impl Search<'_> {
         let span = self.span(index.stride);
         self.found.may_hold &=
             period.is_none_or(|period| period > span * if period.is_power_of_two() { 1 } else { 2 });
+        let in_items = period.and_then(|period| period.checked_div(index.stride.unsigned_abs()));
+        self.found.period = self.found.period.into_iter().chain(in_items).min();
         let proof = match op {
             And | Or | Xor => Proof::Bitwise { op, index: index.value, other },
             _ => Proof::Monotone { op, index: index.value, other },

@@ -34,9 +34,10 @@ impl Support {
     pub fn has(&self, function: &Function, op: &Op, ty: Type) -> bool {
         match *op {
             Op::Unary(UnOp::Floor | UnOp::Ceil | UnOp::RoundToZero | UnOp::Nearest, _) => self.rounds,
-            Op::Cast(CastOp::FromHalf | CastOp::ToHalf, _) | Op::Permute(..) | Op::ScatterRows { .. } => {
-                false
-            }
+            Op::Cast(CastOp::FromHalf | CastOp::ToHalf, _)
+            | Op::Permute(..)
+            | Op::Shuffle(..)
+            | Op::ScatterRows { .. } => false,
             Op::Binary(BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem, ..) => false,
             Op::Compare(_, a, _) if function.ty(a).scalar == Bool => false,
             Op::Load { mask, .. } | Op::Store { mask, .. } => mask.is_none(),

@@ -84,6 +84,11 @@ impl Legaliser<'_> {
                     this.read(source, Some(index))
                 })
             }
+            Op::Shuffle(a, order) => self.rearrange(a, a, |this, lane| {
+                let (order, place) = (this.b.constant(Type::I64, order.0), this.binary_imm(Shl, lane, 2));
+                let source = this.binary(LShr, order, place);
+                this.binary_imm(And, source, 15)
+            }),
             Op::Zip { high, a, b } => self.rearrange(a, b, |this, lane| {
                 let (pair, side) = (this.binary_imm(LShr, lane, 1), this.binary_imm(And, lane, 1));
                 let start = this.binary_imm(Shl, side, ty.lanes.ilog2().into());

@@ -100,7 +100,7 @@ fn latency(op: &Op) -> u32 {
         Op::Unary(UnOp::Sqrt, _) => 15,
         Op::Binary(BinOp::FDiv, ..) => 11,
         Op::Fma(..) | Op::Binary(BinOp::FMul | BinOp::Mul, ..) | Op::Compare(..) | Op::Cast(..) => 4,
-        Op::Zip { .. } | Op::Unzip { .. } | Op::Permute(..) => 4,
+        Op::Zip { .. } | Op::Unzip { .. } | Op::Permute(..) | Op::Shuffle(..) => 4,
         _ => 2,
     }
 }

@@ -99,7 +99,7 @@ fn is_required(function: &Function, op: &Op, ty: Type) -> bool {
         Op::Fma(..) => !ty.is_vector(),
         Op::Any(_) | Op::All(_) | Op::MaskFromBits(_) | Op::ExtractLane(..) | Op::Permute(..) => false,
         Op::Zip { .. } | Op::Unzip { .. } | Op::Gather { .. } | Op::Scatter { .. } => false,
-        Op::ScatterRows { .. } => false,
+        Op::ScatterRows { .. } | Op::Shuffle(..) => false,
         _ => true,
     }
 }

@@ -48,7 +48,7 @@ fn rearrangements() {
     let mut random = Rng::with_seed(2);
     for (lanes, scalar) in VECTOR_LANES.into_iter().flat_map(|lanes| NUMBERS.map(|scalar| (lanes, scalar))) {
         let (mut kernel, ty, count) = (Kernel::new(), Type::new(scalar, lanes), usize::from(lanes));
-        let buffer = random.bytes(512 * 16);
+        let buffer = random.bytes(512 * 20);
         let [a, b] = [0, 512].map(|offset| kernel.load(ty, offset));
         let indices = kernel.load(ty.with_scalar(Scalar::I32), 1024);
         let [first, second] = [0, 512].map(|offset| read(&buffer[offset..], scalar, lanes));
@@ -72,6 +72,20 @@ fn rearrangements() {
                     ty,
                     picks.iter().map(|&pick| first[pick as usize % count]).collect(),
                 ));
+                let orders: [&dyn Fn(usize) -> usize; 4] = [
+                    &|lane| picks[lane] as usize,
+                    &|lane| lane ^ 2,
+                    &|lane| lane / 2 * 6 + lane % 2,
+                    &|lane| lane / 4 * 12 + lane % 4,
+                ];
+                for order in orders {
+                    let expected = (0..count).map(|lane| first[order(lane) % count]).collect();
+                    checks.push((
+                        Op::Shuffle(a, gantry_ir::LaneOrder::new(lanes, |lane| order(lane) % count)),
+                        ty,
+                        expected,
+                    ));
+                }
             }
         }
         for (index, (op, ty, _)) in checks.iter().enumerate() {

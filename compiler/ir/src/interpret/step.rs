@@ -112,6 +112,7 @@ impl Interpreter<'_> {
             Op::MaskBits(mask) => mask_bits(mask),
             Op::MaskFromBits(bits) => get(bits) >> lane & 1,
             Op::Permute(a, from) => frame.get(a, get(from) as usize % lanes_of(a)),
+            Op::Shuffle(a, order) => frame.get(a, order.source(lane)),
             Op::Zip { high, a, b } => {
                 frame.get([a, b][lane % 2], (lane + usize::from(high) * lanes_of(a)) / 2)
             }

@@ -108,6 +108,10 @@ pub fn are_right(function: &Function, inst: Value) -> bool {
                 && ty(a) == result
                 && ty(lanes) == result.with_scalar(Scalar::I32)
         }
+        Op::Shuffle(a, order) => {
+            let lanes = usize::from(result.lanes);
+            is_shuffled && ty(a) == result && lanes <= 16 && (0..lanes).all(|lane| order.source(lane) < lanes)
+        }
         Op::Zip { a, b, .. } | Op::Unzip { a, b, .. } => is_shuffled && all_like_result(&[a, b]),
     }
 }

@@ -26,10 +26,13 @@ impl Widener<'_> {
         members: &[Member],
     ) -> Vec<Value> {
         let place = self.indexed(root, members[0].access.space);
-        match plan.window.filter(|_| self.out.ty(place.index).scalar == Scalar::I32) {
-            Some(dense) => self.windowed_batch(place, dense, &plan.pieces, members),
-            None => self.indexed_batch(place, &plan.pieces, members),
+        if self.out.ty(place.index).scalar != Scalar::I32 {
+            return self.indexed_batch(place, &plan.pieces, members);
         }
+        self.patterned_batch(place, &plan.patterns, members, &mut |this| match plan.window {
+            Some(dense) => this.windowed_load(place, dense, &plan.pieces, members),
+            None => this.indexed_batch(place, &plan.pieces, members),
+        })
     }
 
     /// Gives the result of each load.

@@ -82,7 +82,7 @@ impl Widener<'_> {
                 self.indexed_batch(place, &pieces, members)
             }
             AccessPlan::Tested(speculation, dense, scattered) => {
-                self.note(if scattered.window.is_some() {
+                self.note(if scattered.is_permuted() {
                     Finding::PermutedAccess
                 } else {
                     Finding::TestedAccess
@@ -97,9 +97,9 @@ impl Widener<'_> {
                 })
             }
             AccessPlan::Scattered(scattered) => {
-                match scattered.window {
-                    Some(_) => self.note(Finding::PermutedAccess),
-                    None => self.note_pieces(&scattered.pieces, members),
+                match scattered.is_permuted() {
+                    true => self.note(Finding::PermutedAccess),
+                    false => self.note_pieces(&scattered.pieces, members),
                 }
                 self.scattered_batch(root, &scattered, members)
             }

@@ -20,6 +20,7 @@ mod gather;
 mod lanes;
 mod likely;
 mod memory;
+mod patterns;
 mod planner;
 mod pointers;
 mod private;

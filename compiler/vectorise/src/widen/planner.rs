@@ -7,7 +7,7 @@
 use super::batches::Member;
 use super::transpose::MOST_PERMUTED_LANES;
 use crate::Target;
-use gantry_analysis::affine::speculation::Speculation;
+use gantry_analysis::affine::speculation::{Runs, Speculation};
 use gantry_ir::{AccessKind, Space};
 
 /// Beyond this many words an element, gathering is as quick.
@@ -58,9 +58,26 @@ pub(super) enum Piece {
 
 /// For lanes that may be anywhere.
 pub(super) struct Scattered {
-    /// If they turn out to lie among two bundles' worth of such elements, those are moved whole and permuted.
+    /// These are tested first, in turn.
+    pub patterns: Vec<Pattern>,
+    /// If a load's lanes turn out to lie among two bundles' worth of such elements, those are read whole and permuted.
     pub window: Option<Dense>,
     pub pieces: Vec<Piece>,
+}
+
+/// A way for lanes to lie that a constant shuffle of whole vectors serves.
+#[derive(Clone, Copy)]
+pub(super) struct Pattern {
+    pub runs: Runs,
+    /// Of a run, in lanes. A power of two, below their count.
+    pub length: usize,
+    pub dense: Dense,
+}
+
+impl Scattered {
+    pub fn is_permuted(&self) -> bool {
+        self.window.is_some() || !self.patterns.is_empty()
+    }
 }
 
 pub(super) enum AccessPlan {
@@ -88,7 +105,7 @@ pub(super) struct Planner<'a> {
 
 impl Planner<'_> {
     pub(super) fn plan(&self, spacing: Spacing) -> AccessPlan {
-        let scattered = |window: Option<Dense>| Scattered { window, pieces: self.pieces() };
+        let mut scattered = Scattered { patterns: Vec::new(), window: None, pieces: Vec::new() };
         match spacing {
             Spacing::Even(stride) => self
                 .dense(stride)
@@ -96,14 +113,29 @@ impl Planner<'_> {
             Spacing::Speculated(speculation)
                 if let Some(dense) = self.dense(speculation.address().stride) =>
             {
-                let scattered = scattered(self.suits_window(&speculation, dense).then_some(dense));
+                scattered.pieces = self.pieces();
+                if self.suits_window(&speculation, dense) {
+                    scattered.patterns = self.patterns(&speculation, dense);
+                    let is_spread =
+                        scattered.patterns.first().is_some_and(|pattern| pattern.runs == Runs::Spread);
+                    scattered.window = Some(dense).filter(|_| !self.is_store() && !is_spread);
+                }
                 match speculation.may_hold {
                     true => AccessPlan::Tested(speculation, dense, scattered),
                     false => AccessPlan::Scattered(scattered),
                 }
             }
-            _ => AccessPlan::Scattered(scattered(None)),
+            _ => AccessPlan::Scattered(Scattered { pieces: self.pieces(), ..scattered }),
         }
+    }
+
+    fn patterns(&self, speculation: &Speculation, dense: Dense) -> Vec<Pattern> {
+        let lengths = (0..self.lanes.ilog2()).map(|exponent| 1 << exponent);
+        let likely =
+            lengths.filter(|&length| speculation.period.is_none_or(|period| period == length as u64));
+        likely
+            .filter_map(|length| Some(Pattern { runs: speculation.likely_runs()?, length, dense }))
+            .collect()
     }
 
     fn is_store(&self) -> bool {

@@ -1,14 +1,13 @@
-//! Accesses whose lanes lie close together, as in the butterflies of sorts and transforms.
+//! Loads whose lanes lie close together, as at a clamped edge.
 //!
-//! If a test finds the lanes among two bundles' worth of elements, those are moved whole and permuted. Local memory
-//! has slack round it and belongs to one thread, so it needs no masks.
+//! If a test finds the lanes among two bundles' worth of elements, those are read whole and permuted. Local memory
+//! has slack round it, so it needs no masks.
 
 use super::Widener;
 use super::address::Indexed;
 use super::batches::Member;
-use super::memory::StoreMode;
 use super::planner::{Dense, Piece};
-use gantry_ir::{BinOp, Cond, Op, Scalar, Space, Type, UnOp, Value};
+use gantry_ir::{BinOp, Cond, Op, Scalar, Space, Type, Value};
 
 /// The addresses of two runs of elements, and the number of each lane's element among them.
 #[derive(Clone, Copy)]
@@ -17,16 +16,9 @@ struct Window {
     places: Value,
 }
 
-/// For each element of half a window, the lane that writes it, and whether one does.
-#[derive(Clone, Copy)]
-struct Writers {
-    lanes: Value,
-    written: Value,
-}
-
 impl Widener<'_> {
     /// Gives the result of each load. The `pieces` serve lanes that lie further apart.
-    pub(super) fn windowed_batch(
+    pub(super) fn windowed_load(
         &mut self,
         place: Indexed,
         dense: Dense,
@@ -35,27 +27,11 @@ impl Widener<'_> {
     ) -> Vec<Value> {
         let is_local = members[0].access.space == Space::Local;
         let window = self.window(place, dense.stride);
-        if members[0].stored.is_none() {
-            let (fits, masks) =
-                if is_local { (self.holds_lanes(window), [None; 2]) } else { self.between_ends(window) };
-            return self.either(fits, |this, fits| match fits {
-                true => this.load_window(window, masks, dense, members),
-                false => this.indexed_batch(place, pieces, members),
-            });
-        }
-        let writers = self.guess_writers(window);
-        let fits = self.covers_active_lanes(writers);
-        let mode = if is_local { StoreMode::Blended } else { StoreMode::Plain };
-        self.either(fits, |this, fits| {
-            if !fits {
-                return this.indexed_batch(place, pieces, members);
-            }
-            let values = this.stored_vectors(members);
-            for (half, Writers { lanes, written }) in window.halves.into_iter().zip(writers) {
-                let values: Vec<Value> = values.iter().map(|&value| this.permute_any(value, lanes)).collect();
-                this.dense_store(half, dense, members, &values, Some(written), mode);
-            }
-            Vec::new()
+        let (fits, masks) =
+            if is_local { (self.holds_lanes(window), [None; 2]) } else { self.between_ends(window) };
+        self.either(fits, |this, fits| match fits {
+            true => this.load_window(window, masks, dense, members),
+            false => this.indexed_batch(place, pieces, members),
         })
     }
 
@@ -63,8 +39,7 @@ impl Widener<'_> {
         [0, self.lanes - 1].map(|lane| self.out.push(Op::ExtractLane(vector, lane), Type::I32))
     }
 
-    /// The window starts on a vector's boundary if it can, so that those of neighbouring bundles seldom overlap:
-    /// a load that overlaps a recent store has to wait for it.
+    /// The window starts on a vector's boundary if it can, so that its loads cross fewer cache lines.
     fn window(&mut self, Indexed { base, index, scale }: Indexed, stride: i64) -> Window {
         // Count in units that divide both an element and a step of the index.
         let (lanes, unit) = (i64::from(self.lanes), stride.min(scale.into()));
@@ -93,7 +68,7 @@ impl Widener<'_> {
     }
 
     /// Whether `fits` holds in all lanes, and those that place the window are active, and so in bounds.
-    fn fits_with_active(&mut self, mut fits: Value, is_needed: impl Fn(usize) -> bool) -> Value {
+    pub(super) fn fits_with_active(&mut self, mut fits: Value, is_needed: impl Fn(usize) -> bool) -> Value {
         if let Some(mask) = self.mask {
             let may_rest = self.lanes_where(|lane| !is_needed(lane));
             let is_anchored = self.out.binary(BinOp::Or, mask, may_rest);
@@ -137,59 +112,25 @@ impl Widener<'_> {
             [0, 1].map(|half| self.dense_load(window.halves[half], dense, members, masks[half]));
         let is_low = self.out.compare_imm(Cond::SLt, window.places, self.lanes.into());
         let choose = |halves: (Value, Value)| {
-            let [low, high] = <[Value; 2]>::from(halves).map(|half| self.permute_any(half, window.places));
+            let [low, high] = <[Value; 2]>::from(halves)
+                .map(|half| self.widened(half, |this, half| this.permute(half, window.places)));
             self.out.select(is_low, low, high)
         };
         low.into_iter().zip(high).map(choose).collect()
     }
 
     /// A permutation moves nothing narrower than 32 bits.
-    fn permute_any(&mut self, vector: Value, sources: Value) -> Value {
+    pub(super) fn widened(
+        &mut self,
+        vector: Value,
+        permute: impl FnOnce(&mut Self, Value) -> Value,
+    ) -> Value {
         let scalar = self.out.ty(vector).scalar;
         if scalar.bytes() >= 4 {
-            return self.permute(vector, sources);
+            return permute(self, vector);
         }
         let wide = self.out.resize(vector, Scalar::I32, false);
-        let permuted = self.permute(wide, sources);
+        let permuted = permute(self, wide);
         self.out.resize(permuted, scalar, false)
-    }
-
-    /// Assumes a butterfly: runs of adjacent lanes with gaps as long between them. A lane that is named does
-    /// write that element, but with any other pattern some lanes are left out.
-    fn guess_writers(&mut self, Window { places, .. }: Window) -> [Writers; 2] {
-        let (lane, first) = (self.steps(1), self.out.push(Op::ExtractLane(places, 0), Type::I32));
-        let first = self.splat(first);
-        let adjacent = self.out.binary(BinOp::Add, first, lane);
-        let after_gap = self.out.compare(Cond::Ne, places, adjacent);
-        let after_gap = self.out.push(Op::MaskBits(after_gap), Type::I64);
-        let run = self.out.unary(UnOp::Ctz, after_gap);
-        let run = self.out.resize(run, Scalar::I32, false);
-        let within_run = self.out.binary_imm(BinOp::Sub, run, 1);
-        let within_run = self.splat(within_run);
-        let between_runs = self.out.unary(UnOp::Not, within_run);
-
-        let nowhere = self.out.int(self.vector_type(Scalar::I32), -1);
-        let targets = self.mask.map_or(places, |mask| self.out.select(mask, places, nowhere));
-        [0, i64::from(self.lanes)].map(|start| {
-            let elements = self.out.binary_imm(BinOp::Add, lane, start);
-            let distances = self.out.binary(BinOp::Sub, elements, first);
-            let halved = self.out.binary_imm(BinOp::LShr, distances, 1);
-            let low = self.out.binary(BinOp::And, distances, within_run);
-            let high = self.out.binary(BinOp::And, halved, between_runs);
-            let lanes = self.out.binary(BinOp::Or, low, high);
-            let found = self.permute(targets, lanes);
-            Writers { lanes, written: self.out.compare(Cond::Eq, found, elements) }
-        })
-    }
-
-    /// A lane writes at most one element, so equal counts also prove that no two lanes collide.
-    fn covers_active_lanes(&mut self, writers: [Writers; 2]) -> Value {
-        let [low, high] = writers.map(|half| {
-            let bits = self.out.push(Op::MaskBits(half.written), Type::I64);
-            self.out.unary(UnOp::Popcount, bits)
-        });
-        let (written, active) = (self.out.binary(BinOp::Add, low, high), self.active_bits());
-        let active = self.out.unary(UnOp::Popcount, active);
-        self.out.compare(Cond::Eq, written, active)
     }
 }

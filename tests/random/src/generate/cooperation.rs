@@ -227,6 +227,7 @@ impl Generator {
                     "lid * 2",
                     "lid * 3 + 1",
                     "(lid ^ 1)",
+                    "(lid ^ (1 << (n & 3)))",
                     "lid + (lid >> 4)",
                 ]);
                 let (any, condition) = (self.index(32, 1), self.condition(0));

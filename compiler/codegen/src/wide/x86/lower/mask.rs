@@ -211,7 +211,12 @@ impl Lowerer<'_> {
     }
 
     fn mask_from_bits(&mut self, bits: Value, part: usize) -> VReg {
-        let (shape, mut bits) = (self.masks, self.register(bits, 0));
+        let shape = self.masks;
+        if let Some(bits) = self.constant(bits).filter(|_| !self.target.has_masks()) {
+            let lane_of = |lane: usize| (bits >> (part * shape.lanes() + lane) & 1).wrapping_neg();
+            return self.lanes_register(shape.element, shape.size, lane_of);
+        }
+        let mut bits = self.register(bits, 0);
         if part > 0 {
             bits = self.define(Inst::new(table::RORX, 8).rm(bits).byte((part * shape.lanes()) as u8));
         }

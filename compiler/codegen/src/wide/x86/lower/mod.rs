@@ -287,6 +287,7 @@ impl<'a> Lowerer<'a> {
             }
             Op::LaneIndex => self.lanes_register(4, shape.size, |lane| (part * shape.lanes() + lane) as u64),
             Op::Permute(table, index) => self.permute(table, index, part),
+            Op::Shuffle(a, order) => self.shuffle(a, order, part),
             Op::Zip { high, a, b } => self.zip(a, b, part + usize::from(high) * shape.parts),
             Op::Unzip { odd, a, b } => self.unzip(a, b, odd, part),
             _ => self.unexpected(value),
@@ -470,6 +471,7 @@ fn is_lane_wise(op: &Op) -> bool {
                 | All(_)
                 | MaskBits(_)
                 | Permute(..)
+                | Shuffle(..)
                 | Zip { .. }
                 | Unzip { .. }
                 | GatherRows { .. }

@@ -1,0 +1,165 @@
+//! Accesses whose lanes lie in short runs, as in the butterflies of sorts and transforms.
+//!
+//! Each [`Pattern`] is compared with all lanes of the index, active or not. If it fits, whole vectors are moved and
+//! shuffled in a constant order. Local memory has slack round it and belongs to one thread, so it needs no masks.
+
+use super::Widener;
+use super::address::Indexed;
+use super::batches::Member;
+use super::memory::StoreMode;
+use super::planner::Pattern;
+use gantry_analysis::affine::speculation::Runs;
+use gantry_ir::{BinOp, CastOp, Cond, LaneOrder, Op, Scalar, Space, Type, Value};
+
+/// An index within this of zero leaves room for every lane of a pattern, so that none has wrapped.
+const FARTHEST_FIRST: i64 = i32::MAX as i64 - (1 << 10);
+
+/// An index in units that divide both an element and a step of the original one.
+#[derive(Clone, Copy)]
+struct Units {
+    base: Value,
+    bytes: i64,
+    per_element: i64,
+    /// Of lane 0, and of each lane from there.
+    first: Value,
+    distances: Value,
+}
+
+impl Widener<'_> {
+    /// Gives the result of each load. `otherwise` serves lanes that fit no pattern.
+    pub(super) fn patterned_batch(
+        &mut self,
+        place: Indexed,
+        patterns: &[Pattern],
+        members: &[Member],
+        otherwise: &mut dyn FnMut(&mut Self) -> Vec<Value>,
+    ) -> Vec<Value> {
+        let Some((&pattern, others)) = patterns.split_first() else { return otherwise(self) };
+        let units = self.units(place, pattern.dense.stride);
+        let fits = self.fits_pattern(units, pattern, &members[0]);
+        self.either(fits, |this, fits| match (fits, members[0].stored) {
+            (true, None) => this.load_pattern(units, pattern, members),
+            (true, Some(_)) => {
+                this.store_pattern(units, pattern, members);
+                Vec::new()
+            }
+            (false, _) => this.patterned_batch(place, others, members, otherwise),
+        })
+    }
+
+    fn units(&mut self, Indexed { base, index, scale }: Indexed, stride: i64) -> Units {
+        let bytes = stride.min(scale.into());
+        let index = self.times(index, i64::from(scale) / bytes);
+        let first = self.out.push(Op::ExtractLane(index, 0), Type::I32);
+        let firsts = self.splat(first);
+        let distances = self.out.binary(BinOp::Sub, index, firsts);
+        Units { base, bytes, per_element: stride / bytes, first, distances }
+    }
+
+    /// The address that lies `back` units before lane 0.
+    fn before_first(&mut self, units: Units, back: Value) -> Value {
+        let [first, back] = [units.first, back].map(|count| self.out.resize(count, Scalar::I64, true));
+        let start = self.out.binary(BinOp::Sub, first, back);
+        let offset = self.times(start, units.bytes);
+        self.out.binary(BinOp::PtrAdd, units.base, offset)
+    }
+
+    fn fits_pattern(
+        &mut self,
+        units: Units,
+        Pattern { runs, length, .. }: Pattern,
+        member: &Member,
+    ) -> Value {
+        let (lane, run) = (self.steps(1), length as i64);
+        let elements = match runs {
+            Runs::Spread => {
+                let gaps = self.out.binary_imm(BinOp::And, lane, -run);
+                self.out.binary(BinOp::Add, lane, gaps)
+            }
+            Runs::Exchanged => {
+                let partner = self.out.binary_imm(BinOp::Xor, lane, run);
+                self.out.binary_imm(BinOp::Sub, partner, run)
+            }
+        };
+        let expected = self.times(elements, units.per_element);
+        let is_equal = self.out.compare(Cond::Eq, units.distances, expected);
+        // A load has no mask, so the lanes at its ends must be active.
+        let last = usize::from(self.lanes) - 1;
+        let ends = if runs == Runs::Spread { [0, last] } else { [length, last ^ length] };
+        let fits = match member.stored.is_none() && member.access.space != Space::Local {
+            true => self.fits_with_active(is_equal, |lane| ends.contains(&lane)),
+            false => self.out.push(Op::All(is_equal), Type::BOOL),
+        };
+        let from_lowest = self.out.binary_imm(BinOp::Add, units.first, FARTHEST_FIRST);
+        let has_room = self.out.compare_imm(Cond::ULt, from_lowest, 2 * FARTHEST_FIRST);
+        self.out.binary(BinOp::And, fits, has_room)
+    }
+
+    fn shuffle(&mut self, vector: Value, source: impl Fn(usize) -> usize) -> Value {
+        let order = LaneOrder::new(self.lanes, source);
+        self.widened(vector, |this, vector| this.out.push(Op::Shuffle(vector, order), this.out.ty(vector)))
+    }
+
+    fn load_pattern(
+        &mut self,
+        units: Units,
+        Pattern { runs, length, dense }: Pattern,
+        members: &[Member],
+    ) -> Vec<Value> {
+        let (lanes, back) = (usize::from(self.lanes), if runs == Runs::Spread { 0 } else { length as i64 });
+        let back = self.out.int(Type::I32, back * units.per_element);
+        let start = self.before_first(units, back);
+        let low = self.dense_load(start, dense, members, None);
+        if runs == Runs::Exchanged {
+            return low.into_iter().map(|vector| self.shuffle(vector, |lane| lane ^ length)).collect();
+        }
+        // The later vector ends with the last run, so its runs fall in the gaps of the earlier one.
+        let later = self.out.offset(start, (lanes - length) as i64 * dense.stride);
+        let (high, is_low) =
+            (self.dense_load(later, dense, members, None), self.lanes_where(|lane| lane & length == 0));
+        let collect = |(low, high): (Value, Value)| {
+            let mixed = self.out.select(is_low, low, high);
+            self.shuffle(mixed, |lane| {
+                let element = lane + lane / length * length;
+                if element < lanes { element } else { element + length - lanes }
+            })
+        };
+        low.into_iter().zip(high).map(collect).collect()
+    }
+
+    fn store_pattern(&mut self, units: Units, Pattern { runs, length, dense }: Pattern, members: &[Member]) {
+        let (lanes, run) = (usize::from(self.lanes), length as i64 * units.per_element);
+        let mode =
+            if members[0].access.space == Space::Local { StoreMode::Blended } else { StoreMode::Plain };
+        let values = self.stored_vectors(members);
+        let store =
+            |this: &mut Self, start: Value, wanted: Option<Value>, writer: &dyn Fn(usize) -> usize| {
+                let active = this.mask.map(|mask| {
+                    let word =
+                        values.iter().map(|&value| this.out.ty(value).scalar.bytes()).fold(4, u32::max);
+                    let words = this.out.cast(CastOp::SExt, mask, Scalar::int_of_bytes(word));
+                    let words = this.shuffle(words, writer);
+                    let active = this.out.compare_imm(Cond::SLt, words, 0);
+                    this.and_mask(wanted, active)
+                });
+                let values: Vec<Value> = values.iter().map(|&value| this.shuffle(value, writer)).collect();
+                this.dense_store(start, dense, members, &values, active.or(wanted), mode);
+            };
+        if runs == Runs::Exchanged {
+            let back = self.out.int(Type::I32, run);
+            let start = self.before_first(units, back);
+            return store(self, start, None, &|element| element ^ length);
+        }
+        // Both sides of a butterfly get the same vectors, since a load that straddles recent stores has to wait for them.
+        let back = self.out.binary_imm(BinOp::And, units.first, run);
+        let (start, is_second) = (self.before_first(units, back), self.out.compare_imm(Cond::Ne, back, 0));
+        let [second, first] = [length, 0].map(|side| self.lanes_where(|element| element & length == side));
+        let wanted = self.out.select(is_second, second, first);
+        for skipped in [0, lanes] {
+            let start = self.out.offset(start, skipped as i64 * dense.stride);
+            store(self, start, Some(wanted), &|element| {
+                (skipped + element) / (2 * length) * length + element % length
+            });
+        }
+    }
+}
