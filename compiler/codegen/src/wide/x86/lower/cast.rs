@@ -18,7 +18,11 @@ impl Lowerer<'_> {
         let from = self.ty(a);
         let (from_size, to_size) = (operand_size(from), operand_size(to));
         match op {
-            CastOp::ZExt | CastOp::SExt => self.extend_scalar(a, op == CastOp::SExt, to_size),
+            // Extending with zeros is mostly free, and the same for a masked or shifted index.
+            CastOp::ZExt | CastOp::SExt => {
+                let may_be_negative = self.significant_bits(a) >= from.scalar.bits();
+                self.extend_scalar(a, op == CastOp::SExt && may_be_negative, to_size)
+            }
             CastOp::Trunc | CastOp::Bitcast => match (self.class(from), self.class(to)) {
                 (Class::General, Class::Vector) => self.bits_as_float(a),
                 (Class::Vector, Class::General) => {
