@@ -170,7 +170,11 @@ fn thread_edges(function: &mut Function, headers: &EntitySet<Block>) -> bool {
         };
         let argument = function.as_const(edge.arguments[0]).filter(|_| !headers.contains(edge.target))?;
         let known = |value| if value == param { Some(argument) } else { function.as_const(value) };
+        // Otherwise the parameter's one use is further on.
+        let mut is_tested = *condition == param;
+        function.op(*condition).for_each_operand(|operand| is_tested |= operand == param);
         let holds = match data.insts[..] {
+            _ if !is_tested => return None,
             [] => known(*condition)?,
             [test] if test == *condition => evaluate(function, function.op(test), Type::BOOL.scalar, known)?,
             _ => return None,
