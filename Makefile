@@ -153,8 +153,10 @@ packagers: $(PACKAGERS)/cargo-zigbuild
 
 deb: packagers
 	$(BUILD_PORTABLE) --no-default-features
+	packaging/check-symbols $(PORTABLE)/$(LIBRARY)
 	packaging/deb $(PORTABLE)/$(LIBRARY) $(PORTABLE)/gantry $(ARCH) $(VERSION) $(TARGET)
 
 wheel: packagers
 	$(BUILD_PORTABLE)
+	packaging/check-symbols $(PORTABLE)/$(LIBRARY)
 	packaging/wheel.py $(PORTABLE)/$(LIBRARY) $(PORTABLE)/gantry $(ARCH) $(VERSION) $(TARGET)

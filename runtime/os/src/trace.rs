@@ -60,8 +60,8 @@ fn write(fields: std::fmt::Arguments<'_>) {
     let complain = |error: io::Error| {
         let _ = writeln!(io::stderr(), "gantry: cannot write the trace to {}: {error}", path.display());
     };
-    // SAFETY: the call takes no argument.
-    let thread = unsafe { libc::gettid() };
+    // SAFETY: the call takes no argument. Before version 2.30, glibc has no function for it.
+    let thread = unsafe { libc::syscall(libc::SYS_gettid) };
     let record = format!(r#"{{"pid":{},"tid":{thread},{fields}}}"#, std::process::id());
     let open = || Lock::new(Output::open(path).map_err(complain).ok());
     let mut output = OUTPUT.get_or_init(OnceLock::new).get_or_init(open).lock();
