@@ -3,8 +3,8 @@
 use crate::simplify::Context;
 use crate::specialisation::Specialisation;
 use crate::{
-    clean, forward, if_conversion, licm, linearise, prefetch, reassociate, rebase, reducible, rewrite,
-    scalar_promotion, sink, spaces, sroa, unroll,
+    chosen_loads, clean, forward, if_conversion, licm, linearise, prefetch, reassociate, rebase, reducible,
+    rewrite, scalar_promotion, sink, spaces, sroa, unroll,
 };
 use gantry_analysis::alias::{Aliases, Surroundings};
 use gantry_analysis::loop_info::LoopInfo;
@@ -28,6 +28,7 @@ pub fn run_alone(
     let provenances = Provenances::new(&function, &info.cfg, globals, arguments);
     pass::run(name, &mut function, |function| {
         match name {
+            "chosen_loads" => _ = chosen_loads::split_chosen_loads(function),
             "clean" => clean::clean(function),
             "forward" => _ = forward::forward(function, &info, &aliases),
             "if_conversion" => _ = if_conversion::if_convert(function),

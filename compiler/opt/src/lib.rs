@@ -6,6 +6,7 @@
 
 mod alone;
 mod argument_promotion;
+mod chosen_loads;
 mod clean;
 mod copy_order;
 mod cost;

@@ -1,6 +1,7 @@
 //! The order of the passes, for work-item IR and for work-group IR.
 
 use crate::argument_promotion::promote_arguments;
+use crate::chosen_loads::split_chosen_loads;
 use crate::clean::{clean, clean_and_report};
 use crate::copy_order::CopyOrder;
 use crate::forward::forward;
@@ -146,6 +147,9 @@ impl Optimiser<'_> {
                 changed |= run("infer spaces", &mut function, |f| infer_spaces(f, &cfg, &aliases));
             }
             run("if-convert", &mut function, if_convert);
+            if self.inliner.summary(id).uses_generic {
+                changed |= run("split chosen loads", &mut function, split_chosen_loads);
+            }
             let unrolling = run("plan unrolling", &mut function, |f| unroll::plan(f, effort));
             let Some(order) = unrolling.or_else(|| changed.then(|| CopyOrder::new(&function))) else {
                 break;

@@ -86,10 +86,9 @@ impl Generator {
     fn repoint(&self) -> Option<String> {
         let (name, ty) = self.dice.choose(&self.scope.pointers)?;
         let other = &self.dice.choose(self.scope.pointers.iter().filter(|(_, pointee)| pointee == ty))?.0;
-        let (address, condition) = (self.address(ty)?, self.condition(0));
-        Some(
-            any_of!(self; "{name} = {address};\n", "{name} = {condition} ? {address} : {other};\n", "h += {name} == {address};\n"),
-        )
+        let (address, second, condition) = (self.address(ty)?, self.address(ty)?, self.condition(0));
+        Some(any_of!(self; "{name} = {address};\n", "{name} = {condition} ? {address} : {other};\n",
+                "{name} = {condition} ? {address} : {second};\n", "h += {name} == {address};\n"))
     }
 
     /// A variable that only some paths set.
