@@ -108,6 +108,9 @@ pub fn why_one_lane(sources: &Sources, summary: &CodeSummary) -> String {
     }
     let reason = match summary.profile.private_bytes {
         _ if summary.lane_choice.first > 1 => "that ran faster than vectors when both were timed",
+        _ if summary.lane_choice.likeliest_vector > 1 => {
+            "its hottest loop mostly gathers, and work-items leave it at different times"
+        }
         _ if std::env::var("GANTRY_LANES").is_ok_and(|lanes| lanes == "1") => "GANTRY_LANES is 1",
         _ if summary.profile.diverges_too_deeply => {
             "work-items part ways at hundreds of nested branches or exits of one loop.\n  Use a switch, a table or a loop"

@@ -22,6 +22,8 @@ use std::cell::{Cell, OnceCell, RefCell};
 const TINY: usize = 48;
 /// About the size of a maths function.
 const MEDIUM: usize = 400;
+/// Among so many calls, the few that the budget has room for are unlikely to be the hot ones.
+const MANY_SITES: u32 = 16;
 /// Past this many times the budget, even a request to inline is refused.
 const HARD_LIMIT: usize = 16;
 
@@ -41,6 +43,16 @@ pub struct Summary {
     pub uses_generic: bool,
     /// Whether it may write memory other than private, or synchronise.
     pub writes_shared: bool,
+}
+
+impl Summary {
+    /// The library's large functions are exempt, as constant arguments fold most of them away.
+    fn is_too_widespread(&self, budget: usize) -> bool {
+        self.has_source
+            && self.size > MEDIUM
+            && self.call_sites >= MANY_SITES
+            && self.size.saturating_mul(self.call_sites as usize) > budget
+    }
 }
 
 pub struct Inliner<'a> {
@@ -187,6 +199,7 @@ impl<'a> Inliner<'a> {
             Inline::Unspecified if self.debugging == Debugging::Variables && summary.has_source => false,
             _ if summary.size <= TINY || summary.call_sites == 1 => true,
             Inline::Always => used < HARD_LIMIT * budget,
+            Inline::Unspecified if summary.is_too_widespread(budget) => false,
             Inline::Unspecified => used < budget || (summary.size <= MEDIUM && used < 3 * budget),
         }
     }

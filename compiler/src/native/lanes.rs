@@ -9,6 +9,8 @@ use gantry_vectorise::{Profile, Traits};
 
 /// A bundle's private memory beyond this would crowd everything else out of the second-level cache.
 const PRIVATE_BUDGET: u64 = 256 << 10;
+/// The first guess keeps it in the first-level cache, if whole registers still fill.
+const PRIVATE_AIM: u64 = 32 << 10;
 /// With this much, an offset into interleaved private memory still fits in an `i32`.
 const PRIVATE_LIMIT: u64 = 1 << 28;
 /// Longer code gains nothing from being repeated for more registers, and takes longer to compile.
@@ -17,6 +19,8 @@ const LONG_CODE: u32 = 600;
 #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct LaneChoice {
     pub first: u8,
+    /// The same, unless that is 1 and vectors are worth trying.
+    pub likeliest_vector: u8,
     /// The range worth trying.
     pub least: u8,
     pub most: u8,
@@ -26,7 +30,7 @@ pub struct LaneChoice {
 
 impl LaneChoice {
     fn fixed(lanes: u8) -> Self {
-        Self { first: lanes, least: lanes, most: lanes, gathers: false }
+        Self { first: lanes, likeliest_vector: lanes, least: lanes, most: lanes, gathers: false }
     }
 
     pub(super) fn new(assumptions: &Assumptions, traits: &Traits, profile: &Profile) -> Self {
@@ -60,16 +64,31 @@ impl LaneChoice {
         if is_irregular && assumptions.plan.merged && assumptions.plan.lanes <= 4 {
             return Self::fixed(1);
         }
-        let first = match aim / live_words {
-            0 => least,
+        // With 16 registers, values that a loop only reads are best left on the stack.
+        let registers_a_value = match profile.changing_words {
+            _ if has_32_registers => aim / live_words,
+            0..=4 => 4,
+            5..=7 => 2,
+            _ => 1,
+        };
+        let vector = match registers_a_value {
+            _ if live_words > aim && registers_a_value <= 1 => least,
             _ if is_irregular || profile.instructions > LONG_CODE => per_register,
-            1 => per_register,
+            0 | 1 => per_register,
             2 | 3 => per_register * 2,
             _ => per_register * 4,
         };
         let most_bearable =
             (bearable * u32::from(per_register) / profile.changing_words.max(1)).min(most.into()) as u8;
-        let first = first.min(most);
-        Self { first, least, most: most_bearable.max(first), gathers: profile.hot_gathers > 0 }
+        let likeliest_vector = vector.min(within(PRIVATE_AIM).max(per_register)).min(most);
+        // A gather costs as much for the lanes that have left a loop as for those that remain.
+        let gathers_for_few = profile.has_ragged_loop && profile.hot_gathers * 8 > profile.hot_instructions;
+        Self {
+            first: if gathers_for_few { 1 } else { likeliest_vector },
+            likeliest_vector,
+            least,
+            most: most_bearable.max(likeliest_vector),
+            gathers: profile.hot_gathers > 0,
+        }
     }
 }

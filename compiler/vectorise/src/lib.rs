@@ -141,7 +141,12 @@ impl Prepared {
 
     /// What the choice of a lane count rests on. The plan's own lane count is ignored.
     pub fn profile(&self, plan: &Plan) -> Profile {
-        pressure::profile(self.for_vectors.as_ref().unwrap_or(&self.module), plan)
+        let mut profile = pressure::profile(self.for_vectors.as_ref().unwrap_or(&self.module), plan);
+        // Unrolling adds exits that lanes seldom disagree on.
+        if self.for_vectors.is_some() && profile.has_ragged_loop {
+            profile.has_ragged_loop = pressure::profile(&self.module, plan).has_ragged_loop;
+        }
+        profile
     }
 
     /// Whether a wait may lie in a function that cannot yield. [`with_polls_inlined`] mends that.

@@ -7,9 +7,15 @@ use super::Plan;
 use super::arena::PrivateLayout;
 use super::instances;
 use super::locks::{polling_functions, spin_lock};
+use gantry_analysis::affine::speculation::Speculation;
 use gantry_analysis::divergence::Divergence;
 use gantry_analysis::shape::Shape;
-use gantry_ir::{Function, Loc, Module, Op, Scalar, SecondaryMap, Value};
+use gantry_ir::{Block, Function, Loc, Module, Op, Scalar, SecondaryMap, Value};
+
+/// The kernel is analysed as if it had so many lanes.
+const TYPICAL_LANES: u8 = 16;
+/// In bytes. Lanes that lie further apart are gathered.
+const WIDEST_DENSE_STRIDE: i64 = 64;
 
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Profile {
@@ -20,6 +26,8 @@ pub struct Profile {
     /// The instructions of that code, and how many of them gather or scatter.
     pub hot_instructions: u32,
     pub hot_gathers: u32,
+    /// Whether that code is in a loop that lanes leave at different times.
+    pub has_ragged_loop: bool,
     /// Whether most of those words are halves of 64-bit values, which fill a register with half the lanes.
     pub mostly_64_bit: bool,
     /// More lanes than this would turn transposed accesses into gathers.
@@ -36,7 +44,8 @@ pub fn profile(module: &Module, plan: &Plan) -> Profile {
     let private = PrivateLayout::new(module);
     let mut profile = Profile { private_bytes: private.size, ..Profile::default() };
     let polling = polling_functions(module);
-    let vectorised = instances::analyse_within_budget(module, &Plan { lanes: 16, ..*plan }, &private);
+    let vectorised =
+        instances::analyse_within_budget(module, &Plan { lanes: TYPICAL_LANES, ..*plan }, &private);
     profile.diverges_too_deeply = vectorised.is_none();
     let instances =
         vectorised.unwrap_or_else(|| instances::analyse(module, &Plan { lanes: 1, ..*plan }, &private));
@@ -55,8 +64,18 @@ pub fn profile(module: &Module, plan: &Plan) -> Profile {
     profile
 }
 
-fn words(scalar: Scalar) -> u32 {
-    scalar.bytes().div_ceil(4)
+/// A condition takes as much room as the words that it chooses between.
+fn lane_bytes(scalar: Scalar) -> u32 {
+    if scalar == Scalar::Bool { 4 } else { scalar.bytes() }
+}
+
+/// Whether an address keeps to a short stride in most bundles, as one that is clamped at an edge does.
+fn is_mostly_dense(function: &Function, flow: &Divergence, block: Block, address: Value) -> bool {
+    Speculation::new(function, flow, block, TYPICAL_LANES, address, &|_| None).is_some_and(|speculation| {
+        speculation.may_hold
+            && !speculation.is_periodic()
+            && speculation.address().stride.abs() <= WIDEST_DENSE_STRIDE
+    })
 }
 
 fn measure_hot_code(function: &Function, flow: &Divergence, profile: &mut Profile) {
@@ -68,6 +87,8 @@ fn measure_hot_code(function: &Function, flow: &Divergence, profile: &mut Profil
     let mut seen = Vec::new();
     for &block in schedule.order.iter().filter(|&&block| depth(block) == deepest) {
         let data = &function.blocks[block];
+        profile.has_ragged_loop |=
+            schedule.loops.around(block).next().is_some_and(|id| flow.is_divergent(id));
         let loop_start = schedule.loops.headed_by(block).is_some().then_some(changes.len());
         let mut touch = |value: Value, at: usize| {
             if flow.shape(value) == Shape::Varying {
@@ -83,10 +104,16 @@ fn measure_hot_code(function: &Function, flow: &Divergence, profile: &mut Profil
             profile.hot_instructions += 1;
             if let Op::Load { address, .. } | Op::Store { address, .. } = *function.op(inst) {
                 let stride = flow.shape_at(address, block).stride();
-                if stride.is_some_and(|bytes| (1..=64).contains(&bytes) && bytes.count_ones() > 1) {
+                if stride
+                    .is_some_and(|bytes| (1..=WIDEST_DENSE_STRIDE).contains(&bytes) && bytes.count_ones() > 1)
+                {
                     profile.most_lanes = Some(super::widen::MOST_PERMUTED_LANES);
                 }
-                profile.hot_gathers += u32::from(stride.is_none_or(|n| n.abs() > 64));
+                let is_dense = match stride {
+                    Some(bytes) => bytes.abs() <= WIDEST_DENSE_STRIDE,
+                    None => is_mostly_dense(function, flow, block, address),
+                };
+                profile.hot_gathers += u32::from(!is_dense);
             }
         }
         data.terminator.for_each_operand(|operand| touch(operand, changes.len()));
@@ -98,7 +125,7 @@ fn measure_hot_code(function: &Function, flow: &Divergence, profile: &mut Profil
     profile.mostly_64_bit = long * 2 > seen.len();
     for value in seen {
         let Some((start, end)) = spans[value] else { continue };
-        let size = words(function.ty(value).scalar) as i32;
+        let size = lane_bytes(function.ty(value).scalar) as i32;
         if schedule.home[value].is_some_and(|home| depth(home) < deepest) {
             outside += size;
         } else {
@@ -110,6 +137,6 @@ fn measure_hot_code(function: &Function, flow: &Divergence, profile: &mut Profil
         *live += change;
         Some(*live)
     });
-    profile.changing_words = live.max().unwrap_or(0) as u32;
-    profile.live_words = profile.changing_words + outside as u32 / 2;
+    profile.changing_words = (live.max().unwrap_or(0) as u32).div_ceil(4);
+    profile.live_words = profile.changing_words + outside as u32 / 8;
 }

@@ -47,13 +47,12 @@ impl Widener<'_> {
         })
     }
 
-    fn units(&mut self, Indexed { base, index, scale }: Indexed, stride: i64) -> Units {
-        let bytes = stride.min(scale.into());
-        let index = self.times(index, i64::from(scale) / bytes);
+    fn units(&mut self, place: Indexed, stride: i64) -> Units {
+        let (index, bytes) = self.in_common_units(place, stride);
         let first = self.out.push(Op::ExtractLane(index, 0), Type::I32);
         let firsts = self.splat(first);
         let distances = self.out.binary(BinOp::Sub, index, firsts);
-        Units { base, bytes, per_element: stride / bytes, first, distances }
+        Units { base: place.base, bytes, per_element: stride / bytes, first, distances }
     }
 
     /// The address that lies `back` units before lane 0.

@@ -39,11 +39,20 @@ impl Widener<'_> {
         [0, self.lanes - 1].map(|lane| self.out.push(Op::ExtractLane(vector, lane), Type::I32))
     }
 
+    /// An index in units that divide both an element and a step of the original, and the bytes of such a unit.
+    pub(super) fn in_common_units(
+        &mut self,
+        Indexed { index, scale, .. }: Indexed,
+        stride: i64,
+    ) -> (Value, i64) {
+        let unit = stride.min(scale.into());
+        (self.times(index, i64::from(scale) / unit), unit)
+    }
+
     /// The window starts on a vector's boundary if it can, so that its loads cross fewer cache lines.
-    fn window(&mut self, Indexed { base, index, scale }: Indexed, stride: i64) -> Window {
-        // Count in units that divide both an element and a step of the index.
-        let (lanes, unit) = (i64::from(self.lanes), stride.min(scale.into()));
-        let (index, per_element) = (self.times(index, i64::from(scale) / unit), stride / unit);
+    fn window(&mut self, place: Indexed, stride: i64) -> Window {
+        let (index, unit) = self.in_common_units(place, stride);
+        let (lanes, per_element) = (i64::from(self.lanes), stride / unit);
         let [first, last] = self.end_lanes(index);
         // Choose how many whole elements lie before lane 0.
         let to_boundary = self.out.binary_imm(BinOp::And, first, lanes * per_element - 1);
@@ -58,7 +67,7 @@ impl Widener<'_> {
 
         let (starts, start) = (self.splat(start), self.out.resize(start, Scalar::I64, true));
         let offset = self.times(start, unit);
-        let low = self.out.binary(BinOp::PtrAdd, base, offset);
+        let low = self.out.binary(BinOp::PtrAdd, place.base, offset);
         let mut places = self.out.binary(BinOp::Sub, index, starts);
         if per_element > 1 {
             // Rotating divides, and sends a lane that is not at a whole element far outside.

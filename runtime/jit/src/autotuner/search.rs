@@ -16,12 +16,12 @@ impl Search {
     /// The untried neighbours, the most promising first, each with how many times its compile time the kernel
     /// should have run before.
     pub fn candidates(&self, current: Tuning, tried: &[Tuning]) -> Vec<(Tuning, u64)> {
-        let LaneChoice { first, least, most, gathers } = self.lanes;
+        let LaneChoice { likeliest_vector, least, most, gathers, .. } = self.lanes;
         let patience = if gathers { 1 } else { LONG_SHOT_PATIENCE };
         let in_range = |lanes: u8| (least..=most).contains(&lanes).then_some(lanes);
         let counts = [
             (gathers.then_some(1), 1),
-            ((current.lanes == 1).then_some(first), 1),
+            ((current.lanes == 1).then_some(likeliest_vector), 1),
             (in_range(current.lanes.saturating_mul(2)), 1),
             (in_range(current.lanes / 2), patience),
             ((self.is_irregular && !gathers).then_some(1), patience),
@@ -46,7 +46,8 @@ mod tests {
         found.into_iter().map(|(tuning, patience)| (tuning.lanes, patience)).collect()
     }
 
-    const LANES: LaneChoice = LaneChoice { first: 16, least: 8, most: 64, gathers: false };
+    const LANES: LaneChoice =
+        LaneChoice { first: 16, likeliest_vector: 16, least: 8, most: 64, gathers: false };
 
     #[test]
     fn the_search_climbs_from_each_winner() {
