@@ -260,6 +260,16 @@ impl Function {
         homes
     }
 
+    /// How many operands each value is.
+    pub fn use_counts(&self) -> SecondaryMap<Value, u32> {
+        let mut uses = SecondaryMap::with_capacity(self.values.len());
+        for data in self.blocks.values() {
+            data.insts.iter().for_each(|&inst| self.op(inst).for_each_operand(|operand| uses[operand] += 1));
+            data.terminator.for_each_operand(|operand| uses[operand] += 1);
+        }
+        uses
+    }
+
     /// Rewrites every operand of every placed instruction and terminator.
     pub fn map_operands(&mut self, mut map: impl FnMut(Value) -> Value) {
         for block in self.blocks.values_mut() {

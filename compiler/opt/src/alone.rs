@@ -1,9 +1,10 @@
 //! Runs one pass by name, without those that usually come before and after it.
 
+use crate::short_circuit::{Splitting, short_circuit};
 use crate::simplify::Context;
 use crate::specialisation::Specialisation;
 use crate::{
-    chosen_loads, clean, forward, if_conversion, licm, linearise, prefetch, reassociate, rebase, reducible,
+    chosen_loads, clean, forward, if_conversion, jump_threading, licm, linearise, prefetch, reassociate, rebase, reducible,
     rewrite, scalar_promotion, sink, spaces, sroa, unroll,
 };
 use gantry_analysis::alias::{Aliases, Surroundings};
@@ -32,6 +33,7 @@ pub fn run_alone(
             "clean" => clean::clean(function),
             "forward" => _ = forward::forward(function, &info, &aliases),
             "if_conversion" => _ = if_conversion::if_convert(function),
+            "jump_threading" => _ = jump_threading::thread_jumps(function),
             "licm" => _ = licm::licm(function, &info, &aliases, None),
             "linearise" => linearise::linearise(function, &provenances),
             "prefetch" => prefetch::prefetch(function),
@@ -39,6 +41,7 @@ pub fn run_alone(
             "rebase" => rebase::rebase_addresses(function, &info, &provenances),
             "reducible" => reducible::make_reducible(function),
             "scalar_promotion" => _ = scalar_promotion::promote_scalars(function, &info, &aliases),
+            "short_circuit" => _ = short_circuit(function, &info, Splitting::All),
             "simplify" => rewrite::simplify(function, context, &[]),
             "sink" => sink::sink(function, &info),
             "spaces" => _ = spaces::infer_spaces(function, &info.cfg, &aliases),

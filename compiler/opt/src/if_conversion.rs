@@ -190,7 +190,7 @@ fn thread_edges(function: &mut Function, headers: &EntitySet<Block>) -> bool {
             else {
                 continue;
             };
-            let uses = uses.get_or_insert_with(|| count_uses(function));
+            let uses = uses.get_or_insert_with(|| function.use_counts());
             if uses[param] == 1 && uses[condition] == 1 {
                 function.blocks[block].terminator.edges_mut()[index] = onward;
                 changed = true;
@@ -198,13 +198,4 @@ fn thread_edges(function: &mut Function, headers: &EntitySet<Block>) -> bool {
         }
     }
     changed
-}
-
-pub fn count_uses(function: &Function) -> SecondaryMap<Value, u32> {
-    let mut uses = SecondaryMap::with_capacity(function.values.len());
-    for data in function.blocks.values() {
-        data.insts.iter().for_each(|&inst| function.op(inst).for_each_operand(|operand| uses[operand] += 1));
-        data.terminator.for_each_operand(|operand| uses[operand] += 1);
-    }
-    uses
 }

@@ -8,6 +8,7 @@ use crate::forward::forward;
 use crate::if_conversion::if_convert;
 use crate::inline::Inliner;
 use crate::interprocedural::propagate_through_calls;
+use crate::jump_threading::thread_jumps;
 use crate::licm::licm;
 use crate::linearise::linearise;
 use crate::queries::{pass_answers, receive_answers};
@@ -15,6 +16,7 @@ use crate::reassociate::reassociate;
 use crate::rebase::rebase_addresses;
 use crate::rewrite::{rewrite, simplify};
 use crate::scalar_promotion::promote_scalars;
+use crate::short_circuit::{Splitting, short_circuit};
 use crate::simplify::Context;
 use crate::sink::sink;
 use crate::spaces::{infer_spaces, mark_read_only};
@@ -33,6 +35,8 @@ use rustc_hash::FxHashMap;
 
 /// Promotion and unrolling feed each other, a level of pointers or of dependent loops at a time.
 const MAX_ROUNDS: usize = 8;
+/// Jump threading feeds itself in the same way: a flag may pass through several joins.
+const THREADING_ROUNDS: usize = 3;
 
 /// A function of the source module, and where its pointer parameters point.
 type Instance = (FuncId, Vec<PointsTo>);
@@ -208,6 +212,23 @@ pub fn tidy(function: &mut Function) {
 pub fn tidy_module(module: &mut Module, kernel: &Kernel) {
     for (id, function) in &mut module.functions {
         tidy_with(function, (id.index() == 0).then(|| kernel.argument_layout().1));
+    }
+}
+
+/// Turns logic on conditions back into branches, as the last step before machine code. Vector code mostly keeps it.
+pub fn restore_branches(function: &mut Function, is_scalar: bool) {
+    let splitting = if is_scalar { Splitting::All } else { Splitting::RareSides };
+    let has_split = run("short circuit", function, |f| short_circuit(f, &LoopInfo::new(f), splitting));
+    if !is_scalar {
+        return;
+    }
+    let mut rounds = 0;
+    while rounds < THREADING_ROUNDS && run("thread jumps", function, thread_jumps) {
+        run("clean", function, clean);
+        rounds += 1;
+    }
+    if has_split || rounds > 0 {
+        run("sink", function, |f| sink(f, &LoopInfo::new(f)));
     }
 }
 

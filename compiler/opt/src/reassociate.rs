@@ -6,7 +6,6 @@
 //! Requires: loops have preheaders, and invariant values are hoisted. Cost: linear.
 
 use crate::clean::Replacements;
-use crate::if_conversion::count_uses;
 use gantry_analysis::loop_info::LoopInfo;
 use gantry_ir::{BinOp, Function, Op, SecondaryMap, Value};
 
@@ -14,7 +13,7 @@ pub fn reassociate(function: &mut Function, info: &LoopInfo) {
     if info.loops.loops.is_empty() {
         return;
     }
-    let (mut uses, mut homes) = (count_uses(function), function.defining_blocks());
+    let (mut uses, mut homes) = (function.use_counts(), function.defining_blocks());
     // For a partial sum, the instruction within it whose second operand is invariant.
     let mut holders = SecondaryMap::<Value, Option<Value>>::new();
     let mut replacements = Replacements::new();

@@ -4,15 +4,15 @@
 //!
 //! 1. [`rare_selects`] moves the work for special floats out of line.
 //! 2. [`demote_long_lives`] bounds the allocator's work, and [`legalise`] expands what the target lacks.
-//! 3. [`short_circuit`] splits branches on several tests, and [`schedule`] orders instructions.
+//! 3. [`schedule`] orders instructions.
 //! 4. The target selects instructions. For that, [`order`] orders blocks and [`usage`] estimates register pressure.
-//! 5. The target runs `regalloc2`, and encodes the result.
+//! 5. The target runs `regalloc2`, drops the needless [`spills`], and encodes the result.
 
 mod declined;
 mod order;
 mod rare_selects;
 mod schedule;
-mod short_circuit;
+mod spills;
 mod target;
 mod usage;
 mod x86;
@@ -39,7 +39,6 @@ fn compile_for(module: &Module, mut target: impl Target) -> Result<Object, Decli
         let function = time("rare selects", || rare_selects::branch_on_rare_selects(function));
         let function = time("demote", || demote_long_lives(&function));
         let mut function = time("legalise", || legalise(&function, &target.supported(&function)));
-        time("short circuit", || short_circuit::short_circuit(&mut function));
         time("schedule", || schedule::schedule(&mut function, target.registers()));
         let mut machine = time("select", || target.select(&function))
             .map_err(|what| Declined::Unsupported { function: function.name.clone(), what })?;

@@ -5,7 +5,6 @@
 //!
 //! Cost: linear, as each select looks a bounded way back.
 
-use super::usage::count_uses;
 use gantry_ir::{
     BinOp, Block, Builder, Cond, Edge, Function, Op, Scalar, SecondaryMap, Type, UnOp, Value, eval,
 };
@@ -29,7 +28,7 @@ struct Group {
 }
 
 pub fn branch_on_rare_selects(function: &Function) -> Cow<'_, Function> {
-    let uses = count_uses(function);
+    let uses = function.use_counts();
     let warm = function.blocks.iter().filter(|(_, block)| !block.cold);
     let mut found: Vec<_> =
         warm.map(|(id, block)| (id, find_groups(function, &uses, &block.insts))).collect();

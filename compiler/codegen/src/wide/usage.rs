@@ -52,16 +52,6 @@ pub struct Usage {
     pub mask_element: u8,
 }
 
-pub fn count_uses(function: &Function) -> SecondaryMap<Value, u32> {
-    let mut uses = SecondaryMap::with_capacity(function.values.len());
-    for block in function.blocks.values() {
-        let mut count = |operand: Value| uses[operand] += 1;
-        block.insts.iter().for_each(|&inst| function.op(inst).for_each_operand(&mut count));
-        block.terminator.for_each_operand(count);
-    }
-    uses
-}
-
 impl Usage {
     pub fn new(function: &Function, order: &Order, target: RegisterFile) -> Self {
         let mut usage = Self {

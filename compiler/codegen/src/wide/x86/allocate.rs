@@ -2,7 +2,9 @@
 
 use super::isa::{CALLEE_SAVED, CALLER_SAVED, R11, RAX};
 use super::machine::{Item, MachineFunction, Sequence, Special};
+use crate::wide::spills::remove_needless_moves;
 use crate::wide::target::RegisterFile;
+use gantry_ir::timing::time;
 use regalloc2::{
     Block, Inst, InstRange, MachineEnv, Operand, OperandConstraint, OperandKind, Output, PReg, PRegSet,
     RegAllocError, RegClass, RegallocOptions, VReg,
@@ -31,7 +33,10 @@ pub fn allocate(function: &mut MachineFunction, target: RegisterFile) -> Result<
     }
     function.items.retain(|item| !matches!(item, Item::Removed));
     let environment = environment(target);
-    regalloc2::run(&View::new(function, &environment), &environment, &RegallocOptions::default())
+    let view = View::new(function, &environment);
+    let mut allocation = regalloc2::run(&view, &environment, &RegallocOptions::default())?;
+    time("spills", || remove_needless_moves(&view, &mut allocation));
+    Ok(allocation)
 }
 
 fn environment(target: RegisterFile) -> MachineEnv {

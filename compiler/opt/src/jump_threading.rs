@@ -1,0 +1,210 @@
+//! Leads an edge past a branch whose outcome it already decides, through copies of the short blocks on the way.
+//!
+//! What decides it is a constant argument, such as a flag that ends a loop, or a branch on the same condition above.
+//! Lanes would gain nothing, as they need paths to meet early, so this is for code of one lane.
+//!
+//! Cost: near-linear, as the copies of one sweep at most double the function.
+
+use crate::ssa_updater::{SsaUpdater, map_block_operands};
+use gantry_analysis::constant::evaluate;
+use gantry_analysis::loop_info::LoopInfo;
+use gantry_ir::{Block, BlockData, Function, Op, SecondaryMap, Terminator, Type, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+/// The most blocks, and the most instructions in them, that are copied for one edge.
+const LONGEST_PATH: usize = 3;
+const MOST_INSTRUCTIONS: usize = 6;
+/// How many of the branches on one condition are searched.
+const MOST_TESTS: usize = 4;
+
+/// A block, and the index of an edge out of it.
+type Exit = (Block, usize);
+type Path = SmallVec<[Exit; LONGEST_PATH]>;
+
+/// Says whether anything changed. Afterwards the function needs cleaning.
+pub fn thread_jumps(function: &mut Function) -> bool {
+    let info = LoopInfo::new(function);
+    let tests = Tests::new(function, &info);
+    let (mut changed, mut room, mut threads) = (false, function.values.len(), Vec::new());
+    for &block in &info.cfg.order {
+        for exit in (0..function.blocks[block].terminator.edges().len()).map(|index| (block, index)) {
+            changed |= settle_arguments(function, &tests, exit);
+            let path = decided_path(function, &tests, exit);
+            let size: usize = path.iter().map(|&(block, _)| 1 + defined_in(&function.blocks[block]).count()).sum();
+            if !path.is_empty() && size <= room {
+                room -= size;
+                threads.push((exit, path));
+            }
+        }
+    }
+    if !threads.is_empty() {
+        copy_paths(function, &threads);
+    }
+    changed || !threads.is_empty()
+}
+
+fn defined_in(data: &BlockData) -> impl Iterator<Item = Value> {
+    data.params.iter().chain(&data.insts).copied()
+}
+
+/// What the branches above an edge say of their conditions.
+struct Tests<'a> {
+    info: &'a LoopInfo,
+    /// Blocks that are entered only when a condition has a certain value.
+    arms: FxHashMap<Value, SmallVec<[(Block, bool); 2]>>,
+}
+
+impl<'a> Tests<'a> {
+    fn new(function: &Function, info: &'a LoopInfo) -> Self {
+        let mut arms = FxHashMap::<Value, SmallVec<_>>::default();
+        for &block in &info.cfg.order {
+            let Terminator::Branch(condition, [yes, no]) = &function.blocks[block].terminator else { continue };
+            let sides = [(yes.target, true), (no.target, false)].into_iter();
+            let is_arm = |&(arm, _): &(Block, bool)| yes.target != no.target && info.cfg.predecessors[arm].len() == 1;
+            arms.entry(*condition).or_default().extend(sides.filter(is_arm));
+        }
+        Self { info, arms }
+    }
+
+    /// The bits of a value whenever control takes an edge.
+    fn bits(&self, function: &Function, value: Value, (block, index): Exit) -> Option<u64> {
+        if matches!(function.blocks[block].terminator, Terminator::Branch(own, _) if own == value) {
+            return Some((index == 0).into());
+        }
+        function.as_const(value).or_else(|| {
+            let mut arms = self.arms.get(&value)?.iter().take(2 * MOST_TESTS);
+            arms.find(|&&(arm, _)| self.info.dominators.dominates(arm, block)).map(|&(_, holds)| holds.into())
+        })
+    }
+}
+
+/// Replaces the arguments of an edge that are known conditions, or are chosen by them.
+fn settle_arguments(function: &mut Function, tests: &Tests, exit @ (block, index): Exit) -> bool {
+    let mut changed = false;
+    for position in 0..function.blocks[block].terminator.edges()[index].arguments.len() {
+        let argument = function.blocks[block].terminator.edges()[index].arguments[position];
+        let mut settled = argument;
+        if let Op::Select(condition, a, b) = *function.op(argument)
+            && let Some(holds) = tests.bits(function, condition, exit)
+        {
+            settled = if holds != 0 { a } else { b };
+        }
+        if function.ty(settled) == Type::BOOL
+            && let Some(holds) = tests.bits(function, settled, exit)
+        {
+            settled = function.constant(Type::BOOL, holds);
+        }
+        function.blocks[block].terminator.edges_mut()[index].arguments[position] = settled;
+        changed |= settled != argument;
+    }
+    changed
+}
+
+/// The way that control must go after an edge, up to the last branch that is decided.
+fn decided_path(function: &Function, tests: &Tests, start: Exit) -> Path {
+    let (mut path, mut decided, mut instructions) = (Path::new(), 0, 0);
+    // Values of the path itself, which hide what was known of them in an earlier turn of a loop.
+    let mut own = FxHashMap::<Value, Option<u64>>::default();
+    let bits = |own: &FxHashMap<Value, Option<u64>>, value: Value| {
+        own.get(&value).copied().unwrap_or_else(|| tests.bits(function, value, start))
+    };
+    while path.len() < LONGEST_PATH {
+        let (source, index) = path.last().copied().unwrap_or(start);
+        let edge = &function.blocks[source].terminator.edges()[index];
+        let (block, data) = (edge.target, &function.blocks[edge.target]);
+        instructions += data.insts.len();
+        let is_scalar = |&inst: &Value| function.op(inst).is_pure() && !function.ty(inst).is_vector();
+        if instructions > MOST_INSTRUCTIONS
+            || data.cold
+            || block == start.0
+            || !data.insts.iter().all(is_scalar)
+            || !may_bypass(function, tests.info, source, block)
+        {
+            break;
+        }
+        let arguments: SmallVec<[_; 8]> = edge.arguments.iter().map(|&argument| bits(&own, argument)).collect();
+        own.extend(data.params.iter().copied().zip(arguments));
+        for &inst in &data.insts {
+            let result = evaluate(function, function.op(inst), function.ty(inst).scalar, |value| bits(&own, value));
+            own.insert(inst, result);
+        }
+        match data.terminator {
+            Terminator::Jump(_) if tests.info.loops.headed_by(block).is_none() => path.push((block, 0)),
+            Terminator::Branch(condition, _) if let Some(holds) = bits(&own, condition) => {
+                path.push((block, usize::from(holds == 0)));
+                decided = path.len();
+            }
+            _ => break,
+        }
+    }
+    path.truncate(decided);
+    path
+}
+
+/// A header may be bypassed only by a back edge, and only if it has one way into its loop. Otherwise the loop
+/// would get a second entry, and the register allocator would no longer see it as one.
+fn may_bypass(function: &Function, info: &LoopInfo, source: Block, block: Block) -> bool {
+    info.loops.headed_by(block).is_none_or(|id| {
+        info.loops.contains(id, source) && function.successors(block).any(|next| !info.loops.contains(id, next))
+    })
+}
+
+/// A block that stands for `original` on one edge.
+struct Twin {
+    original: Block,
+    block: Block,
+}
+
+fn copy_paths(function: &mut Function, threads: &[(Exit, Path)]) {
+    // All copies are made before any edge moves, since one path may pass the start of another.
+    let mut twins = Vec::new();
+    let mut copy_path = |path: &Path| {
+        let mut next = None;
+        for &(original, index) in path.iter().rev() {
+            let block = copy_block(function, (original, index), next);
+            twins.push(Twin { original, block });
+            next = Some(block);
+        }
+        next
+    };
+    let firsts: Vec<_> = threads.iter().filter_map(|(exit, path)| Some((*exit, copy_path(path)?))).collect();
+    for ((block, index), first) in firsts {
+        function.blocks[block].terminator.edges_mut()[index].target = first;
+    }
+    restore_ssa(function, &twins);
+}
+
+/// Copies a block with only one of its edges, which goes to `next` instead if that is given.
+fn copy_block(function: &mut Function, (original, index): Exit, next: Option<Block>) -> Block {
+    let BlockData { mut params, mut insts, terminator, loc, .. } = function.blocks[original].clone();
+    let mut copies = FxHashMap::<Value, Value>::default();
+    for value in params.iter_mut().chain(&mut insts) {
+        let mut data = function.values[*value].clone();
+        data.op.map_operands(|operand| *copies.get(&operand).unwrap_or(&operand));
+        *value = *copies.entry(*value).or_insert(function.values.push(data));
+    }
+    let mut edge = terminator.edges()[index].clone();
+    edge.target = next.unwrap_or(edge.target);
+    let mut terminator = Terminator::Jump(edge);
+    terminator.map_operands(|operand| *copies.get(&operand).unwrap_or(&operand));
+    function.blocks.push(BlockData { params, insts, terminator, loc, ..BlockData::default() })
+}
+
+/// Each value of a copied block now has several definitions. Its uses get the one that ran last.
+fn restore_ssa(function: &mut Function, twins: &[Twin]) {
+    let (mut updater, mut homes) = (SsaUpdater::default(), SecondaryMap::<Value, Option<Block>>::new());
+    for &Twin { original, block } in twins {
+        for (value, copy) in defined_in(&function.blocks[original]).zip(defined_in(&function.blocks[block])) {
+            homes[value] = Some(original);
+            let variable = updater.variable(function, value, original);
+            updater.variables.assign(block, variable, copy);
+        }
+    }
+    for user in function.blocks.keys() {
+        map_block_operands(function, user, |function, value| {
+            homes[value].map_or(value, |home| updater.read(function, value, home, user))
+        });
+    }
+    updater.variables.resolve(function);
+}
