@@ -23,6 +23,7 @@ mod packed;
 mod scalar;
 mod select;
 mod shuffle;
+mod transpose;
 
 use super::isa::{Class, Effect, Opcode};
 use super::machine::{
@@ -79,6 +80,8 @@ struct Lowerer<'a> {
     transient: Vec<(Inst, VReg)>,
     /// Parts of masks in the shape that is not the usual one, for this pass.
     reshaped: FxHashMap<(Value, usize), VReg>,
+    /// Registers that hold two halves of vectors, for this pass.
+    joined_halves: FxHashMap<[transpose::Half; 2], VReg>,
     hoisted: constant::Hoisted,
     refusal: Option<Unsupported>,
     /// Those of the current block, if they are kept.
@@ -122,6 +125,7 @@ pub fn lower(
         shared: FxHashMap::default(),
         transient: Vec::new(),
         reshaped: FxHashMap::default(),
+        joined_halves: FxHashMap::default(),
         hoisted: constant::Hoisted::new(&order, &usage, target),
         refusal: None,
         lines: keeps_lines.then(Vec::new),
@@ -198,11 +202,12 @@ impl<'a> Lowerer<'a> {
 
     fn start_pass(&mut self) {
         // Clearing a table costs its capacity, so a large one is dropped instead.
-        if self.shared.capacity() + self.reshaped.capacity() > 256 {
-            (self.shared, self.reshaped) = Default::default();
+        if self.shared.capacity() + self.reshaped.capacity() + self.joined_halves.capacity() > 256 {
+            (self.shared, self.reshaped, self.joined_halves) = Default::default();
         }
         self.shared.clear();
         self.reshaped.clear();
+        self.joined_halves.clear();
         self.transient.clear();
     }
 
@@ -288,8 +293,8 @@ impl<'a> Lowerer<'a> {
             Op::LaneIndex => self.lanes_register(4, shape.size, |lane| (part * shape.lanes() + lane) as u64),
             Op::Permute(table, index) => self.permute(table, index, part),
             Op::Shuffle(a, order) => self.shuffle(a, order, part),
-            Op::Zip { high, a, b } => self.zip(a, b, part + usize::from(high) * shape.parts),
-            Op::Unzip { odd, a, b } => self.unzip(a, b, odd, part),
+            Op::Zip { high, a, b } => self.zip([a, b], high, part),
+            Op::Unzip { odd, a, b } => self.unzip(value, [a, b], odd, part),
             _ => self.unexpected(value),
         }
     }

@@ -7,12 +7,6 @@ use crate::wide::target::Shape;
 use gantry_ir::{LaneOrder, Value};
 use regalloc2::VReg;
 
-/// Immediates of `vshufps`, which takes two lanes from each source.
-const EVEN_DWORDS: u8 = 0x88;
-const ODD_DWORDS: u8 = 0xdd;
-/// The immediate of `vpermq` that exchanges the two middle lanes.
-const MIDDLE_SWAPPED: u8 = 0xd8;
-
 impl Lowerer<'_> {
     /// Whether a vector of 64-bit lanes has twice the parts of one of 32-bit lanes, and not as many.
     pub(super) fn is_split(&self) -> bool {
@@ -132,49 +126,6 @@ impl Lowerer<'_> {
     ) -> VReg {
         let index = self.lanes_register(shape.element, shape.size, |lane| choose(lane) as u64);
         self.define(Inst::new(table::VPERMT2.of(shape.element), shape.size).tied(a).vvvv(index).rm(b))
-    }
-
-    /// Gives register `index` of the whole interleaving.
-    pub(super) fn zip(&mut self, a: Value, b: Value, index: usize) -> VReg {
-        let (shape, high) = (self.shape_of(a), index % 2);
-        let [a, b] = [a, b].map(|value| self.register(value, index / 2));
-        if self.target.has_masks() && shape.size > 16 {
-            return self.permute_two(shape, a, b, |lane| {
-                (high * shape.lanes() + lane) / 2 + lane % 2 * shape.lanes()
-            });
-        }
-        let within_halves = [table::VUNPACK_LOW, table::VUNPACK_HIGH].map(|opcodes| {
-            self.define_shared(Inst::new(opcodes.of(shape.element), shape.size).vvvv(a).rm(b))
-        });
-        match (shape.size, high) {
-            (16, _) => within_halves[high],
-            (_, 0) => self.join(within_halves[0], within_halves[1], 32),
-            _ => self
-                .define(Inst::new(table::VPERM2, 32).vvvv(within_halves[0]).rm(within_halves[1]).byte(0x31)),
-        }
-    }
-
-    pub(super) fn unzip(&mut self, a: Value, b: Value, odd: bool, part: usize) -> VReg {
-        let shape = self.shape_of(a);
-        let [low, high] = [2 * part, 2 * part + 1]
-            .map(|index| self.register([a, b][index / shape.parts], index % shape.parts));
-        self.alternate_lanes(shape, low, high, odd)
-    }
-
-    /// Every other lane of `low` followed by `high`.
-    fn alternate_lanes(&mut self, shape: Shape, low: VReg, high: VReg, odd: bool) -> VReg {
-        if self.target.has_masks() && shape.size > 16 {
-            return self.permute_two(shape, low, high, |lane| 2 * lane + usize::from(odd));
-        }
-        let inst = match shape.element {
-            4 => Inst::new(table::VSHUFPS, shape.size).byte(if odd { ODD_DWORDS } else { EVEN_DWORDS }),
-            _ => Inst::new(if odd { table::VUNPACK_HIGH } else { table::VUNPACK_LOW }.of(8), shape.size),
-        };
-        let within_halves = self.define(inst.vvvv(low).rm(high));
-        if shape.size == 16 {
-            return within_halves;
-        }
-        self.define(Inst::new(table::VPERMQ_CONSTANT, 32).rm(within_halves).byte(MIDDLE_SWAPPED))
     }
 
     /// Arranges each register of the source that has lanes for this part, and blends them.
