@@ -4,8 +4,8 @@ use crate::short_circuit::{Splitting, short_circuit};
 use crate::simplify::Context;
 use crate::specialisation::Specialisation;
 use crate::{
-    chosen_loads, clean, forward, if_conversion, jump_threading, licm, linearise, prefetch, reassociate, rebase, reducible,
-    rewrite, scalar_promotion, sink, spaces, sroa, unroll,
+    chosen_loads, clean, forward, if_conversion, jump_threading, licm, linearise, prefetch, reassociate,
+    rebase, reducible, rewrite, scalar_promotion, sink, spaces, sroa, unroll,
 };
 use gantry_analysis::alias::{Aliases, Surroundings};
 use gantry_analysis::loop_info::LoopInfo;

@@ -31,7 +31,8 @@ pub fn thread_jumps(function: &mut Function) -> bool {
         for exit in (0..function.blocks[block].terminator.edges().len()).map(|index| (block, index)) {
             changed |= settle_arguments(function, &tests, exit);
             let path = decided_path(function, &tests, exit);
-            let size: usize = path.iter().map(|&(block, _)| 1 + defined_in(&function.blocks[block]).count()).sum();
+            let size: usize =
+                path.iter().map(|&(block, _)| 1 + defined_in(&function.blocks[block]).count()).sum();
             if !path.is_empty() && size <= room {
                 room -= size;
                 threads.push((exit, path));
@@ -59,9 +60,12 @@ impl<'a> Tests<'a> {
     fn new(function: &Function, info: &'a LoopInfo) -> Self {
         let mut arms = FxHashMap::<Value, SmallVec<_>>::default();
         for &block in &info.cfg.order {
-            let Terminator::Branch(condition, [yes, no]) = &function.blocks[block].terminator else { continue };
+            let Terminator::Branch(condition, [yes, no]) = &function.blocks[block].terminator else {
+                continue;
+            };
             let sides = [(yes.target, true), (no.target, false)].into_iter();
-            let is_arm = |&(arm, _): &(Block, bool)| yes.target != no.target && info.cfg.predecessors[arm].len() == 1;
+            let is_arm =
+                |&(arm, _): &(Block, bool)| yes.target != no.target && info.cfg.predecessors[arm].len() == 1;
             arms.entry(*condition).or_default().extend(sides.filter(is_arm));
         }
         Self { info, arms }
@@ -123,10 +127,12 @@ fn decided_path(function: &Function, tests: &Tests, start: Exit) -> Path {
         {
             break;
         }
-        let arguments: SmallVec<[_; 8]> = edge.arguments.iter().map(|&argument| bits(&own, argument)).collect();
+        let arguments: SmallVec<[_; 8]> =
+            edge.arguments.iter().map(|&argument| bits(&own, argument)).collect();
         own.extend(data.params.iter().copied().zip(arguments));
         for &inst in &data.insts {
-            let result = evaluate(function, function.op(inst), function.ty(inst).scalar, |value| bits(&own, value));
+            let result =
+                evaluate(function, function.op(inst), function.ty(inst).scalar, |value| bits(&own, value));
             own.insert(inst, result);
         }
         match data.terminator {
@@ -146,7 +152,8 @@ fn decided_path(function: &Function, tests: &Tests, start: Exit) -> Path {
 /// would get a second entry, and the register allocator would no longer see it as one.
 fn may_bypass(function: &Function, info: &LoopInfo, source: Block, block: Block) -> bool {
     info.loops.headed_by(block).is_none_or(|id| {
-        info.loops.contains(id, source) && function.successors(block).any(|next| !info.loops.contains(id, next))
+        info.loops.contains(id, source)
+            && function.successors(block).any(|next| !info.loops.contains(id, next))
     })
 }
 

@@ -28,7 +28,8 @@ pub fn short_circuit(function: &mut Function, info: &LoopInfo, splitting: Splitt
         let loops = &info.loops;
         let leaves = |target: Block| loops.innermost[block].is_some_and(|id| !loops.contains(id, target));
         let is_rare = edges.each_ref().map(|edge| function.blocks[edge.target].cold || leaves(edge.target));
-        let may_decide = [0, 1].map(|side| splitting == Splitting::All || is_rare[side] && !is_rare[1 - side]);
+        let may_decide =
+            [0, 1].map(|side| splitting == Splitting::All || is_rare[side] && !is_rare[1 - side]);
         let mut pending = vec![block];
         let mut splits = 0;
         while let Some(current) = pending.pop() {

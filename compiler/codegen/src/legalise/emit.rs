@@ -90,6 +90,17 @@ impl Legaliser<'_> {
         self.simplify(Op::Binary(op, a, b), self.ty(a))
     }
 
+    /// As `binary`, unless an earlier expansion in this block has the result.
+    pub(super) fn shared_binary(&mut self, op: BinOp, a: Value, b: Value) -> Value {
+        let operands = if op.is_commutative() { [a.min(b), a.max(b)] } else { [a, b] };
+        if let Some(&known) = self.emitted.get(&(self.b.block, op, operands)) {
+            return known;
+        }
+        let result = self.binary(op, a, b);
+        self.emitted.insert((self.b.block, op, operands), result);
+        result
+    }
+
     pub(super) fn binary_imm(&mut self, op: BinOp, a: Value, number: i64) -> Value {
         let b = self.int(a, number);
         self.binary(op, a, b)

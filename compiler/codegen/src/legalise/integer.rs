@@ -100,7 +100,7 @@ impl Legaliser<'_> {
                 let product = self.binary(Mul, a, b);
                 self.halves(product)[1]
             }
-            UMulHi => self.high_long_product(a, b),
+            UMulHi => self.long_multiplication(a, b)[2],
             SMulHi => [(a, b), (b, a)].into_iter().fold(self.binary(UMulHi, a, b), |high, (one, other)| {
                 let negative = self.compare_imm(Cond::SLt, one, 0);
                 let corrected = self.binary(Sub, high, other);
@@ -157,23 +157,36 @@ impl Legaliser<'_> {
         Some(self.join_halves(low, high))
     }
 
-    /// Long multiplication with digits of 32 bits.
-    fn high_long_product(&mut self, a: Value, b: Value) -> Value {
-        let digits =
-            |this: &mut Self, x| (this.binary_imm(And, x, 0xffff_ffff), this.binary_imm(LShr, x, 32));
+    /// The low and the high 32 bits, each in 64.
+    fn digits(&mut self, a: Value) -> [Value; 2] {
+        [(And, 0xffff_ffff), (LShr, 32)].map(|(op, number)| {
+            let number = self.int(a, number);
+            self.shared_binary(op, a, number)
+        })
+    }
+
+    /// Long multiplication with digits of 32 bits, which gives the two low digits and the high half.
+    fn long_multiplication(&mut self, a: Value, b: Value) -> [Value; 3] {
         let step = |this: &mut Self, x, y, carry| {
-            let product = this.binary(Mul, x, y);
-            this.binary(Add, product, carry)
+            let product = this.shared_binary(Mul, x, y);
+            this.shared_binary(Add, product, carry)
         };
-        let ((a_low, a_high), (b_low, b_high)) = (digits(self, a), digits(self, b));
-        let lowest = self.binary(Mul, a_low, b_low);
-        let (_, carry) = digits(self, lowest);
+        let [[a_low, a_high], [b_low, b_high]] = [a.min(b), a.max(b)].map(|factor| self.digits(factor));
+        let lowest = self.shared_binary(Mul, a_low, b_low);
+        let [digit_0, carry] = self.digits(lowest);
         let first = step(self, a_high, b_low, carry);
-        let (middle, first_carry) = digits(self, first);
+        let [middle, first_carry] = self.digits(first);
         let second = step(self, a_low, b_high, middle);
-        let (_, second_carry) = digits(self, second);
+        let [digit_1, second_carry] = self.digits(second);
         let high = step(self, a_high, b_high, first_carry);
-        self.binary(Add, high, second_carry)
+        [digit_0, digit_1, self.shared_binary(Add, high, second_carry)]
+    }
+
+    /// The product that shares its work with the high half.
+    pub(super) fn low_long_product(&mut self, a: Value, b: Value) -> Value {
+        let [digit_0, digit_1, _] = self.long_multiplication(a, b);
+        let raised = self.binary_imm(Shl, digit_1, 32);
+        self.binary(Or, raised, digit_0)
     }
 
     fn nonzero(&mut self, divisor: Value) -> Value {

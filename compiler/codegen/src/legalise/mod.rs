@@ -13,7 +13,10 @@ mod lanes;
 mod narrow;
 
 use gantry_ir::cfg::Cfg;
-use gantry_ir::{BlockData, Builder, EntitySet, Function, Op, SecondaryMap, Slot, Type, Value};
+use gantry_ir::{
+    BinOp, Block, BlockData, Builder, EntitySet, Function, Op, Scalar, SecondaryMap, Slot, Type, Value,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 type Supported<'a> = &'a dyn Fn(&Function, &Op, Type) -> bool;
 
@@ -37,7 +40,12 @@ type Supported<'a> = &'a dyn Fn(&Function, &Op, Type) -> bool;
 /// that it then meets to the bare instruction.
 pub fn legalise(function: &Function, supported: Supported<'_>) -> Function {
     let cfg = Cfg::new(function);
-    let mut legaliser = Legaliser { b: Builder::new(function.clone()), supported, scratch: None };
+    let mut legaliser = Legaliser {
+        b: Builder::new(function.clone()),
+        supported,
+        scratch: None,
+        emitted: FxHashMap::default(),
+    };
     let mut replacements = SecondaryMap::<Value, Option<Value>>::new();
     for (_, data) in legaliser.b.function.blocks.iter_mut().filter(|(block, _)| !cfg.is_reachable(*block)) {
         *data = BlockData::default();
@@ -45,11 +53,17 @@ pub fn legalise(function: &Function, supported: Supported<'_>) -> Function {
     for &block in &cfg.order {
         legaliser.b.block = block;
         legaliser.b.function.blocks[block].insts.clear();
+        let whole_products = whole_products(function, block, supported);
         for &inst in &function.blocks[block].insts {
             let Builder { function: new, block: current, loc, .. } = &mut legaliser.b;
             new.values[inst].op.map_operands(|operand| replacements[operand].unwrap_or(operand));
             let data = &new.values[inst];
-            if supported(new, &data.op, data.ty) {
+            if let Op::Binary(BinOp::Mul, a, b) = data.op
+                && whole_products.contains(&inst)
+            {
+                *loc = data.loc;
+                replacements[inst] = Some(legaliser.low_long_product(a, b));
+            } else if supported(new, &data.op, data.ty) {
                 new.blocks[*current].insts.push(inst);
             } else {
                 let (op, ty) = (data.op.clone(), data.ty);
@@ -67,6 +81,23 @@ pub fn legalise(function: &Function, supported: Supported<'_>) -> Function {
     legal
 }
 
+/// The products of 64 bits in a block whose high halves it also needs, and must get by long multiplication.
+fn whole_products(function: &Function, block: Block, supported: Supported<'_>) -> FxHashSet<Value> {
+    let of_longs =
+        function.blocks[block].insts.iter().filter(|&&inst| function.ty(inst).scalar == Scalar::I64);
+    let high_factors = |&inst: &Value| match *function.op(inst) {
+        ref op @ Op::Binary(BinOp::UMulHi | BinOp::SMulHi, a, b)
+            if !supported(function, op, function.ty(inst)) =>
+        {
+            Some([[a, b], [b, a]])
+        }
+        _ => None,
+    };
+    let factors: FxHashSet<[Value; 2]> = of_longs.clone().filter_map(high_factors).flatten().collect();
+    let is_low_half = |&inst: &Value| matches!(*function.op(inst), Op::Binary(BinOp::Mul, a, b) if factors.contains(&[a, b]));
+    of_longs.copied().filter(is_low_half).collect()
+}
+
 /// Whether all lanes of a vector are evidently equal: it is a constant or a `Splat`.
 pub fn uniform_operand(function: &Function, value: Value) -> bool {
     matches!(function.op(value), Op::Const(_) | Op::Undef | Op::Splat(_))
@@ -77,6 +108,8 @@ struct Legaliser<'a> {
     supported: Supported<'a>,
     /// The stack slot that all lane loops share.
     scratch: Option<Slot>,
+    /// What expansions have computed in each block, for others to share.
+    emitted: FxHashMap<(Block, BinOp, [Value; 2]), Value>,
 }
 
 impl Legaliser<'_> {

@@ -71,7 +71,12 @@ fn steps(function: &impl Function, allocation: &Output) -> Vec<Vec<Step>> {
     (0..function.num_blocks()).map(of_block).collect()
 }
 
-fn add_instruction(steps: &mut Vec<Step>, function: &impl Function, allocation: &Output, inst: regalloc2::Inst) {
+fn add_instruction(
+    steps: &mut Vec<Step>,
+    function: &impl Function,
+    allocation: &Output,
+    inst: regalloc2::Inst,
+) {
     let clobbers = function.inst_clobbers(inst).into_iter();
     let (mut used, mut defined) = (0, clobbers.fold(0, |set, register| set | 1 << number(register)));
     for (operand, &place) in function.inst_operands(inst).iter().zip(allocation.inst_allocs(inst)) {
@@ -82,7 +87,9 @@ fn add_instruction(steps: &mut Vec<Step>, function: &impl Function, allocation: 
         debug_assert!(operand.kind() == OperandKind::Use || place.is_reg());
     }
     match steps.last_mut() {
-        Some(Step::Work { reads, writes }) => (*reads, *writes) = (*reads | used & !*writes, *writes | defined),
+        Some(Step::Work { reads, writes }) => {
+            (*reads, *writes) = (*reads | used & !*writes, *writes | defined)
+        }
         _ => steps.push(Step::Work { reads: used, writes: defined }),
     }
 }
@@ -100,8 +107,11 @@ fn repeated_stores(function: &impl Function, steps: &[Vec<Step>]) -> Option<Vec<
     when_settled(|found| {
         let mut changed = false;
         for (block, steps) in steps.iter().enumerate() {
-            let sources = function.block_preds(Block::new(block)).iter().filter_map(|source| at_ends[source.index()]);
-            let agreed = |a: Mirrors, b: Mirrors| std::array::from_fn(|at| if a[at] == b[at] { a[at] } else { NO_SLOT });
+            let sources =
+                function.block_preds(Block::new(block)).iter().filter_map(|source| at_ends[source.index()]);
+            let agreed = |a: Mirrors, b: Mirrors| {
+                std::array::from_fn(|at| if a[at] == b[at] { a[at] } else { NO_SLOT })
+            };
             let mut mirrors = sources.reduce(agreed).unwrap_or([NO_SLOT; _]);
             found.extend(steps.iter().filter_map(|&step| follow(&mut mirrors, step)));
             changed |= at_ends[block].replace(mirrors) != Some(mirrors);

@@ -95,7 +95,7 @@ impl Lowerer<'_> {
                     None => {
                         let (operand, bias) =
                             (self.register(operand, part), self.constant_source(bias, shape));
-                        self.define_transient(
+                        self.define_shared(
                             Inst::new(table::VPXOR.of(shape.element), shape.size).vvvv(operand).rm(bias),
                         )
                     }

@@ -11,6 +11,8 @@ use smallvec::SmallVec;
 
 /// The immediate of `vpshufd` that copies each odd lane into the even one below it.
 pub const ODD_LANES: u8 = 0xf5;
+/// The immediate of `vpblendd` that takes the odd lanes from its second source.
+const ODD_DWORDS: u8 = 0xaa;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Logic {
@@ -191,6 +193,12 @@ impl Lowerer<'_> {
         {
             return self.register(a, part);
         }
+        if op == BinOp::Or
+            && !self.target.has_masks()
+            && let Some(joined) = self.joined_dwords(a, b, part).or_else(|| self.joined_dwords(b, a, part))
+        {
+            return joined;
+        }
         let inverted = |value: Value| match *self.op(value) {
             Op::Unary(UnOp::Not, inner) if op == BinOp::And && self.is_near(value) => Some(inner),
             _ => None,
@@ -208,6 +216,21 @@ impl Lowerer<'_> {
         self.logic(logic, self.shape_of(a), operands)
     }
 
+    /// A blend, if `high` has nothing in the low half of its lanes, and `low` only clears its high half.
+    fn joined_dwords(&mut self, high: Value, low: Value, part: usize) -> Option<VReg> {
+        let (Op::Binary(BinOp::Shl, _, count), whole) = (self.op(high), self.low_dword_of(low)) else {
+            return None;
+        };
+        (self.ty(high).scalar == Scalar::I64 && self.constant(*count) == Some(32) && whole != low).then(
+            || {
+                let [even, odd] = [whole, high].map(|value| self.register(value, part));
+                self.define(
+                    Inst::new(table::VPBLENDD, self.shape_of(high).size).vvvv(even).rm(odd).byte(ODD_DWORDS),
+                )
+            },
+        )
+    }
+
     pub(super) fn shift_by(&mut self, opcodes: Pair, shape: Shape, a: VReg, count: u8) -> VReg {
         let opcode = opcodes.of(shape.element);
         let opcode = if self.target.has_masks() { opcode.reading_memory() } else { opcode };
@@ -223,7 +246,8 @@ impl Lowerer<'_> {
             BinOp::AShr => (table::VPSRA, table::VPSRAV),
             _ => (table::VPROL, table::VPROLV),
         };
-        let shifted = self.register(a, part);
+        let is_half_up = op == BinOp::Shl && bits == 64 && self.constant(count) == Some(32);
+        let shifted = self.register(if is_half_up { self.low_dword_of(a) } else { a }, part);
         let counts = match self.constant(count).map(|count| count as u8 % bits) {
             // More ports add than shift.
             Some(1) if op == BinOp::Shl => {
@@ -272,11 +296,23 @@ impl Lowerer<'_> {
         Some(self.binary(opcodes.of(shape.element), shape.size, raised, a))
     }
 
+    /// A value with the same low 32 bits, for an instruction that ignores the rest.
+    fn low_dword_of(&self, value: Value) -> Value {
+        match *self.op(value) {
+            Op::Binary(BinOp::And, whole, kept)
+                if self.constant(kept) == Some(0xffff_ffff) && self.is_near(value) =>
+            {
+                whole
+            }
+            _ => value,
+        }
+    }
+
     fn long_product(&mut self, a: Value, b: Value, part: usize) -> VReg {
         let shape = self.shape_of(a);
         let is_short = [a, b].map(|factor| self.significant_bits(factor) <= 32);
         if is_short == [true, true] {
-            return self.lane_wise(table::VPMULUDQ, a, b, part);
+            return self.lane_wise(table::VPMULUDQ, self.low_dword_of(a), self.low_dword_of(b), part);
         } else if self.is_sign_extended(a) && self.is_sign_extended(b) {
             return self.lane_wise(table::VPMULDQ, a, b, part);
         } else if self.target.has_masks() {
@@ -311,7 +347,7 @@ impl Lowerer<'_> {
             return self.permute_two(shape, even, odd, |lane| (lane | 1) + lane % 2 * shape.lanes());
         }
         let even = self.define(Inst::new(table::VPSHUFD, shape.size).rm(even).byte(ODD_LANES));
-        self.define(Inst::new(table::VPBLENDD, shape.size).vvvv(even).rm(odd).byte(0xaa))
+        self.define(Inst::new(table::VPBLENDD, shape.size).vvvv(even).rm(odd).byte(ODD_DWORDS))
     }
 
     /// Extends lanes of 8 or 16 bits over their 32.

@@ -107,8 +107,25 @@ impl Lowerer<'_> {
             Some(0xffff_ffff) => (table::MOV, a),
             _ => return self.arithmetic(table::AND, a, b),
         };
-        let source = self.source(source, 0);
+        let source = self.field_at_bottom(source, self.constant(b).map_or(0, u64::count_ones));
         self.unary(opcode, 4, source)
+    }
+
+    /// An operand with the low `bits` of a value. A rotation will do for a shift, and leaves its source alone.
+    fn field_at_bottom(&mut self, value: Value, bits: u32) -> Rm {
+        let size = operand_size(self.ty(value));
+        match *self.op(value) {
+            Op::Binary(BinOp::LShr | BinOp::AShr, whole, count)
+                if let Some(count) = self.constant(count)
+                    && count.saturating_add(bits.into()) <= 8 * u64::from(size)
+                    && self.has_one_use(value)
+                    && self.is_near(value) =>
+            {
+                let whole = self.register(whole, 0);
+                self.define(Inst::new(table::RORX, size).rm(whole).byte(count as u8)).into()
+            }
+            _ => self.source(value, 0),
+        }
     }
 
     /// An instruction of BMI, which overwrites neither source.

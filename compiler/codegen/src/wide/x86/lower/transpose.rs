@@ -60,7 +60,8 @@ impl Lowerer<'_> {
     fn unzip_sources(&self, (value, number): Half) -> Option<([Half; 2], bool)> {
         let Op::Unzip { odd, a, b } = *self.op(value) else { return None };
         let count = 2 * self.shape_of(a).parts;
-        self.is_near(value).then(|| ([2 * number, 2 * number + 1].map(|at| ([a, b][at / count], at % count)), odd))
+        self.is_near(value)
+            .then(|| ([2 * number, 2 * number + 1].map(|at| ([a, b][at / count], at % count)), odd))
     }
 
     /// A register with two halves of vectors of one type.
