@@ -4,7 +4,7 @@ use crate::log::Log;
 use crate::timing::time;
 use crate::{Failure, Header, SpecConstant, debug, features};
 use gantry_clc::{self as clc, Diagnostic, Options, Role};
-use gantry_ir::Module;
+use gantry_ir::{Module, pass};
 use std::sync::LazyLock;
 
 /// What diagnostics call a source that came from no file.
@@ -56,6 +56,14 @@ fn clc_input<'a>(
     clc::Input { name, source, options, headers, target }
 }
 
+/// Takes the liberties with rounding that need more than one expression.
+fn relax(mut module: Module, options: &Options) -> Module {
+    for kernel in module.kernels.iter().filter(|_| options.unsafe_math) {
+        pass::run("split sums", &mut module.functions[kernel.function], gantry_opt::split_sums);
+    }
+    module
+}
+
 impl Unit {
     pub fn from_source(
         file: Header<'_>,
@@ -86,7 +94,7 @@ impl Unit {
             let compiled =
                 time("compile", || clc::compile(preprocessed, role, gantry_kernel_lib::builtins()));
             let Some(module) = compiled.module else { return Err(log.reject(compiled.diagnostics)) };
-            Ok((clc::render_log(&compiled.diagnostics, parsed.full_log), module))
+            Ok((clc::render_log(&compiled.diagnostics, parsed.full_log), relax(module, &parsed)))
         };
         let (warnings, module) = match cache {
             Some(cache) => cache.get_or_translate(&key_parts, code.len(), Box::new(translate))?,
@@ -120,7 +128,10 @@ impl Unit {
                 let input = clc_input(UNNAMED, &self.code, &options, &[]);
                 let compiled =
                     time("compile", || clc::compile_source(&input, role, gantry_kernel_lib::builtins()));
-                compiled.module.ok_or_else(|| log.reject(compiled.diagnostics))
+                compiled
+                    .module
+                    .map(|module| relax(module, &options))
+                    .ok_or_else(|| log.reject(compiled.diagnostics))
             }
             Language::Spirv => {
                 let constants: Vec<_> =
@@ -137,7 +148,7 @@ impl Unit {
                 let mut module =
                     module.map_err(|problem| log.reject([Diagnostic::error(problem.to_string())]))?;
                 module.sources.debug.level = options.debugging();
-                Ok(module)
+                Ok(relax(module, &options))
             }
         }
     }

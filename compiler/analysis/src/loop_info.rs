@@ -81,6 +81,17 @@ impl LoopInfo {
         self.latches(id).all(|latch| self.dominators.dominates(block, latch))
     }
 
+    /// The loops that hold no other, each with its blocks in order.
+    pub fn innermost_loops(&self) -> impl Iterator<Item = (Loop, Vec<Block>)> {
+        let mut blocks = SecondaryMap::<Loop, Vec<Block>>::new();
+        for &block in &self.cfg.order {
+            self.loops.innermost[block].into_iter().for_each(|id| blocks[id].push(block));
+        }
+        self.loops.loops.values().filter_map(|data| data.parent).for_each(|outer| blocks[outer].clear());
+        let all = self.loops.loops.keys().map(move |id| (id, std::mem::take(&mut blocks[id])));
+        all.filter(|(_, blocks)| !blocks.is_empty())
+    }
+
     /// The edges that leave each loop, as a block and an index.
     pub fn exits(&self, function: &Function) -> SecondaryMap<Loop, Vec<(Block, usize)>> {
         let mut exits = SecondaryMap::<Loop, Vec<_>>::new();

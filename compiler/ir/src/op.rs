@@ -88,6 +88,23 @@ pub enum Cond {
     FUnordered,
 }
 
+impl Cond {
+    /// The condition that holds, with the operands exchanged, exactly when this one does not.
+    pub fn opposite(self) -> Option<Self> {
+        Some(match self {
+            Self::Eq => Self::Ne,
+            Self::Ne => Self::Eq,
+            Self::ULt => Self::ULe,
+            Self::ULe => Self::ULt,
+            Self::SLt => Self::SLe,
+            Self::SLe => Self::SLt,
+            Self::FEq => Self::FNe,
+            Self::FNe => Self::FEq,
+            Self::FLt | Self::FLe | Self::FUnordered => return None,
+        })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum CastOp {
     /// To a narrower integer, never to `Bool`.

@@ -45,6 +45,7 @@ pub fn run_alone(
             "simplify" => rewrite::simplify(function, context, &[]),
             "sink" => sink::sink(function, &info),
             "spaces" => _ = spaces::infer_spaces(function, &info.cfg, &aliases),
+            "split_sums" => crate::split_sums(function),
             "sroa" => _ = sroa::sroa(function),
             "unroll" => {
                 if let Some(order) = unroll::plan(function, specialisation.effort) {

@@ -49,13 +49,15 @@ pub fn sink(function: &mut Function, info: &LoopInfo) {
 /// The best block strictly below `home` on the way to `user`.
 fn destination(function: &Function, info: &LoopInfo, home: Block, user: Block) -> Option<Block> {
     let upward = std::iter::successors(Some(user), |&block| info.dominators.parent(block));
-    let (mut first_cold, mut top) = (None, user);
+    let (mut first_cold, mut last_arm, mut top) = (None, None, user);
     for block in upward.take(MAX_SEARCH).take_while(|&block| block != home) {
+        let is_arm = info.cfg.predecessors[block].len() == 1;
         top = block;
-        if function.blocks[block].cold && info.cfg.predecessors[block].len() == 1 {
+        last_arm = last_arm.or(Some(block)).filter(|_| is_arm);
+        if function.blocks[block].cold && is_arm {
             first_cold = Some(block);
         }
     }
-    let is_arm = info.cfg.predecessors[top][..] == [home];
-    first_cold.filter(|_| !function.blocks[home].cold).or(is_arm.then_some(top))
+    let reaches_home = info.cfg.predecessors[top][..] == [home];
+    first_cold.filter(|_| !function.blocks[home].cold).or(last_arm.filter(|_| reaches_home))
 }

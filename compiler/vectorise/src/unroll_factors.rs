@@ -14,10 +14,8 @@ use gantry_analysis::dependence::{Locator, MemoryLocation};
 use gantry_analysis::divergence::Divergence;
 use gantry_analysis::loop_info::LoopInfo;
 use gantry_analysis::provenance::{Argument, Provenances};
-use gantry_ir::loops::Loop;
 use gantry_ir::{
-    AccessKind, Block, Builder, EntityRef, Function, Kernel, Module, Op, SecondaryMap, Space, Unroll, Value,
-    pass,
+    AccessKind, Block, Builder, EntityRef, Function, Kernel, Module, Op, Space, Unroll, Value, pass,
 };
 use gantry_opt::partial_unroll::{Bounds, EarlyLoad, Motion, Unrollable};
 
@@ -84,15 +82,10 @@ pub fn unrolled(module: &Module, kernel: &Kernel, origins: &[PointsTo], plan: &P
 
 fn innermost_loops<'a>(affine: &'a Affine<'a>) -> Vec<Unrollable<'a>> {
     let Affine { function, info, .. } = *affine;
-    let mut blocks = SecondaryMap::<Loop, Vec<Block>>::new();
-    for &block in &info.cfg.order {
-        info.loops.innermost[block].into_iter().for_each(|id| blocks[id].push(block));
-    }
-    info.loops.loops.values().filter_map(|data| data.parent).for_each(|outer| blocks[outer].clear());
     let is_wanted =
         |header: &Block| function.blocks[*header].unroll != Unroll::Never && !function.blocks[*header].cold;
-    let wanted = blocks.iter().filter(|(_, blocks)| blocks.first().is_some_and(is_wanted));
-    wanted.filter_map(|(id, blocks)| Unrollable::new(affine, id, blocks.clone())).collect()
+    let wanted = info.innermost_loops().filter(|(_, blocks)| blocks.first().is_some_and(is_wanted));
+    wanted.filter_map(|(id, blocks)| Unrollable::new(affine, id, blocks)).collect()
 }
 
 fn address_of(function: &Function, inst: Value) -> Option<Value> {

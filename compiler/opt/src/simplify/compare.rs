@@ -3,25 +3,10 @@
 use super::Simplifier;
 use gantry_ir::{BinOp, CastOp, Cond, Op, Scalar, UnOp, Value, eval};
 
-/// The condition that holds, with the operands exchanged, exactly when this one does not.
-fn opposite(cond: Cond) -> Option<Cond> {
-    Some(match cond {
-        Cond::Eq => Cond::Ne,
-        Cond::Ne => Cond::Eq,
-        Cond::ULt => Cond::ULe,
-        Cond::ULe => Cond::ULt,
-        Cond::SLt => Cond::SLe,
-        Cond::SLe => Cond::SLt,
-        Cond::FEq => Cond::FNe,
-        Cond::FNe => Cond::FEq,
-        Cond::FLt | Cond::FLe | Cond::FUnordered => return None,
-    })
-}
-
 impl Simplifier<'_> {
     /// Masks keep their `Not`: it merges into the logic around it, and a second comparison would not.
     pub(super) fn opposite_compare(&mut self, cond: Cond, a: Value, b: Value) -> Option<Value> {
-        let opposite = opposite(cond).filter(|_| !self.ty(a).is_vector())?;
+        let opposite = cond.opposite().filter(|_| !self.ty(a).is_vector())?;
         Some(self.compare(opposite, b, a))
     }
 

@@ -55,7 +55,10 @@ impl Widener<'_> {
                     self.with_and_without(mask, below.clone(), path, mailbox);
                     run.start = below.end;
                 }
-                None => self.leave(path, mailbox),
+                None => {
+                    self.skip_if_empty(path);
+                    self.leave(path, mailbox);
+                }
             }
         }
     }
@@ -68,9 +71,18 @@ impl Widener<'_> {
         path: &mut Path,
         mailbox: Option<&Mailbox>,
     ) {
-        let (block, all) = (self.at, self.out.push(Op::All(mask), Type::BOOL));
-        let [full, partial] = [self.out.add_block(), self.out.add_block()];
-        self.out.branch(all, full, partial);
+        let block = self.at;
+        let is_parent_full =
+            self.flow.schedule.parent[block].is_some_and(|parent| path.masks[parent].is_none());
+        let surely_all =
+            self.guard_of(block).filter(|_| is_parent_full).and_then(|guard| self.surely_all_pass(guard));
+        let all = surely_all.unwrap_or_else(|| self.out.push(Op::All(mask), Type::BOOL));
+        let [full, not_full] = [self.out.add_block(), self.out.add_block()];
+        self.out.function.blocks[full].cold = self.source.blocks[block].cold;
+        self.out.branch(all, full, not_full);
+        self.out.block = not_full;
+        self.skip_if_empty(path);
+        let partial = self.out.block;
         let copy = |this: &mut Self, start: Block, mask: Option<Value>, path: &mut Path| {
             (this.at, this.mask, this.out.block, path.masks[block]) = (block, mask, start, mask);
             for &inner in &this.flow.schedule.order[below.clone()] {
@@ -173,18 +185,29 @@ impl Widener<'_> {
                 path.mask_variables[block].map(|variable| self.out.read(variable)).or(path.masks[parent]);
         }
         path.masks[block] = self.mask;
-        if let Some(mask) =
-            self.mask.filter(|_| path.mask_variables[block].is_some() && self.needs_lanes(block))
-        {
-            let (any, body) = (self.out.push(Op::Any(mask), Type::BOOL), self.out.add_block());
-            self.out.branch(any, body, path.start(self.flow.next(block, &[])));
-            self.out.block = body;
-        }
-        self.out.function.blocks[self.out.block].cold = data.cold;
         for &param in data.params.iter().filter(|_| block != Block::ENTRY) {
             let form = self.read(path.params[&param]);
             self.define(param, form);
         }
+    }
+
+    /// Goes on to the next block of the path, if the current one has no lanes and that matters.
+    fn skip_if_empty(&mut self, path: &Path) {
+        let block = self.at;
+        if let Some(mask) =
+            self.mask.filter(|_| path.mask_variables[block].is_some() && self.needs_lanes(block))
+        {
+            let next = path.start(self.flow.next(block, &[]));
+            if let Some(none) = self.guard_of(block).and_then(|guard| self.surely_none_pass(guard)) {
+                let unsure = self.out.add_block();
+                self.out.branch(none, next, unsure);
+                self.out.block = unsure;
+            }
+            let (any, body) = (self.out.push(Op::Any(mask), Type::BOOL), self.out.add_block());
+            self.out.branch(any, body, next);
+            self.out.block = body;
+        }
+        self.out.function.blocks[self.out.block].cold = self.source.blocks[block].cold;
     }
 
     /// Whether a block that may have no active lane must be skipped then, or is worth skipping.

@@ -17,6 +17,7 @@ mod control;
 mod copies;
 mod fields;
 mod gather;
+mod guards;
 mod lanes;
 mod likely;
 mod memory;

@@ -57,7 +57,7 @@ impl Widener<'_> {
         (firsts[&speculation.address().value], all.unwrap_or_else(|| self.out.constant(Type::BOOL, 1)))
     }
 
-    fn span(&self, stride: i64) -> i64 {
+    pub(super) fn span(&self, stride: i64) -> i64 {
         stride * (i64::from(self.lanes) - 1)
     }
 

@@ -4,6 +4,7 @@
 //! remains, that no index wraps within it, and that its stores overlap no other access. When a check fails, the
 //! original loop carries on from there. So no trip count or alias analysis is needed.
 
+use super::rings::Ring;
 use super::{Transfer, is_lane_wise};
 use gantry_analysis::affine::{Affine, ExitTest, Recurrence, Round};
 use gantry_analysis::dependence::MemoryLocation;
@@ -26,6 +27,14 @@ struct Straight {
     test: ExitTest,
     /// What the header's parameters become.
     next: Vec<Value>,
+    rings: Vec<Ring>,
+}
+
+/// What a parameter of the header does from turn to turn.
+enum Role {
+    Recurrent(Recurrence),
+    /// With its lane.
+    InRing(Ring, u8),
 }
 
 #[derive(Clone, Copy)]
@@ -48,6 +57,8 @@ pub fn vectorise(function: &mut Function, lanes: u8) -> bool {
     if loops.is_empty() {
         return false;
     }
+    // All the vectors of a function have one lane count, and a ring allows only its own.
+    let lanes = loops.iter().flat_map(|straight| &straight.rings).map(Ring::lanes).max().unwrap_or(lanes);
     let mut b = Builder::new(function.clone());
     let done = loops.iter().filter_map(|straight| vectorise_loop(&affine, &mut b, straight, lanes)).count();
     if done > 0 {
@@ -72,7 +83,8 @@ impl Straight {
                 _ => return None,
             };
             if edge.target == header {
-                return Some(Self { id, insts, test: test?, next: edge.arguments.clone() });
+                let rings = Ring::all(function, &function.blocks[header].params, &edge.arguments, &insts);
+                return Some(Self { id, insts, test: test?, next: edge.arguments.clone(), rings });
             } else if info.cfg.predecessors[edge.target].len() > 1 || !edge.arguments.is_empty() {
                 return None;
             }
@@ -98,19 +110,25 @@ fn vectorise_loop(affine: &Affine, b: &mut Builder, straight: &Straight, lanes: 
     let (id, header, preheader) =
         (straight.id, affine.info.header(straight.id), affine.info.preheader(straight.id));
     let params = &affine.function.blocks[header].params;
-    let recurrences = params.iter().map(|&param| affine.recurrence(id, &straight.insts, param));
-    let recurrences: Vec<Recurrence> = recurrences.collect::<Option<_>>()?;
+    let role = |(index, &param): (usize, &Value)| {
+        let place = |ring: &Ring| Some(Role::InRing(ring.clone(), ring.lane_of(index)?));
+        let in_ring = straight.rings.iter().filter(|ring| ring.lanes() == lanes).find_map(place);
+        in_ring.or_else(|| affine.recurrence(id, &straight.insts, param).map(Role::Recurrent))
+    };
+    let roles: Vec<Role> = params.iter().enumerate().map(role).collect::<Option<_>>()?;
 
-    // The head carries each counter, and a vector of partial results for each reduction.
+    // The head carries each counter, a vector of partial results for each reduction, and each ring in its first place.
     let initial = b.function.blocks[preheader].terminator.edges()[0].arguments.clone();
     let [head, body, rest] = [(); 3].map(|()| b.add_block());
-    let enter = |(&start, recurrence): (&Value, &Recurrence)| match *recurrence {
-        Recurrence::Induction(_) => Some(start),
-        Recurrence::Reduction(op) => {
+    b.block = preheader;
+    let enter = |(&start, role): (&Value, &Role)| match *role {
+        Role::InRing(ref ring, 0) => Some(ring.vector(b, &initial)),
+        Role::InRing(..) | Role::Recurrent(Recurrence::Induction(_)) => Some(start),
+        Role::Recurrent(Recurrence::Reduction(op)) => {
             Some(b.constant(b.ty(start).with_lanes(lanes), identity(op, b.ty(start).scalar)?))
         }
     };
-    let entering: Vec<Value> = initial.iter().zip(&recurrences).map(enter).collect::<Option<_>>()?;
+    let entering: Vec<Value> = initial.iter().zip(&roles).map(enter).collect::<Option<_>>()?;
     let carried: Vec<Value> = entering.iter().map(|&value| b.function.add_param(head, b.ty(value))).collect();
     b.block = head;
     let mut round = Round::new(affine, b, id, &carried, lanes.into());
@@ -132,11 +150,15 @@ fn vectorise_loop(affine: &Affine, b: &mut Builder, straight: &Straight, lanes: 
         return None;
     }
     widener.b.block = body;
-    let again = |(index, recurrence): (usize, &Recurrence)| match *recurrence {
-        Recurrence::Induction(stride) => widener.advance(carried[index], stride * i64::from(lanes)),
-        Recurrence::Reduction(_) => widener.vector(straight.next[index]),
+    let again = |(index, role): (usize, &Role)| match *role {
+        Role::Recurrent(Recurrence::Induction(stride)) => {
+            widener.advance(carried[index], stride * i64::from(lanes))
+        }
+        Role::Recurrent(Recurrence::Reduction(_)) => widener.vector(straight.next[index]),
+        Role::InRing(ref ring, 0) => widener.vector(straight.next[ring.last()]),
+        Role::InRing(..) => carried[index],
     };
-    let again: Vec<Value> = recurrences.iter().enumerate().map(again).collect();
+    let again: Vec<Value> = roles.iter().enumerate().map(again).collect();
     widener.b.block = head;
     widener.check_overlaps()?;
     let guard = widener.round.guard(widener.b);
@@ -144,11 +166,14 @@ fn vectorise_loop(affine: &Affine, b: &mut Builder, straight: &Straight, lanes: 
 
     // The original loop goes on from the totals.
     b.block = rest;
-    let leave = |(index, recurrence): (usize, &Recurrence)| match *recurrence {
-        Recurrence::Induction(_) => carried[index],
-        Recurrence::Reduction(op) => reduce(b, op, carried[index], initial[index]),
+    let leave = |(index, role): (usize, &Role)| match *role {
+        Role::Recurrent(Recurrence::Induction(_)) => carried[index],
+        Role::Recurrent(Recurrence::Reduction(op)) => reduce(b, op, carried[index], initial[index]),
+        Role::InRing(ref ring, lane) => {
+            b.push(Op::ExtractLane(carried[ring.first()], lane), b.ty(initial[index]))
+        }
     };
-    let leaving: Vec<Value> = recurrences.iter().enumerate().map(leave).collect();
+    let leaving: Vec<Value> = roles.iter().enumerate().map(leave).collect();
     for (from, to, arguments) in [(preheader, head, entering), (body, head, again), (rest, header, leaving)] {
         b.block = from;
         b.jump(to, &arguments);

@@ -7,6 +7,7 @@
 //! Requires: tidied work-group IR with no vectors. Cost: linear.
 
 mod loop_vectoriser;
+mod rings;
 mod slp;
 mod slp_rewrite;
 
