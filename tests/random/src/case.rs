@@ -15,6 +15,9 @@ pub struct Case {
     pub source: String,
     /// Whether it needs OpenCL C 2.0's features.
     pub modern: bool,
+    /// Whether it is built with relaxed maths. Its floats must then be exact however they are combined.
+    #[serde(default)]
+    pub relaxed: bool,
     pub buffers: BTreeMap<String, Buffer>,
     pub launches: Vec<Launch>,
 }

@@ -15,6 +15,7 @@ mod control;
 mod cooperation;
 mod expressions;
 mod functions;
+mod idioms;
 mod images;
 mod range;
 mod statements;
@@ -44,6 +45,7 @@ enum Feature {
     Halves,
     Helpers,
     HugeBuffers,
+    Idioms,
     Images,
     LargeBases,
     Loops,
@@ -67,11 +69,12 @@ use Feature::*;
 
 /// With how often each is drawn, relative to the others.
 #[rustfmt::skip]
-const FEATURES: [(Feature, u64); 29] = [
+const FEATURES: [(Feature, u64); 30] = [
     (Aliases, 2), (Atomics, 1), (Branches, 3), (ByValue, 1), (Collectives, 1), (Columns, 3), (Cooperation, 2),
-    (Floats, 2), (Gotos, 1), (Halves, 1), (Helpers, 1), (HugeBuffers, 1), (Images, 1), (LargeBases, 2), (Loops, 2),
-    (Misalignment, 1), (MixedIndices, 4), (NarrowIntegers, 2), (Pointers, 1), (Punning, 2), (Records, 2),
-    (RowLoops, 2), (Rows, 4), (Svm, 1), (Switches, 1), (Tables, 2), (Variables, 3), (VectorAccesses, 1), (Vectors, 2),
+    (Floats, 2), (Gotos, 1), (Halves, 1), (Helpers, 1), (HugeBuffers, 1), (Idioms, 2), (Images, 1), (LargeBases, 2),
+    (Loops, 2), (Misalignment, 1), (MixedIndices, 4), (NarrowIntegers, 2), (Pointers, 1), (Punning, 2),
+    (Records, 2), (RowLoops, 2), (Rows, 4), (Svm, 1), (Switches, 1), (Tables, 2), (Variables, 3), (VectorAccesses, 1),
+    (Vectors, 2),
 ];
 
 struct Parameter {
@@ -117,6 +120,8 @@ pub fn case(seed: u64) -> Case {
     Case {
         source: indent(&source),
         modern: generator.modern,
+        relaxed: generator.has(Idioms)
+            && ![Floats, Halves, Images].into_iter().any(|feature| generator.has(feature)),
         launches: launches.collect(),
         buffers: generator.buffers,
     }

@@ -8,7 +8,7 @@ use crate::number::{INT, Scalar, UINT};
 /// Gives `None` if the function has nothing that the statement needs.
 type Simple = fn(&Generator) -> Option<String>;
 
-const SIMPLE: [(Feature, usize, Simple); 19] = [
+const SIMPLE: [(Feature, usize, Simple); 24] = [
     (Atomics, 3, Generator::atomic),
     (Branches, 1, Generator::leave),
     (Columns, 4, Generator::columns),
@@ -16,6 +16,11 @@ const SIMPLE: [(Feature, usize, Simple); 19] = [
     (Gotos, 3, Generator::goto),
     (Halves, 2, Generator::move_halves),
     (Helpers, 3, |generator| generator.call(false)),
+    (Idioms, 1, Generator::delay_line),
+    (Idioms, 2, Generator::exact_sum),
+    (Idioms, 2, Generator::guarded_access),
+    (Idioms, 2, Generator::steered_loop),
+    (Idioms, 1, Generator::whole_product),
     (Images, 4, Generator::image_access),
     (LargeBases, 2, Generator::look_up),
     (Misalignment, 3, Generator::misaligned_word),

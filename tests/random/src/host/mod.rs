@@ -58,7 +58,12 @@ impl Device {
     fn build(&self, job: &Job) -> Result<cl_kernel, Failure> {
         let (start, length, is_source) =
             (job.program.as_ptr(), job.program.len(), job.setting.route == Route::Source);
-        let options = if job.case.modern { c"-w -cl-std=CL3.0" } else { c"-w" };
+        let options = match (job.case.modern, job.case.relaxed) {
+            (false, false) => c"-w",
+            (false, true) => c"-w -cl-fast-relaxed-math",
+            (true, false) => c"-w -cl-std=CL3.0",
+            (true, true) => c"-w -cl-std=CL3.0 -cl-unsafe-math-optimizations",
+        };
         // SAFETY: the program and the log have the lengths that the calls are told.
         unsafe {
             let program = match is_source {

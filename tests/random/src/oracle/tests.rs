@@ -9,6 +9,7 @@ fn run(body: &str) -> Checked<Vec<Option<u8>>> {
     let case = Case {
         source: format!("kernel void test(global uchar *out) {{ int gid = get_global_id(0); {body} }}"),
         modern: false,
+        relaxed: false,
         buffers: [("out".into(), out)].into(),
         launches: vec![Launch {
             dimensions: 1,

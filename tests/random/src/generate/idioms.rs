@@ -1,0 +1,112 @@
+//! Short pieces of code in the shapes that single optimisations look for, and near misses of those.
+
+use super::expressions::digest;
+use super::{Generator, join};
+use crate::number::{Number, Scalar, UINT};
+
+impl Generator {
+    /// An element of an input, at `k` in a row of the work-item's own, as this type.
+    fn along_row(&self, ty: Number) -> String {
+        let (input, id, stride) = (self.input(), self.id(), self.dice.pick(&[1, 16, 40, 70]));
+        let start = any_of!(self; "{id} * {stride}", "{id} * {stride}", "{id} * (n & 63)", "0");
+        let (read, from) = self.number_within(self.at(&input, &start, "k"), &input.element, -1);
+        self.convert(&read, from, ty)
+    }
+
+    fn row_length(&self) -> String {
+        any_of!(self; "n", "d", "(n & 63) + 9", "(gid & 31)", "19", "40", "64")
+    }
+
+    /// A test of an id against a bound, perhaps where the id wraps within a bundle.
+    pub fn guarded_access(&self) -> Option<String> {
+        let test = || {
+            let scalar =
+                self.dice.pick(&[Scalar::Int, Scalar::Int, Scalar::Uint, Scalar::Long, Scalar::Ulong]);
+            let (unsigned, top) = (scalar.unsigned(), 1u64 << (scalar.bits() - 1));
+            let edge = self.dice.pick(&[0, 0, 0, top, top - 21, u64::MAX - 20, u64::MAX - 63]);
+            let step = self.dice.pick(&["1", "1", "1", "3", "-1", "-2"]);
+            let moving =
+                format!("({scalar})(({unsigned})gid * ({unsigned}){step} + ({unsigned}){edge:#x}uL)");
+            let bound = format!(
+                "({scalar})(({unsigned}){} + ({unsigned}){edge:#x}uL)",
+                any_of!(self; "m", "n", "0", "32", "-9")
+            );
+            let relation = self.dice.pick(&["<", "<", "<=", "==", "!=", ">", ">="]);
+            any_of!(self; "({moving} {relation} {bound})", "({bound} {relation} {moving})")
+        };
+        let (a, b, other) = (test(), test(), self.condition(0));
+        let condition = any_of!(self; "{a}", "{a}", "{a} && {b}", "{a} || {b}", "!({a} || {b}) && n > 2", "{a} && {other}");
+        let (yes, no) = (self.columns()?, self.look_up()?);
+        Some(
+            any_of!(self; "if ({condition}) {{\n{yes}}}\n", "if ({condition}) {{\n{yes}}} else {{\n{no}}}\n"),
+        )
+    }
+
+    /// A loop that flags steer, so that many edges decide the branch that they lead to.
+    pub fn steered_loop(&self) -> Option<String> {
+        let step = || {
+            let (test, state, work) =
+                (self.condition(1), self.dice.below(3), self.look_up().unwrap_or_default());
+            any_of!(self;
+                "if ({test}) {{\n{work}more = 0;\n}}\n", "if ({test}) {{\n{work}state = {state};\ncontinue;\n}}\n",
+                "if (state == {state}) {{\n{work}state = (state + 1) % 3;\n}}\n", "if (more && {test}) {{\n{work}}}\n",
+                "found = {test};\nif (found && h % 3) {{\n{work}}}\nif (!found) {{\nh += noise[turns];\n}}\n",
+                "while (++state < 4 && {test}) {{\n{work}}}\nif (state >= 4) {{\nstate = 0;\nmore = found;\n}}\n")
+        };
+        let body = join((0..self.dice.pick(&[2, 3, 4])).map(|_| step()), "");
+        let head = any_of!(self; "more", "more", "state != 2", "more && state != 1");
+        Some(format!(
+            "{{\nbool more = 1, found = 0;\nint state = 0, turns = 0;\nwhile ({head}) {{\n\
+             if (++turns > 5) {{\nbreak;\n}}\n{body}}}\nh = h * 31 + state + 4 * turns + 64 * found + 128 * more;\n}}\n"
+        ))
+    }
+
+    /// Both halves of a product, and the carry out of a sum.
+    pub fn whole_product(&self) -> Option<String> {
+        let (ty, any) =
+            (self.dice.pick(&[Scalar::Ulong, Scalar::Ulong, Scalar::Long]), Scalar::Ulong.times(1));
+        let (a, b) =
+            (self.expression(any, 1), any_of!(self; "a", "a * 0x9e3779b97f4a7c15uL + h", "(uint)h", "n"));
+        let (high, low) = (
+            any_of!(self; "({ty})a, ({ty})b", "({ty})b, ({ty})a"),
+            self.dice.pick(&["a * b", "b * a", "a * a"]),
+        );
+        Some(format!(
+            "{{\nulong a = {a}, b = {b}, high = mul_hi({high}), low = {low} + a;\nhigh += low < a;\n{}{}}}\n",
+            digest("high", any),
+            digest(self.dice.pick(&["low", "(low << 32 | high & 0xffffffff)"]), any)
+        ))
+    }
+
+    /// Variables that hand a value along, one place in each turn.
+    pub fn delay_line(&self) -> Option<String> {
+        let (length, ty) =
+            (self.dice.pick(&[3, 4, 4, 8, 8, 16]), self.dice.pick(&[Scalar::Uint, Scalar::Ulong]).times(1));
+        let (x, last, tap) = (self.along_row(ty), length - 1, self.dice.below(length));
+        let declared =
+            join((0..length).map(|place| format!("t{place} = {}", any_of!(self; "h + {place}", "7"))), ", ");
+        let moves = join((0..last).map(|place| format!("t{place} = t{};\n", place + 1)), "");
+        let newest = any_of!(self; "t0 * 3 + {x}", "t0 ^ {x}", "{x}", "t0 + t{tap} + {x}", "t0");
+        Some(format!(
+            "{{\n{ty} {declared};\nfor (int k = 0; k < {}; k++) {{\n{ty} t = {newest};\n{moves}t{last} = t;\n}}\n{}}}\n",
+            self.row_length(),
+            join((0..length).map(|place| digest(&format!("t{place}"), ty)), "")
+        ))
+    }
+
+    /// Float sums that are exact in any order.
+    pub fn exact_sum(&self) -> Option<String> {
+        let ty = self.dice.pick(&[Scalar::Float, Scalar::Float, Scalar::Double]);
+        let body = any_of!(self;
+            "s += x;", "s += x * x;", "s -= x;\nt += x * 2;", "if (x > 0) {{ s += x; }}", "s = x - s;", "s += x;\nt = s;",
+            "if (x > 0) {{ s += x; }} else {{ t = x + t; }}", "s += x;\nif (s > 99) {{ break; }}", "s = x < 0 ? x : s + x;",
+            "s += x;\nh += (int)s;");
+        let sum = || {
+            let x = self.along_row(Scalar::Char.times(1));
+            format!("for (int k = 0; k < {}; k++) {{\n{ty} x = {x};\n{body}\n}}\n", self.row_length())
+        };
+        let (first, second) = (sum(), sum());
+        let loops = any_of!(self; "{first}", "{first}{second}", "for (int j = 0; j < 2 + (n & 1); j++) {{\n{first}}}\n");
+        Some(format!("{{\n{ty} s = gid & 7, t = 1;\n{loops}{}}}\n", digest("(int)(s + 3 * t)", UINT)))
+    }
+}
