@@ -5,7 +5,7 @@ use crate::simplify::Context;
 use crate::specialisation::Specialisation;
 use crate::{
     chosen_loads, clean, forward, if_conversion, jump_threading, licm, linearise, prefetch, reassociate,
-    rebase, reducible, rewrite, scalar_promotion, sink, spaces, sroa, unroll,
+    rebase, reducible, rematerialise, rewrite, scalar_promotion, sink, spaces, sroa, unroll,
 };
 use gantry_analysis::alias::{Aliases, Surroundings};
 use gantry_analysis::loop_info::LoopInfo;
@@ -40,6 +40,7 @@ pub fn run_alone(
             "reassociate" => reassociate::reassociate(function, &info),
             "rebase" => rebase::rebase_addresses(function, &info, &provenances),
             "reducible" => reducible::make_reducible(function),
+            "rematerialise" => rematerialise::rematerialise(function, &info),
             "scalar_promotion" => _ = scalar_promotion::promote_scalars(function, &info, &aliases),
             "short_circuit" => _ = short_circuit(function, &info, Splitting::All),
             "simplify" => rewrite::simplify(function, context, &[]),

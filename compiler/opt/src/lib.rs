@@ -24,6 +24,7 @@ mod queries;
 mod reassociate;
 mod rebase;
 mod reducible;
+mod rematerialise;
 mod rewrite;
 mod scalar_promotion;
 mod short_circuit;

@@ -14,6 +14,7 @@ use crate::linearise::linearise;
 use crate::queries::{pass_answers, receive_answers};
 use crate::reassociate::reassociate;
 use crate::rebase::rebase_addresses;
+use crate::rematerialise::rematerialise;
 use crate::rewrite::{rewrite, simplify};
 use crate::scalar_promotion::promote_scalars;
 use crate::short_circuit::{Splitting, short_circuit};
@@ -252,5 +253,7 @@ fn tidy_with(function: &mut Function, argument_bytes: Option<u32>) {
         run("simplify", function, |f| simplify(f, context, &[]));
     }
     run("clean", function, clean);
-    run("sink", function, |f| sink(f, &LoopInfo::new(f)));
+    let info = LoopInfo::new(function);
+    run("sink", function, |f| sink(f, &info));
+    run("rematerialise", function, |f| rematerialise(f, &info));
 }

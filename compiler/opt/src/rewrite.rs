@@ -7,7 +7,7 @@
 //! Requires: a function with a loop to unroll is reducible, and that loop's values leave it only as arguments.
 //! Cost: linear in the blocks visited and the instructions copied.
 
-use crate::copy_order::{CopyOrder, CopyStep, Role};
+use crate::copy_order::{CopyOrder, CopyStep, Counter, Role};
 use crate::inline::Inliner;
 use crate::simplify::{Context, Simplifier};
 use crate::specialisation::Known;
@@ -289,8 +289,15 @@ impl<'a> Rewriter<'a, '_> {
             Some(dominator) => {
                 self.begin_block(dominator, &incoming);
                 frame.blocks[block.index()].start = Some(self.out.block);
-                let types = data.params.iter().map(|&param| frame.source.ty(param));
-                types.map(|ty| self.out.add_param(ty, Facts::unknown(ty.scalar))).collect()
+                let counter = frame.order.counter(block);
+                let add = |(position, &param): (usize, &Value)| {
+                    let ty = frame.source.ty(param);
+                    let own = counter.filter(|counter| counter.param == param);
+                    let facts =
+                        own.and_then(|own| self.range_of_counter(own, ty.scalar, &incoming, position));
+                    self.out.add_param(ty, facts.unwrap_or(Facts::unknown(ty.scalar)))
+                };
+                data.params.iter().enumerate().map(add).collect()
             }
         };
         let copy = &mut self.out.function.blocks[self.out.block];
@@ -301,6 +308,18 @@ impl<'a> Rewriter<'a, '_> {
         }
         frame.bind(block, &values);
         frame.current = Some((block, 0));
+    }
+
+    fn range_of_counter(
+        &mut self,
+        counter: Counter,
+        ty: Scalar,
+        entries: &Incoming,
+        position: usize,
+    ) -> Option<Facts> {
+        let starts: Values = entries.iter().map(|&edge| self.edge(edge).arguments[position]).collect();
+        let start = starts.iter().map(|&start| self.out.facts(start)).reduce(Facts::either)?;
+        start.is_natural().then(|| Facts::unknown(ty).within(ty, start.min, start.max.max(counter.most)))
     }
 
     fn dominator_of(&self, incoming: &Incoming) -> Block {

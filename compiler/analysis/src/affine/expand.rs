@@ -88,11 +88,24 @@ impl<'a> Round<'a> {
         }
         let op = affine.function.op(value);
         op.for_each_operand(|operand| self.forbid_wrapping(out, operand));
-        // Only an extension can bend a stride. Its ends are less than 2^32 apart, so they show whether it did.
-        if matches!(op, Op::Cast(..) | Op::Binary(BinOp::And, ..)) {
+        // Only an extension can bend a stride. An `int` must leave room for the round, and otherwise the ends, which
+        // are less than 2^32 apart, show whether it did.
+        let span = stride.saturating_mul(self.turns - 1);
+        if let Op::Cast(extension @ (CastOp::SExt | CastOp::ZExt), narrow) = *op
+            && affine.function.ty(narrow) == Type::I32
+            && (0..=i32::MAX.into()).contains(&span)
+        {
+            let first = self.ends[0].value(out, narrow);
+            let (cond, most) = if extension == CastOp::SExt {
+                (Cond::SLe, i32::MAX.into())
+            } else {
+                (Cond::ULe, i64::from(u32::MAX))
+            };
+            self.conditions.push(out.compare_imm(cond, first, most - span));
+        } else if matches!(op, Op::Cast(..) | Op::Binary(BinOp::And, ..)) {
             let [first, last] = self.ends.each_mut().map(|turn| turn.value(out, value));
             let distance = out.binary(BinOp::Sub, last, first);
-            self.conditions.push(out.compare_imm(Cond::Eq, distance, stride.saturating_mul(self.turns - 1)));
+            self.conditions.push(out.compare_imm(Cond::Eq, distance, span));
         }
     }
 

@@ -4,6 +4,10 @@ use super::{Legaliser, uniform_operand};
 use gantry_ir::BinOp::*;
 use gantry_ir::{BinOp, CastOp, Cond, Op, Scalar, UnOp, Value};
 
+/// A reciprocal this much too large outweighs two roundings, so no whole quotient comes out just below itself. It is far
+/// too little to carry any other quotient of 32 bits up to the next integer.
+const RECIPROCAL_EXCESS: f64 = 4.0 * f64::EPSILON;
+
 impl Legaliser<'_> {
     fn width(&self, a: Value) -> i64 {
         self.ty(a).scalar.bits().into()
@@ -214,7 +218,15 @@ impl Legaliser<'_> {
     pub(super) fn float_quotient(&mut self, signed: bool, a: Value, b: Value, through: Scalar) -> Value {
         let (there, back) = if signed { (CastOp::SToF, CastOp::FToS) } else { (CastOp::UToF, CastOp::FToU) };
         let [a, b] = [a, self.nonzero(b)].map(|operand| self.cast(there, operand, through));
-        let quotient = self.binary(FDiv, a, b);
+        let quotient =
+            match through == Scalar::F64 && self.ty(b).is_vector() && uniform_operand(&self.b.function, b) {
+                true => {
+                    let above_one = self.float(b, 1.0 + RECIPROCAL_EXCESS);
+                    let reciprocal = self.binary(FDiv, above_one, b);
+                    self.binary(FMul, a, reciprocal)
+                }
+                false => self.binary(FDiv, a, b),
+            };
         self.cast(back, quotient, Scalar::I32)
     }
 

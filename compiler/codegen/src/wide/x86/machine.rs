@@ -72,7 +72,7 @@ pub enum Sequence {
         store: bool,
         bytes: u8,
     },
-    /// Stores each lane in the scratch space at its index there, lowest first. Base, and three temporaries.
+    /// Stores each lane in the scratch space at its index there, lowest first. Base, and two temporaries.
     ScatterLanes {
         lanes: u8,
         bytes: u8,

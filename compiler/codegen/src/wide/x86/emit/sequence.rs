@@ -62,18 +62,15 @@ impl BodyWriter<'_> {
                 out.skip(Some(Condition::EQUAL), |out| out.repeat(Condition::NOT_EQUAL, body));
             }
             Sequence::ScatterLanes { lanes, bytes, index_bytes, scale, displacement } => {
-                let [base, lane, index, data] = registers[..] else { return };
+                let [base, index, data] = registers[..] else { return };
                 let (size, fetch) = (bytes.max(4), if index_bytes == 4 { table::MOVSXD } else { table::MOV });
                 let target = Memory { displacement, ..Memory::at(base).indexed(index, scale) };
-                out.put(Inst::new(table::XOR, 4).result(lane).rm(lane));
-                out.repeat(Condition::NOT_EQUAL, |out| {
-                    let slot = |start: u32, stride: u8| Memory::frame(start).indexed(lane, stride);
+                for lane in 0..u32::from(lanes) {
+                    let slot = |start: u32, stride: u8| Memory::frame(start + lane * u32::from(stride));
                     out.put(Inst::new(fetch, 8).result(index).rm(slot(SCRATCH_INDICES, index_bytes)));
                     out.put(Inst::new(table::MOV, size).result(data).rm(slot(SCRATCH_ELEMENTS, size)));
                     out.put(Inst::new(moves_of(bytes).1, bytes).reg(data).rm(target));
-                    out.put(Inst::new(table::LEA, 4).result(lane).rm(Memory::at(lane).offset(1)));
-                    out.put(Inst::with_constant(table::CMP, 4, lanes.into()).rm(lane));
-                });
+                }
             }
         }
     }

@@ -35,11 +35,11 @@ impl Lowerer<'_> {
         self.save_in_scratch(SCRATCH_ELEMENTS, elements, shape.size);
         self.save_indices(&indices, shape.lanes() * usize::from(index_bytes));
         let (base, displacement) = self.displaced(access.base);
-        let [lane, index, element] = [(); 3].map(|()| Operand::reg_temp(self.fresh(Class::General)));
+        let [index, element] = [(); 2].map(|()| Operand::reg_temp(self.fresh(Class::General)));
         let (bytes, scale) = (access.ty.scalar.bytes() as u8, access.scale);
         let sequence =
             Sequence::ScatterLanes { lanes: shape.lanes() as u8, bytes, index_bytes, scale, displacement };
-        self.special(sequence, &[Operand::reg_use(base), lane, index, element]);
+        self.special(sequence, &[Operand::reg_use(base), index, element]);
     }
 
     fn indices(&mut self, access: Indexed, part: usize) -> Indices {

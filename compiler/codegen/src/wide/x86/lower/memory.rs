@@ -10,6 +10,9 @@ use crate::wide::target::Shape;
 use gantry_ir::{Access, AccessKind, AtomicOp, Scalar, Space, Type, Value};
 use regalloc2::{Operand, VReg};
 
+/// The smallest page that x86-64 has.
+const PAGE_BYTES: i32 = 4096;
+
 impl<'a> Lowerer<'a> {
     pub(super) fn part_address(&mut self, address: Value, ty: Type, part: usize) -> Memory {
         self.address(address).offset(part * self.shape(ty).lanes() * ty.scalar.bytes() as usize)
@@ -45,7 +48,7 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn vector_load(&mut self, ty: Type, address: Value, mask: Option<Value>, part: usize) -> VReg {
-        let (shape, mut memory) = (self.shape(ty), self.part_address(address, ty, part));
+        let (shape, memory) = (self.shape(ty), self.part_address(address, ty, part));
         let mut mask = mask.map(|mask| self.mask(mask, shape, part));
         let opcode = match ty.scalar {
             Scalar::I8 => table::VPMOVZXBD,
@@ -56,31 +59,47 @@ impl<'a> Lowerer<'a> {
             if ty.scalar.bits() >= 32 {
                 return self.binary(table::VMASKMOV_LOAD.of(shape.element), shape.size, mask, memory);
             }
-            let zero = self.constant_register(0, shape);
-            self.save_in_scratch(SCRATCH_ELEMENTS, zero, 16);
-            let (place, copy) = self.divert(memory, mask, ty);
-            copy(self, false);
-            memory = place;
+            let (place, copy) = self.divert(memory, mask, ty, false);
+            copy(self);
+            let lanes = self.unary(opcode, shape.size, place);
+            return self.binary(table::VPAND.of(4), shape.size, lanes, mask);
         }
         self.define(Inst::new(opcode, shape.size).rm(memory).mask(mask))
     }
 
-    /// AVX2 cannot mask an access to narrow lanes. This gives the place for a whole access, which is the scratch
-    /// space unless all lanes are on, and a function that copies the lanes that are on to or from there.
+    /// AVX2 cannot mask an access to narrow lanes. This gives the place for a whole access, and a function that
+    /// copies the lanes that are on between there and memory. That place is the scratch space, unless a store has all
+    /// lanes on, or a load has some on and lies within one page, which can then be read.
     fn divert(
         &mut self,
         memory: Memory,
         mask: VReg,
         ty: Type,
-    ) -> (Memory, impl FnOnce(&mut Self, bool) + use<'a>) {
+        store: bool,
+    ) -> (Memory, impl FnOnce(&mut Self) + use<'a>) {
         let (shape, scratch) = (self.shape(ty), self.scratch(SCRATCH_ELEMENTS));
         let [base, scratch] = [memory, scratch].map(|memory| self.unary(table::LEA, 8, memory));
         let (bits, none) = (self.part_bits(mask, shape), self.integer_constant(0, Scalar::I32));
-        self.emit(Inst::with_constant(table::CMP, 4, (1 << shape.lanes()) - 1).rm(bits));
-        let place = self.update(table::cmov(Condition::EQUAL), 8, scratch, base);
-        let bits = self.update(table::cmov(Condition::NOT_EQUAL), 4, none, bits);
         let bytes = ty.scalar.bytes() as u8;
-        let copy = move |this: &mut Self, store| {
+        let is_direct = if store {
+            self.emit(Inst::with_constant(table::CMP, 4, (1 << shape.lanes()) - 1).rm(bits));
+            Condition::EQUAL
+        } else {
+            let (in_page, past_page) = (
+                self.update_with_constant(table::AND, 4, base, PAGE_BYTES - 1),
+                self.integer_constant(PAGE_BYTES as u64, Scalar::I32),
+            );
+            self.emit(Inst::new(table::TEST, 4).reg(bits).rm(bits));
+            let start = self.update(table::cmov(Condition::EQUAL), 4, in_page, past_page);
+            self.emit(
+                Inst::with_constant(table::CMP, 4, PAGE_BYTES - i32::from(bytes) * shape.lanes() as i32)
+                    .rm(start),
+            );
+            Condition::BELOW_OR_EQUAL
+        };
+        let place = self.update(table::cmov(is_direct), 8, scratch, base);
+        let bits = self.update(table::cmov(is_direct.inverse()), 4, none, bits);
+        let copy = move |this: &mut Self| {
             let [a, b, c] = [(); 3].map(|()| Operand::reg_temp(this.fresh(Class::General)));
             this.special(
                 Sequence::LaneLoop { store, bytes },
@@ -134,9 +153,9 @@ impl<'a> Lowerer<'a> {
                 bytes => Inst::new(table::VSTORE_SCALAR.of(bytes), 16),
             };
             let Some(mask) = mask else { return self.emit(store.reg(packed).rm(memory)) };
-            let (place, copy) = self.divert(memory, mask, ty);
+            let (place, copy) = self.divert(memory, mask, ty, true);
             self.emit(store.reg(packed).rm(place));
-            return copy(self, true);
+            return copy(self);
         }
         let lanes = self.register(value, part);
         if let (Some(mask), false) = (mask, self.target.has_masks()) {
