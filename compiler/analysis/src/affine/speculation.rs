@@ -53,7 +53,7 @@ pub struct Speculation {
 }
 
 /// How the lanes of a periodic index may lie, in runs of adjacent elements whose length is a power of two.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Runs {
     /// Each is followed by a gap as long, as in a butterfly.
     Spread,

@@ -78,6 +78,8 @@ impl Usage {
                 function.op(value).for_each_operand(|operand| self.note_use(operand, position));
                 let governed = match *function.op(value) {
                     Op::Compare(_, lanes, _) | Op::Select(_, lanes, _) => function.ty(lanes),
+                    Op::Store { value: stored, mask: Some(_), .. } => function.ty(stored),
+                    Op::Load { mask: Some(_), .. } | Op::Gather { mask: Some(_), .. } => function.ty(value),
                     _ => continue,
                 };
                 if governed.is_vector() && governed.scalar != Scalar::Bool && !node.cold {

@@ -5,6 +5,7 @@ use super::address::Indexed;
 use super::batches::Member;
 use super::fields::Element;
 use super::planner::{Piece, Row, Scattered};
+use super::run_lengths::RunLength;
 use crate::notes::Finding;
 use gantry_ir::{Access, Op, Scalar, Type, UnOp, Value};
 
@@ -23,13 +24,14 @@ impl Widener<'_> {
         &mut self,
         root: Value,
         plan: &Scattered,
+        run_length: RunLength,
         members: &[Member],
     ) -> Vec<Value> {
         let place = self.indexed(root, members[0].access.space);
         if self.out.ty(place.index).scalar != Scalar::I32 {
             return self.indexed_batch(place, &plan.pieces, members);
         }
-        self.patterned_batch(place, &plan.patterns, members, &mut |this| match plan.window {
+        self.patterned_batch(place, &plan.patterns, run_length, members, &mut |this| match plan.window {
             Some(dense) => this.windowed_load(place, dense, &plan.pieces, members),
             None => this.indexed_batch(place, &plan.pieces, members),
         })

@@ -3,6 +3,7 @@
 use super::Widener;
 use super::batches::{Batch, Member};
 use super::planner::{AccessPlan, Dense, DenseMethod, Planner, Spacing};
+use super::run_lengths::RunLength;
 use crate::arena::{operations, root_of};
 use crate::notes::Finding;
 use gantry_analysis::affine::speculation::Speculation;
@@ -87,13 +88,17 @@ impl Widener<'_> {
                 } else {
                     Finding::TestedAccess
                 });
+                let run_length = match scattered.patterns.is_empty() {
+                    true => RunLength::Own,
+                    false => self.plan_run_length(members[0].inst, &speculation),
+                };
                 let (first, holds) = self.confirm(&speculation);
                 self.either(holds, |this, holds| match holds {
                     true => {
                         let results = this.dense_batch(first, dense, members, mode);
                         results.into_iter().map(|result| this.as_vector(result)).collect()
                     }
-                    false => this.scattered_batch(root, &scattered, members),
+                    false => this.scattered_batch(root, &scattered, run_length, members),
                 })
             }
             AccessPlan::Scattered(scattered) => {
@@ -101,7 +106,7 @@ impl Widener<'_> {
                     true => self.note(Finding::PermutedAccess),
                     false => self.note_pieces(&scattered.pieces, members),
                 }
-                self.scattered_batch(root, &scattered, members)
+                self.scattered_batch(root, &scattered, RunLength::Own, members)
             }
         };
         members.iter().zip(results).for_each(|(member, result)| self.define_as(member.inst, result));

@@ -26,6 +26,7 @@ mod planner;
 mod pointers;
 mod private;
 mod queries;
+mod run_lengths;
 mod speculate;
 mod sub_group;
 mod tables;
@@ -39,6 +40,7 @@ use super::instances::{self, Instance};
 use super::notes::{Finding, Note};
 use super::tally::Tally;
 use super::{Plan, Target, debug, parameters};
+use gantry_analysis::affine::speculation::Runs;
 use gantry_analysis::alignment::Alignment;
 use gantry_analysis::divergence::Divergence;
 use gantry_analysis::provenance::Provenances;
@@ -183,6 +185,7 @@ struct Widener<'a> {
     /// What each call returned.
     results: FxHashMap<Value, Vec<Value>>,
     agreements: agreement::Agreements,
+    run_lengths: FxHashMap<(Value, Runs), run_lengths::Answer>,
     /// The roots of addresses whose stores may bypass the cache.
     streams: EntitySet<Value>,
     /// The arena offsets of this function's scratch cells.
@@ -224,6 +227,7 @@ impl<'a> Widener<'a> {
             used,
             results: FxHashMap::default(),
             agreements: Default::default(),
+            run_lengths: FxHashMap::default(),
             streams: EntitySet::new(),
             cells: Vec::new(),
             arena_end,

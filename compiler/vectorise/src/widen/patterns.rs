@@ -1,13 +1,14 @@
 //! Accesses whose lanes lie in short runs, as in the butterflies of sorts and transforms.
 //!
-//! Each [`Pattern`] is compared with all lanes of the index, active or not. If it fits, whole vectors are moved and
-//! shuffled in a constant order. Local memory has slack round it and belongs to one thread, so it needs no masks.
+//! Where a [`Pattern`] fits, whole vectors are moved and shuffled in a constant order.
+//! Local memory has slack round it and belongs to one thread, so it needs no masks.
 
 use super::Widener;
 use super::address::Indexed;
 use super::batches::Member;
 use super::memory::StoreMode;
 use super::planner::Pattern;
+use super::run_lengths::RunLength;
 use gantry_analysis::affine::speculation::Runs;
 use gantry_ir::{BinOp, CastOp, Cond, LaneOrder, Op, Scalar, Space, Type, Value};
 
@@ -20,9 +21,8 @@ struct Units {
     base: Value,
     bytes: i64,
     per_element: i64,
-    /// Of lane 0, and of each lane from there.
+    /// Of lane 0.
     first: Value,
-    distances: Value,
 }
 
 impl Widener<'_> {
@@ -31,28 +31,40 @@ impl Widener<'_> {
         &mut self,
         place: Indexed,
         patterns: &[Pattern],
+        run_length: RunLength,
+        members: &[Member],
+        otherwise: &mut dyn FnMut(&mut Self) -> Vec<Value>,
+    ) -> Vec<Value> {
+        let Some(&Pattern { dense, .. }) = patterns.first() else { return otherwise(self) };
+        let (index, bytes) = self.in_common_units(place, dense.stride);
+        let first = self.out.push(Op::ExtractLane(index, 0), Type::I32);
+        let units = Units { base: place.base, bytes, per_element: dense.stride / bytes, first };
+        let length = self.run_length(run_length, patterns, index, units.per_element);
+        let from_lowest = self.out.binary_imm(BinOp::Add, first, FARTHEST_FIRST);
+        let (has_room, none) =
+            (self.out.compare_imm(Cond::ULt, from_lowest, 2 * FARTHEST_FIRST), self.out.int(Type::I32, 0));
+        let length = self.out.select(has_room, length, none);
+        self.by_run_length(units, length, patterns, members, otherwise)
+    }
+
+    fn by_run_length(
+        &mut self,
+        units: Units,
+        length: Value,
+        patterns: &[Pattern],
         members: &[Member],
         otherwise: &mut dyn FnMut(&mut Self) -> Vec<Value>,
     ) -> Vec<Value> {
         let Some((&pattern, others)) = patterns.split_first() else { return otherwise(self) };
-        let units = self.units(place, pattern.dense.stride);
-        let fits = self.fits_pattern(units, pattern, &members[0]);
+        let fits = self.fits_pattern(length, pattern, &members[0]);
         self.either(fits, |this, fits| match (fits, members[0].stored) {
             (true, None) => this.load_pattern(units, pattern, members),
             (true, Some(_)) => {
                 this.store_pattern(units, pattern, members);
                 Vec::new()
             }
-            (false, _) => this.patterned_batch(place, others, members, otherwise),
+            (false, _) => this.by_run_length(units, length, others, members, otherwise),
         })
-    }
-
-    fn units(&mut self, place: Indexed, stride: i64) -> Units {
-        let (index, bytes) = self.in_common_units(place, stride);
-        let first = self.out.push(Op::ExtractLane(index, 0), Type::I32);
-        let firsts = self.splat(first);
-        let distances = self.out.binary(BinOp::Sub, index, firsts);
-        Units { base: place.base, bytes, per_element: stride / bytes, first, distances }
     }
 
     /// The address that lies `back` units before lane 0.
@@ -65,33 +77,19 @@ impl Widener<'_> {
 
     fn fits_pattern(
         &mut self,
-        units: Units,
+        found: Value,
         Pattern { runs, length, .. }: Pattern,
         member: &Member,
     ) -> Value {
-        let (lane, run) = (self.steps(1), length as i64);
-        let elements = match runs {
-            Runs::Spread => {
-                let gaps = self.out.binary_imm(BinOp::And, lane, -run);
-                self.out.binary(BinOp::Add, lane, gaps)
-            }
-            Runs::Exchanged => {
-                let partner = self.out.binary_imm(BinOp::Xor, lane, run);
-                self.out.binary_imm(BinOp::Sub, partner, run)
-            }
-        };
-        let expected = self.times(elements, units.per_element);
-        let is_equal = self.out.compare(Cond::Eq, units.distances, expected);
+        let fits = self.out.compare_imm(Cond::Eq, found, length as i64);
+        if member.stored.is_some() || member.access.space == Space::Local {
+            return fits;
+        }
         // A load has no mask, so the lanes at its ends must be active.
-        let last = usize::from(self.lanes) - 1;
+        let (last, all) = (usize::from(self.lanes) - 1, self.mask_value(None));
         let ends = if runs == Runs::Spread { [0, last] } else { [length, last ^ length] };
-        let fits = match member.stored.is_none() && member.access.space != Space::Local {
-            true => self.fits_with_active(is_equal, |lane| ends.contains(&lane)),
-            false => self.out.push(Op::All(is_equal), Type::BOOL),
-        };
-        let from_lowest = self.out.binary_imm(BinOp::Add, units.first, FARTHEST_FIRST);
-        let has_room = self.out.compare_imm(Cond::ULt, from_lowest, 2 * FARTHEST_FIRST);
-        self.out.binary(BinOp::And, fits, has_room)
+        let has_ends = self.fits_with_active(all, |lane| ends.contains(&lane));
+        self.out.binary(BinOp::And, fits, has_ends)
     }
 
     fn shuffle(&mut self, vector: Value, source: impl Fn(usize) -> usize) -> Value {

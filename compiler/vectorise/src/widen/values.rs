@@ -22,7 +22,7 @@ impl<'a> Widener<'a> {
         }
     }
 
-    fn is_direct(&self, value: Value) -> bool {
+    pub(super) fn is_direct(&self, value: Value) -> bool {
         self.flow.schedule.loops_left(value, self.at).next().is_none()
     }
 

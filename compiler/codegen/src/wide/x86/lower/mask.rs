@@ -36,7 +36,7 @@ impl Lowerer<'_> {
                     self.broadcast_general(ones, 4, shape.size)
                 }
             }
-            Op::MaskFromBits(bits) => self.mask_from_bits(bits, part),
+            Op::MaskFromBits(bits) => self.mask_from_bits(value, bits, part),
             _ => self.unexpected(value),
         }
     }
@@ -52,12 +52,20 @@ impl Lowerer<'_> {
             return self.constant_mask(bits != 0, shape);
         } else if self.is_usual(shape) {
             return self.register(value, part);
+        } else if let Some(bits) = self.fixed_lanes(value, shape, part) {
+            return self.fixed_mask(bits, shape);
         }
         self.reshaped.get(&(value, part)).copied().unwrap_or_else(|| {
             let register = self.reshape(shape, part, |this, part| this.register(value, part));
             self.reshaped.insert((value, part), register);
             register
         })
+    }
+
+    /// With AVX2, the bits from this part on of a mask that is known.
+    pub(super) fn fixed_lanes(&self, mask: Value, shape: Shape, part: usize) -> Option<u64> {
+        let Op::MaskFromBits(bits) = *self.op(mask) else { return None };
+        Some(self.constant(bits).filter(|_| !self.target.has_masks())? >> (part * shape.lanes()))
     }
 
     /// Makes a part in shape `to` from the parts of the other shape.
@@ -81,6 +89,10 @@ impl Lowerer<'_> {
             }
             (false, _) => self.low_dwords(part, other),
         }
+    }
+
+    fn fixed_mask(&mut self, bits: u64, shape: Shape) -> VReg {
+        self.lanes_register(shape.element, shape.size, |lane| (bits >> lane & 1).wrapping_neg())
     }
 
     pub(super) fn constant_mask(&mut self, on: bool, shape: Shape) -> VReg {
@@ -210,11 +222,10 @@ impl Lowerer<'_> {
         })
     }
 
-    fn mask_from_bits(&mut self, bits: Value, part: usize) -> VReg {
+    fn mask_from_bits(&mut self, value: Value, bits: Value, part: usize) -> VReg {
         let shape = self.masks;
-        if let Some(bits) = self.constant(bits).filter(|_| !self.target.has_masks()) {
-            let lane_of = |lane: usize| (bits >> (part * shape.lanes() + lane) & 1).wrapping_neg();
-            return self.lanes_register(shape.element, shape.size, lane_of);
+        if let Some(bits) = self.fixed_lanes(value, shape, part) {
+            return self.fixed_mask(bits, shape);
         }
         let mut bits = self.register(bits, 0);
         if part > 0 {
