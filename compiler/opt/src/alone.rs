@@ -41,7 +41,9 @@ pub fn run_alone(
             "rebase" => rebase::rebase_addresses(function, &info, &provenances),
             "reducible" => reducible::make_reducible(function),
             "rematerialise" => rematerialise::rematerialise(function, &info),
-            "scalar_promotion" => _ = scalar_promotion::promote_scalars(function, &info, &aliases),
+            "scalar_promotion" => {
+                _ = scalar_promotion::promote_scalars(function, &info, &aliases, |_| provenances)
+            }
             "short_circuit" => _ = short_circuit(function, &info, Splitting::All),
             "simplify" => rewrite::simplify(function, context, &[]),
             "sink" => sink::sink(function, &info),

@@ -163,7 +163,8 @@ impl Optimiser<'_> {
         }
 
         let info = LoopInfo::with_preheaders(&mut function);
-        let provenances = Provenances::new(&function, &info.cfg, globals, arguments);
+        let provenances_of = |function: &Function| Provenances::new(function, &info.cfg, globals, arguments);
+        let provenances = provenances_of(&function);
         run("linearise", &mut function, |f| linearise(f, &provenances));
         run("rebase addresses", &mut function, |f| rebase_addresses(f, &info, &provenances));
         let aliases = Aliases::new(&function, &info.cfg, surroundings);
@@ -173,7 +174,7 @@ impl Optimiser<'_> {
         run("forward", &mut function, |f| forward(f, &info, &aliases));
         run("LICM", &mut function, |f| licm(f, &info, &aliases, None));
         run("reassociate", &mut function, |f| reassociate(f, &info));
-        if run("promote scalars", &mut function, |f| promote_scalars(f, &info, &aliases)) {
+        if run("promote scalars", &mut function, |f| promote_scalars(f, &info, &aliases, provenances_of)) {
             run("simplify", &mut function, |f| simplify(f, context, known));
             let info = LoopInfo::with_preheaders(&mut function);
             let aliases = Aliases::new(&function, &info.cfg, surroundings);

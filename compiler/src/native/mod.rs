@@ -169,9 +169,9 @@ pub fn compile_kernel(
         // Code of one lane may still have vectors within a work-item.
         for function in group.functions.values_mut().filter(|_| specialisation.effort == Effort::Full) {
             if plan.lanes == 1 {
+                pass::run("prefetch", function, gantry_opt::prefetch);
                 let bytes = assumptions.register_bytes();
                 pass::run("pack", function, |f| gantry_vectorise::vectorise_within_items(f, bytes));
-                pass::run("prefetch", function, gantry_opt::prefetch);
             }
             gantry_opt::restore_branches(function, plan.lanes == 1);
         }

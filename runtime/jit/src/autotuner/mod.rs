@@ -28,6 +28,10 @@ const ROUND_SPACING: u64 = 8;
 /// Without gathers the first choice is seldom far out, so less is to be gained.
 const LAUNCH_PER_COMPILING: u64 = 50;
 const GATHERING_LAUNCH_PER_COMPILING: u64 = 20;
+/// Compiling beyond this takes a core from the launches for long enough to notice, and a trial mostly gains a fraction.
+/// So the kernel must have run this many times as long as that part.
+const UNNOTICED_COMPILING_NS: u64 = 20_000_000;
+const NOTICED_PRICE: u64 = 4;
 /// A kernel that has run for less is not worth a visit to the disk.
 const WORTH_SAVING_NS: u64 = 20_000_000;
 
@@ -128,7 +132,9 @@ impl Autotuner {
         let candidates = search.candidates(current, &self.tried);
         let made = |tuning| self.made.iter().chain([first]).find(|variant| variant.tuning == tuning);
         let price = if search.lanes.gathers { GATHERING_LAUNCH_PER_COMPILING } else { LAUNCH_PER_COMPILING };
-        let earned = (earnings.finished_ns / earnings.threads).max(earnings.launch_ns / price) / compiling;
+        let felt = compiling + compiling.saturating_sub(UNNOTICED_COMPILING_NS) * (NOTICED_PRICE - 1);
+        let earned =
+            (earnings.finished_ns / earnings.threads / felt).max(earnings.launch_ns / price / compiling);
         let affordable =
             candidates.iter().find(|&&(tuning, patience)| earned >= patience || made(tuning).is_some());
         if let Some(&(tuning, _)) = affordable {

@@ -24,6 +24,8 @@ impl Search {
             ((current.lanes == 1).then_some(likeliest_vector), 1),
             (in_range(current.lanes.saturating_mul(2)), 1),
             (in_range(current.lanes / 2), patience),
+            // Twice the lanes may only make up for their spills, where four times hide a long chain of operations.
+            (in_range(current.lanes.saturating_mul(4)).filter(|_| current.lanes > 1), LONG_SHOT_PATIENCE),
             ((self.is_irregular && !gathers).then_some(1), patience),
         ];
         let is_new = |&lanes: &u8| tried.iter().all(|tried| tried.lanes != lanes);
@@ -52,7 +54,10 @@ mod tests {
     #[test]
     fn the_search_climbs_from_each_winner() {
         let search = Search { lanes: LANES, is_irregular: false, may_stream: false };
-        assert_eq!(candidates(&search, 16, &[16]), [(32, 1), (8, LONG_SHOT_PATIENCE)]);
+        assert_eq!(
+            candidates(&search, 16, &[16]),
+            [(32, 1), (8, LONG_SHOT_PATIENCE), (64, LONG_SHOT_PATIENCE)]
+        );
         assert_eq!(candidates(&search, 32, &[16, 32]), [(64, 1)]);
         assert_eq!(candidates(&search, 32, &[16, 32, 64]), []);
     }
@@ -60,9 +65,9 @@ mod tests {
     #[test]
     fn scalar_code_is_tried_first_for_gathers_and_last_for_masks_and_can_be_left() {
         let mut search = Search { lanes: LANES, is_irregular: true, may_stream: false };
-        assert_eq!(candidates(&search, 16, &[16, 32, 8]), [(1, LONG_SHOT_PATIENCE)]);
+        assert_eq!(candidates(&search, 16, &[16, 32, 8, 64]), [(1, LONG_SHOT_PATIENCE)]);
         search.lanes.gathers = true;
-        assert_eq!(candidates(&search, 16, &[16]), [(1, 1), (32, 1), (8, 1)]);
+        assert_eq!(candidates(&search, 16, &[16]), [(1, 1), (32, 1), (8, 1), (64, LONG_SHOT_PATIENCE)]);
         assert_eq!(candidates(&search, 1, &[1]), [(16, 1)]);
     }
 }

@@ -43,7 +43,7 @@ use rustc_hash::FxHashMap;
 const MASK_REGISTERS: u32 = 7;
 const SHORT_RUN: usize = 40;
 /// In percent of the registers.
-const TOLERATED_PRESSURE: u32 = 190;
+const TOLERATED_PRESSURE: u32 = 250;
 const MAX_FRAME_BYTES: u64 = 1 << 28;
 
 struct Lowerer<'a> {

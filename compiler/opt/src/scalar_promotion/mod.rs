@@ -4,16 +4,22 @@
 //! the loop. Its stores move to the exits if nothing else may read it, and otherwise stay. Since that load must
 //! not happen for a loop that makes no trip, the header's first test is copied in front of it.
 //!
+//! A place that moves is carried in the same way, if each turn loads what the one before it stored.
+//!
 //! Requires: loops have preheaders, and invariant addresses are hoisted. Cost: linear.
+
+mod recurrences;
 
 use crate::ssa_updater::{SsaUpdater, map_block_operands};
 use gantry_analysis::alias::Aliases;
 use gantry_analysis::dependence::{Extent, MemoryLocation};
 use gantry_analysis::loop_info::LoopInfo;
+use gantry_analysis::provenance::Provenances;
 use gantry_ir::loops::Loop;
 use gantry_ir::{
     Access, AccessKind, BinOp, Block, EntitySet, Function, Op, SecondaryMap, Type, Value, Variable,
 };
+use recurrences::Recurrence;
 use rustc_hash::FxHashMap;
 
 const MAX_ACCESSES: usize = 256;
@@ -30,6 +36,7 @@ struct Touch {
     shape: Option<(Type, Access)>,
 }
 
+#[derive(Clone)]
 struct Carried {
     touches: Vec<Touch>,
     base: Value,
@@ -50,18 +57,28 @@ struct Carrier<'a> {
 }
 
 /// Says whether anything changed.
-pub fn promote_scalars(function: &mut Function, info: &LoopInfo, aliases: &Aliases) -> bool {
+pub fn promote_scalars(
+    function: &mut Function,
+    info: &LoopInfo,
+    aliases: &Aliases,
+    provenances: impl FnOnce(&Function) -> Provenances,
+) -> bool {
     let touches = find_touches(function, info, aliases);
     if touches.values().all(Vec::is_empty) {
         return false;
     }
+    let recurrences = recurrences::find(function, info, aliases, &touches, provenances);
     let (homes, exits) = (function.defining_blocks(), info.exits(function));
     let mut carrier =
         Carrier { function, info, homes, exits, updater: SsaUpdater::default(), guarded: EntitySet::new() };
-    let plans: Vec<_> = touches.iter().map(|(id, touches)| (id, carrier.choose(id, touches))).collect();
+    let mut plans = SecondaryMap::<Loop, Vec<Carried>>::new();
+    touches.iter().for_each(|(id, touches)| plans[id] = carrier.choose(id, touches));
+    for recurrence in recurrences {
+        plans[recurrence.id].extend(carrier.carried_over(recurrence));
+    }
     let mut changed = false;
     for (id, places) in plans.iter().filter(|(_, places)| !places.is_empty()) {
-        carrier.apply(*id, places);
+        carrier.apply(id, places);
         changed = true;
     }
     if changed {
@@ -123,6 +140,19 @@ impl Carrier<'_> {
         let sure_access = touches.iter().filter_map(|touch| self.needs_guard(id, touch.block)).min();
         let needs_guard = sure_store.or(sure_access.filter(|_| touches.iter().any(|touch| !touch.writes)))?;
         Some(Carried { touches, base, offset, ty, access, stores_move: sure_store.is_some(), needs_guard })
+    }
+
+    fn carried_over(&self, Recurrence { id, load, store, first }: Recurrence) -> Option<Carried> {
+        let ((ty, access), needs_guard) = (load.shape?, self.needs_guard(id, load.block)?);
+        Some(Carried {
+            touches: vec![load, store],
+            base: first,
+            offset: 0,
+            ty,
+            access,
+            stores_move: false,
+            needs_guard,
+        })
     }
 
     /// For a block that is sure to run in the first trip, whether the header's test comes before it.
