@@ -2,7 +2,7 @@
 //!
 //! Cost: constant for each question.
 
-use gantry_ir::{BinOp, Function, Op, Value};
+use gantry_ir::{BinOp, CastOp, Function, Op, Type, Value};
 
 /// How many divisions in a row are taken as one.
 const MAX_DIVISIONS: usize = 4;
@@ -61,8 +61,14 @@ impl Remainder {
         Some(Self { number, radix, roundings })
     }
 
-    /// Whether `quotient` times the radix, plus this remainder, is the number.
+    /// Whether `quotient` times the radix, plus this remainder, is the number, in its low 32 bits at least.
     pub fn completes(self, function: &Function, quotient: Value) -> bool {
+        // A mask takes the same bits from a number as from its low half.
+        if let Some((BinOp::LShr | BinOp::AShr, half, count @ ..32)) = with_constant(function, quotient)
+            && *function.op(half) == Op::Cast(CastOp::Trunc, self.number)
+        {
+            return function.ty(half) == Type::I32 && self.roundings.contains(&Rounding::Down) && self.radix == 1 << count;
+        }
         self.roundings.iter().any(|&rounding| {
             let (root, divisor) = as_quotient(function, self.number, rounding);
             divisor
