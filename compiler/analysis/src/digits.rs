@@ -2,7 +2,8 @@
 //!
 //! Cost: constant for each question.
 
-use gantry_ir::{BinOp, CastOp, Function, Op, Type, Value};
+use crate::linear::LinearAddress;
+use gantry_ir::{BinOp, Function, Op, Type, Value};
 
 /// How many divisions in a row are taken as one.
 const MAX_DIVISIONS: usize = 4;
@@ -65,9 +66,11 @@ impl Remainder {
     pub fn completes(self, function: &Function, quotient: Value) -> bool {
         // A mask takes the same bits from a number as from its low half.
         if let Some((BinOp::LShr | BinOp::AShr, half, count @ ..32)) = with_constant(function, quotient)
-            && *function.op(half) == Op::Cast(CastOp::Trunc, self.number)
+            && [half, self.number].map(|value| function.ty(value)) == [Type::I32, Type::I64]
         {
-            return function.ty(half) == Type::I32 && self.roundings.contains(&Rounding::Down) && self.radix == 1 << count;
+            let [a, b] = [half, self.number].map(|value| LinearAddress::new(function, value, true));
+            let is_mask = self.roundings.contains(&Rounding::Down) && self.radix == 1 << count;
+            return is_mask && a.terms == b.terms && a.terms.distance(a.constant, b.constant) == 0;
         }
         self.roundings.iter().any(|&rounding| {
             let (root, divisor) = as_quotient(function, self.number, rounding);

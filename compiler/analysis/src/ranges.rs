@@ -94,7 +94,7 @@ impl Facts {
     pub fn binary(op: BinOp, ty: Scalar, a: Self, b: Self) -> Self {
         let any = Self::unknown(ty);
         let [a_min, a_max, b_min, b_max] = [a.min, a.max, b.min, b.max].map(i128::from);
-        let (a_limit, b_limit) = (a.unsigned_range(ty).1, b.unsigned_range(ty).1);
+        let ((a_least, a_limit), (b_least, b_limit)) = (a.unsigned_range(ty), b.unsigned_range(ty));
         let count = b.as_constant().map(|count| count as u32 % ty.bits());
         let one_of = Self::of_bits(ty, a.possible | b.possible, a.ones & b.ones);
         match (op, count) {
@@ -106,7 +106,8 @@ impl Facts {
                 let bits = Self::of_bits(ty, u64::MAX.checked_shl(zeros).unwrap_or(0), 0);
                 bits.within(ty, p.min(q).min(r).min(s), p.max(q).max(r).max(s))
             }
-            (BinOp::UDiv, _) => any.within(ty, 0, a_limit / b.unsigned_range(ty).0.max(1)),
+            (BinOp::UDiv, _) if b_least > 0 => any.within(ty, a_least / b_limit, a_limit / b_least),
+            (BinOp::UDiv, _) => any.within(ty, 0, a_limit),
             (BinOp::URem, _) => any.within(ty, 0, a_limit.min(b_limit.saturating_sub(1))),
             (BinOp::SDiv, _) if b.min > 0 => any.within(ty, a.min.min(0) / b.min, a.max.max(0) / b.min),
             (BinOp::SRem, _) => {
@@ -127,7 +128,7 @@ impl Facts {
                 Self::of_bits(ty, a.possible << by, a.ones << by).within(ty, a_min << by, a_max << by)
             }
             (BinOp::LShr, Some(by)) => {
-                Self::of_bits(ty, a.possible >> by, a.ones >> by).within(ty, 0, a_limit >> by)
+                Self::of_bits(ty, a.possible >> by, a.ones >> by).within(ty, a_least >> by, a_limit >> by)
             }
             (BinOp::LShr, None) => any.within(ty, 0, a_limit),
             (BinOp::AShr, Some(by)) => {

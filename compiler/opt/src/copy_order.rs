@@ -1,9 +1,10 @@
 //! The order in which [`rewrite`](crate::rewrite) visits a function's blocks.
 
+use gantry_analysis::affine::Counter;
 use gantry_analysis::loop_info::LoopInfo;
 use gantry_ir::cfg::{Cfg, Dominators};
 use gantry_ir::loops::Loop;
-use gantry_ir::{BinOp, Block, Cond, EntitySet, Function, Op, SecondaryMap, Terminator, Value};
+use gantry_ir::{Block, EntitySet, Function, SecondaryMap};
 
 #[derive(Clone, Copy)]
 pub enum CopyStep {
@@ -22,44 +23,6 @@ pub enum Role {
     Tangled {
         dominator: Block,
     },
-}
-
-/// A parameter of a header that only grows, in steps that a test keeps from wrapping.
-#[derive(Clone, Copy)]
-pub struct Counter {
-    pub param: Value,
-    /// The most that a back edge gives it, if it starts out non-negative.
-    pub most: i64,
-}
-
-impl Counter {
-    /// `latch` is the source of the header's only back edge.
-    fn find(
-        function: &Function,
-        cfg: &Cfg,
-        dominators: &Dominators,
-        [header, latch]: [Block; 2],
-    ) -> Option<Self> {
-        let data = &function.blocks[header];
-        let (Terminator::Branch(test, [inside, _]), Terminator::Jump(back)) =
-            (&data.terminator, &function.blocks[latch].terminator)
-        else {
-            return None;
-        };
-        let Op::Compare(cond @ (Cond::SLt | Cond::ULt), param, end) = *function.op(*test) else {
-            return None;
-        };
-        let next = back.arguments[data.params.iter().position(|&other| other == param)?];
-        let Op::Binary(BinOp::Add, stepped, step) = *function.op(next) else { return None };
-        let has_passed =
-            cfg.predecessors[inside.target].len() == 1 && dominators.dominates(inside.target, latch);
-        let scalar = function.ty(param).scalar;
-        let positive = |value| Some(scalar.signed(function.as_const(value)?)).filter(|&number| number > 0);
-        let greatest = (scalar.truncate(u64::MAX) >> 1) as i64;
-        let end = positive(end).or((cond == Cond::SLt).then_some(greatest))?;
-        let most = end.checked_add(positive(step)? - 1).filter(|&most| most <= greatest)?;
-        (stepped == param && has_passed && !function.ty(param).is_vector()).then_some(Self { param, most })
-    }
 }
 
 #[derive(Clone, Copy, Default)]

@@ -27,6 +27,7 @@ mod reducible;
 mod rematerialise;
 mod rewrite;
 mod scalar_promotion;
+mod shared_loops;
 mod short_circuit;
 mod simplify;
 mod sink;

@@ -17,11 +17,12 @@ use crate::rebase::rebase_addresses;
 use crate::rematerialise::rematerialise;
 use crate::rewrite::{rewrite, simplify};
 use crate::scalar_promotion::promote_scalars;
+use crate::shared_loops::bound_shared_loops;
 use crate::short_circuit::{Splitting, short_circuit};
 use crate::simplify::Context;
 use crate::sink::sink;
 use crate::spaces::{infer_spaces, mark_read_only};
-use crate::specialisation::{Known, Specialisation};
+use crate::specialisation::{Effort, Known, Specialisation};
 use crate::sroa::sroa;
 use crate::unroll;
 use gantry_analysis::alias::{Aliases, PointsTo, Surroundings};
@@ -154,6 +155,9 @@ impl Optimiser<'_> {
             run("if-convert", &mut function, if_convert);
             if self.inliner.summary(id).uses_generic {
                 changed |= run("split chosen loads", &mut function, split_chosen_loads);
+            }
+            if effort == Effort::Full {
+                run("bound shared loops", &mut function, |f| bound_shared_loops(f, context.queries));
             }
             let unrolling = run("plan unrolling", &mut function, |f| unroll::plan(f, effort));
             let Some(order) = unrolling.or_else(|| changed.then(|| CopyOrder::new(&function))) else {

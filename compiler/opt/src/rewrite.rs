@@ -7,10 +7,11 @@
 //! Requires: a function with a loop to unroll is reducible, and that loop's values leave it only as arguments.
 //! Cost: linear in the blocks visited and the instructions copied.
 
-use crate::copy_order::{CopyOrder, CopyStep, Counter, Role};
+use crate::copy_order::{CopyOrder, CopyStep, Role};
 use crate::inline::Inliner;
 use crate::simplify::{Context, Simplifier};
 use crate::specialisation::Known;
+use gantry_analysis::affine::Counter;
 use gantry_analysis::ranges::Facts;
 use gantry_ir::{
     Block, Edge, EntityRef, Function, Inline, Loc, Op, Scalar, Slot, SlotData, Terminator, Type, UnOp,

@@ -5,10 +5,12 @@
 //!
 //! Cost: constant for each value and direction that is asked about, as answers are kept.
 
+mod counter;
 mod expand;
 mod loops;
 pub mod speculation;
 
+pub use counter::Counter;
 pub use expand::{Round, Turn};
 pub use loops::{ExitTest, Recurrence};
 

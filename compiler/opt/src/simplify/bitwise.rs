@@ -67,6 +67,15 @@ impl Simplifier<'_> {
             (BinOp::And, Some((_, flag))) if bits == 1 => {
                 Some(self.cast(CastOp::ZExt, flag, self.ty(a).scalar))
             }
+            // The constant of a sum takes the place of the mask.
+            (BinOp::And, _)
+                if let period = bits.wrapping_add(1)
+                    && period.is_power_of_two()
+                    && self.with_constant(a, BinOp::Add).is_some()
+                    && let Some(quotient) = self.sole_quotient(a, period) =>
+            {
+                Some(self.binary_imm(BinOp::Sub, a, quotient * period))
+            }
             (BinOp::And, _)
                 if bits == 1
                     && let Some((x, count)) = self.constant_shift(a, BinOp::AShr)

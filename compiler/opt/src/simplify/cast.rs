@@ -51,7 +51,9 @@ impl Simplifier<'_> {
             Sub if to == Scalar::I32 && self.with_constant(y, Mul).is_some() => true,
             Add | Sub | Mul | And | Or | Xor if to == Scalar::I32 => x_is_free || y_is_free,
             Shl if to == Scalar::I32 => self.bits(y).is_some_and(|count| count < 32),
-            LShr if to == Scalar::I32 => self.bits(y).is_some_and(|count| count < 32) && both.fits(to, CastOp::ZExt),
+            LShr if to == Scalar::I32 => {
+                self.bits(y).is_some_and(|count| count < 32) && both.fits(to, CastOp::ZExt)
+            }
             Add | Sub | And | Or | Xor => x_is_free && y_is_free,
             UMin | UMax => x_is_free && y_is_free && both.fits(to, CastOp::ZExt),
             SMin | SMax => x_is_free && y_is_free && both.fits(to, CastOp::SExt),

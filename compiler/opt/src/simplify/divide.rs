@@ -31,6 +31,12 @@ impl Simplifier<'_> {
         if divisor <= 1 || (!signed && self.facts(a).unsigned_range(ty).1 < divisor) {
             return Some(if remainder == (divisor <= 1) { self.constant_like(a, 0) } else { a });
         }
+        if let Some(quotient) = self.sole_quotient(a, divisor).filter(|_| !signed) {
+            return Some(match remainder {
+                true => self.binary_imm(BinOp::Sub, a, quotient * divisor),
+                false => self.constant_like(a, quotient),
+            });
+        }
         if !signed && divisor.is_power_of_two() {
             return Some(match remainder {
                 true => self.binary_imm(BinOp::And, a, divisor - 1),
@@ -51,6 +57,12 @@ impl Simplifier<'_> {
         }
         let product = self.binary(BinOp::Mul, quotient, b);
         Some(self.binary(BinOp::Sub, a, product))
+    }
+
+    /// The unsigned quotient, if the whole range of `a` has the same.
+    pub(super) fn sole_quotient(&self, a: Value, divisor: u64) -> Option<u64> {
+        let (least, most) = self.facts(a).unsigned_range(self.ty(a).scalar);
+        Some(least.checked_div(divisor)?).filter(|&quotient| quotient == most / divisor)
     }
 
     fn divides_in_32_bits(&self, op: BinOp, a: Value, b: Value) -> bool {

@@ -7,6 +7,7 @@
 use super::rings::Ring;
 use super::{Transfer, is_lane_wise};
 use gantry_analysis::affine::{Affine, ExitTest, Recurrence, Round};
+use gantry_analysis::alias::split_offset;
 use gantry_analysis::dependence::MemoryLocation;
 use gantry_analysis::loop_info::LoopInfo;
 use gantry_ir::loops::Loop;
@@ -298,6 +299,11 @@ impl BodyWidener<'_> {
                 let may_meet = MemoryLocation::in_space(a.access.space)
                     .may_overlap(MemoryLocation::in_space(b.access.space));
                 if !may_meet || a.stored.or(b.stored).is_none() || (a_start, a_bytes) == (b_start, b_bytes) {
+                    continue;
+                }
+                let [(a_base, from), (b_base, to)] =
+                    [a_start, b_start].map(|start| split_offset(&self.b.function, start));
+                if a_base == b_base && !(1 - b_bytes..a_bytes).contains(&to.wrapping_sub(from)) {
                     continue;
                 }
                 count += 1;

@@ -61,6 +61,22 @@ impl Generator {
         ))
     }
 
+    /// A loop that the work-items of a group share out, whose counter is taken apart.
+    pub fn shared_loop(&self) -> Option<String> {
+        let (ty, axis) = (self.dice.pick(&["int", "int", "uint", "size_t", "short"]), self.dice.below(2));
+        let (id, size) = (format!("get_local_id({axis})"), format!("get_local_size({axis})"));
+        let start = any_of!(self; "{id}", "{id}", "{id} + 3", "{id} - 2", "2 * {id}", "{id} / 2");
+        let step = any_of!(self; "{size}", "{size}", "2 * {size}", "64", "7");
+        let end = any_of!(self; "4 * {size}", "3 * {size} + 5", "{size} / 2", "100", "256", "(n & 63)");
+        let (period, relation) = (self.dice.pick(&[4, 10, 18, 64, 256]), self.dice.pick(&["<", "<", "<="]));
+        let part =
+            any_of!(self; "k / {period} * 99 + k % {period}", "(k >> 6) * 99 + (k & 63)", "noise[k & 15]");
+        let leave = any_of!(self; "", "", "if (h % 5 == 0) {{ break; }}\n", "if (h & 1) {{ continue; }}\n");
+        (!self.range.leaves_group_size).then(|| format!(
+            "for ({ty} k = {start}; k {relation} ({ty})({end}); k += {step}) {{\n{leave}h = h * 31 + (uint)({part});\n}}\n"
+        ))
+    }
+
     /// Both halves of a product, and the carry out of a sum.
     pub fn whole_product(&self) -> Option<String> {
         let (ty, any) =

@@ -13,7 +13,7 @@ pub struct Range {
     pub offset: [u64; 3],
     /// For each launch. The first is the largest.
     globals: Vec<[u64; 3]>,
-    leaves_group_size: bool,
+    pub leaves_group_size: bool,
 }
 
 impl Range {

@@ -8,7 +8,7 @@ use crate::number::{INT, Scalar, UINT};
 /// Gives `None` if the function has nothing that the statement needs.
 type Simple = fn(&Generator) -> Option<String>;
 
-const SIMPLE: [(Feature, usize, Simple); 24] = [
+const SIMPLE: [(Feature, usize, Simple); 25] = [
     (Atomics, 3, Generator::atomic),
     (Branches, 1, Generator::leave),
     (Columns, 4, Generator::columns),
@@ -19,6 +19,7 @@ const SIMPLE: [(Feature, usize, Simple); 24] = [
     (Idioms, 1, Generator::delay_line),
     (Idioms, 2, Generator::exact_sum),
     (Idioms, 2, Generator::guarded_access),
+    (Idioms, 2, Generator::shared_loop),
     (Idioms, 2, Generator::steered_loop),
     (Idioms, 1, Generator::whole_product),
     (Images, 4, Generator::image_access),
