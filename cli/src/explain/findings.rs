@@ -19,6 +19,7 @@ pub fn words(finding: Finding) -> (String, Option<&'static str>) {
         Finding::UniformAccess => ("uniform: one address for all lanes", None),
         Finding::ContiguousAccess => ("contiguous", None),
         Finding::TransposedAccess => ("contiguous elements, transposed into their fields", None),
+        Finding::FixedAccess => ("in a fixed pattern, whose runs are moved whole", None),
         Finding::TestedAccess => ("tested at run time, and moved whole if contiguous", None),
         Finding::PermutedAccess => {
             ("tested at run time, and moved whole and permuted if close together", None)

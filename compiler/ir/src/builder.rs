@@ -173,8 +173,14 @@ impl Builder {
 
     /// Ends the block with a binary search of `cases`, which are sorted by their zero-extended bits.
     pub fn switch(&mut self, value: Value, cases: &[(u64, Block)], default: Block) {
+        self.search(value, cases, default, [0, u64::MAX]);
+    }
+
+    /// Earlier tests have shown that the value is at `least` and at `most` so much.
+    fn search(&mut self, value: Value, cases: &[(u64, Block)], default: Block, [least, most]: [u64; 2]) {
         match *cases {
             [] => self.jump(default, &[]),
+            [(bits, target)] if [least, most] == [bits; 2] => self.jump(target, &[]),
             [(bits, target)] => {
                 let equal = self.compare_imm(Cond::Eq, value, bits as i64);
                 self.branch(equal, target, default);
@@ -182,11 +188,12 @@ impl Builder {
             _ => {
                 let (low, high) = cases.split_at(cases.len() / 2);
                 let is_low = self.compare_imm(Cond::ULt, value, high[0].0 as i64);
-                let halves = [(self.add_block(), low), (self.add_block(), high)];
+                let [below, above] = [[least, high[0].0.saturating_sub(1)], [high[0].0, most]];
+                let halves = [(self.add_block(), low, below), (self.add_block(), high, above)];
                 self.branch(is_low, halves[0].0, halves[1].0);
-                for (block, half) in halves {
+                for (block, half, range) in halves {
                     self.block = block;
-                    self.switch(value, half, default);
+                    self.search(value, half, default, range);
                 }
             }
         }

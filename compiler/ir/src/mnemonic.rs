@@ -103,6 +103,9 @@ pub fn name(op: &Op) -> String {
         Op::Prefetch { write: true, .. } => "prefetch.write".into(),
         Op::Splat(_) => "splat".into(),
         Op::LaneIndex => "laneindex".into(),
+        Op::LaneConstants(ref lanes) => {
+            lanes.iter().fold("lanes".into(), |name, &lane| format!("{name}.{:x}", lane as u32))
+        }
         Op::ExtractLane(_, lane) => format!("extract.{lane}"),
         Op::Any(_) => "any".into(),
         Op::All(_) => "all".into(),
@@ -159,6 +162,10 @@ pub fn operation(name: &str, operands: &[Value]) -> Option<Op> {
         (["fence"], []) => Op::Fence,
         (["barrier"], []) => Op::Barrier,
         (["laneindex"], []) => Op::LaneIndex,
+        (["lanes", lanes @ ..], []) => {
+            let parse = |lane: &&str| u32::from_str_radix(lane, 16).ok().map(u32::cast_signed);
+            Op::LaneConstants(lanes.iter().map(parse).collect::<Option<_>>()?)
+        }
         (["address", slot], []) if slot.starts_with('s') => Op::SlotAddress(parse_entity::<Slot>(slot, 's')?),
         (["address", global], []) => Op::GlobalAddress(parse_entity::<GlobalId>(global, 'g')?),
         (["call", callee], _) => Op::Call(parse_entity::<FuncId>(callee, 'f')?, operands.into()),

@@ -426,6 +426,8 @@ pub enum Op {
         value: Value,
         access: Access,
     },
+    /// An `I32` vector.
+    LaneConstants(Box<[i32]>),
 }
 
 /// Applies `$visit` to a reference to each operand, shared or mutable as `$op` is.
@@ -440,7 +442,8 @@ macro_rules! visit_operands {
             | Op::GlobalAddress(_)
             | Op::Query(_)
             | Op::Barrier
-            | Op::LaneIndex => {}
+            | Op::LaneIndex
+            | Op::LaneConstants(_) => {}
             Op::Unary(_, a)
             | Op::Cast(_, a)
             | Op::Result(a, _)

@@ -175,7 +175,7 @@ impl Optimiser<'_> {
         if is_kernel {
             run("mark read-only", &mut function, |f| mark_read_only(f, &info.cfg, &aliases));
         }
-        run("forward", &mut function, |f| forward(f, &info, &aliases));
+        let has_forwarded = run("forward", &mut function, |f| forward(f, &info, &aliases));
         run("LICM", &mut function, |f| licm(f, &info, &aliases, None));
         run("reassociate", &mut function, |f| reassociate(f, &info));
         if run("promote scalars", &mut function, |f| promote_scalars(f, &info, &aliases, provenances_of)) {
@@ -185,6 +185,10 @@ impl Optimiser<'_> {
             run("LICM", &mut function, |f| licm(f, &info, &aliases, None));
         }
         run("simplify", &mut function, |f| simplify(f, context, known));
+        // A macro such as `MAX` repeats its loads in the arms of a branch, which are pure now.
+        if has_forwarded && run("if-convert", &mut function, if_convert) {
+            run("simplify", &mut function, |f| simplify(f, context, known));
+        }
         function
     }
 

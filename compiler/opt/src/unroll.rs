@@ -1,7 +1,7 @@
 //! Chooses the loops to unroll completely, and prepares them for [`rewrite`](crate::rewrite).
 //!
-//! A loop whose trips are constant is unrolled if
-//! the result is small, if the source asks, or if that makes every index into a private array constant.
+//! A loop whose trips are constant is unrolled if the result is small, if the source asks, if that makes every index
+//! into a private array constant, or if it gives each stage of a group's tree or butterfly constant distances.
 //!
 //! Requires: the function is reducible. Ensures: values leave the chosen loops only as arguments.
 //! Cost: linear, plus a bounded simulation of each loop.
@@ -12,6 +12,7 @@ use crate::sroa::find_usage;
 use crate::ssa_updater::{SsaUpdater, map_block_operands};
 use gantry_analysis::affine::Affine;
 use gantry_analysis::loop_info::LoopInfo;
+use gantry_ir::BinOp::{AShr, LShr, Mul, SDiv, Shl, UDiv};
 use gantry_ir::loops::Loop;
 use gantry_ir::{Block, EntitySet, Function, Op, SecondaryMap, Service, Unroll, Value};
 use rustc_hash::FxHashSet;
@@ -29,14 +30,15 @@ struct Limits {
     unasked: usize,
     wanted: usize,
     for_an_array: usize,
+    in_stages: usize,
     function: usize,
 }
 
 impl Limits {
     fn of(effort: Effort) -> Self {
         match effort {
-            Effort::Quick => Self { unasked: 64, wanted: 512, for_an_array: 768, function: 12_000 },
-            Effort::Full => Self { unasked: 320, wanted: 6_000, for_an_array: 8_000, function: 50_000 },
+            Effort::Quick => Self { unasked: 64, wanted: 512, for_an_array: 768, in_stages: 0, function: 12_000 },
+            Effort::Full => Self { unasked: 320, wanted: 6_000, for_an_array: 8_000, in_stages: 2_000, function: 50_000 },
         }
     }
 }
@@ -47,6 +49,7 @@ struct Measures {
     /// Without inner loops.
     own_size: usize,
     synchronises: bool,
+    has_variable_shift: bool,
     /// The sanitizer's checks make a loop far larger, and constant indices settle many of them.
     has_checks: bool,
 }
@@ -85,6 +88,9 @@ impl Planner<'_> {
             self.measures[id].own_size += insts.len() + 1;
             self.measures[id].synchronises |=
                 insts.iter().any(|&inst| matches!(self.function.op(inst), Op::Barrier));
+            self.measures[id].has_variable_shift |= insts.iter().any(|&inst| {
+                matches!(*self.function.op(inst), Op::Binary(Shl | LShr | AShr, _, count) if self.function.as_const(count).is_none())
+            });
             self.measures[id].has_checks |=
                 insts.iter().any(|&inst| matches!(self.function.op(inst), Op::Host(Service::Sanitizer, _)));
             if self.measures[id].trips.is_none() {
@@ -193,12 +199,28 @@ impl Planner<'_> {
         needed
     }
 
+    /// The loops with a barrier whose turns work at distances that double or halve, and the loops round those.
+    fn loops_over_stages(&self) -> EntitySet<Loop> {
+        let mut staged = EntitySet::new();
+        for (id, _) in self.measures.iter().filter(|(_, measures)| measures.synchronises) {
+            let header = self.info.header(id);
+            let is_scaled = |&param: &Value| {
+                let next = self.affine.next_argument(id, param).map(|next| self.function.op(next));
+                matches!(next, Some(&Op::Binary(Shl | LShr | AShr | Mul | UDiv | SDiv, a, _)) if a == param)
+            };
+            if self.measures[id].has_variable_shift || self.function.blocks[header].params.iter().any(is_scaled) {
+                staged.extend(self.info.loops.around(header));
+            }
+        }
+        staged
+    }
+
     fn choose(&self) -> EntitySet<Block> {
         let mut headers = EntitySet::new();
         if self.measures.values().all(|measures| measures.trips.is_none()) {
             return headers;
         }
-        let over_arrays = self.loops_over_arrays();
+        let (over_arrays, staged) = (self.loops_over_arrays(), self.loops_over_stages());
         let mut total = self.function.instruction_count();
         let mut has_inner_loop = EntitySet::new();
         self.info.loops.loops.iter().for_each(|(_, data)| has_inner_loop.extend(data.parent));
@@ -208,7 +230,9 @@ impl Planner<'_> {
                 Unroll::Never => 0,
                 _ if over_arrays.contains(id) => self.limits.for_an_array,
                 Unroll::Wanted => self.limits.wanted,
-                _ if self.measures[id].synchronises || self.function.blocks[header].cold => 0,
+                _ if self.function.blocks[header].cold => 0,
+                _ if staged.contains(id) && self.limits.in_stages > 0 => self.limits.in_stages,
+                _ if self.measures[id].synchronises => 0,
                 _ if has_inner_loop.contains(id) => self.limits.unasked.min(4 * body),
                 _ if self.measures[id].has_checks => self.limits.wanted / 3,
                 _ => self.limits.unasked,

@@ -5,7 +5,7 @@
 
 use super::Assumptions;
 use gantry_opt::Effort;
-use gantry_vectorise::{Profile, Traits};
+use gantry_vectorise::{Plan, Profile, Traits};
 
 /// A bundle's private memory beyond this would crowd everything else out of the second-level cache.
 const PRIVATE_BUDGET: u64 = 256 << 10;
@@ -26,11 +26,13 @@ pub struct LaneChoice {
     pub most: u8,
     /// Whether the hot code gathers. Its speed is then hard to foresee, and scalar code may win.
     pub gathers: bool,
+    /// A count beyond that range, at which several rows of a narrow group share a bundle.
+    pub across_rows: Option<u8>,
 }
 
 impl LaneChoice {
     fn fixed(lanes: u8) -> Self {
-        Self { first: lanes, likeliest_vector: lanes, least: lanes, most: lanes, gathers: false }
+        Self { first: lanes, likeliest_vector: lanes, least: lanes, most: lanes, gathers: false, across_rows: None }
     }
 
     pub(super) fn new(assumptions: &Assumptions, traits: &Traits, profile: &Profile) -> Self {
@@ -83,12 +85,18 @@ impl LaneChoice {
         let likeliest_vector = vector.min(within(PRIVATE_AIM).max(per_register)).min(most);
         // A gather costs as much for the lanes that have left a loop as for those that remain.
         let gathers_for_few = profile.has_ragged_loop && profile.hot_gathers * 8 > profile.hot_instructions;
+        // A group that is one bundle needs no barriers, and all its ids are constants.
+        let across_rows = assumptions.plan.lanes_across_rows().map(|lanes| {
+            let is_whole_group = Plan { lanes, ..assumptions.plan }.across_rows().is_some_and(|plan| plan.is_one_bundle());
+            if is_whole_group { lanes } else { lanes.min(per_register * 4) }
+        });
         Self {
             first: if gathers_for_few { 1 } else { likeliest_vector },
             likeliest_vector,
             least,
             most: most_bearable.max(likeliest_vector),
             gathers: profile.hot_gathers > 0,
+            across_rows: across_rows.filter(|&lanes| lanes > most && lanes <= within(PRIVATE_BUDGET)),
         }
     }
 }

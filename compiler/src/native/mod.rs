@@ -59,13 +59,14 @@ impl Assumptions {
     }
 
     fn target(&self) -> Target {
-        Target { has_narrow_masks: self.register_bytes() == 64 }
+        Target { has_narrow_masks: self.register_bytes() == 64, has_shuffles: self.tier == Tier::Wide }
     }
 
-    fn plan_for(&self, Tuning { lanes, streaming }: Tuning) -> Plan {
+    fn plan_for(&self, traits: &Traits, Tuning { lanes, streaming }: Tuning) -> Plan {
         let streaming = streaming && self.tier == Tier::Wide;
         let keeps_variables = self.specialisation.debugging == Debugging::Variables && lanes == 1;
-        Plan { lanes, streaming, keeps_variables, whole_bundles: lanes <= self.whole_lanes, ..self.plan }
+        let plan = Plan { lanes, streaming, keeps_variables, whole_bundles: lanes <= self.whole_lanes, ..self.plan };
+        plan.across_rows().filter(|_| !traits.has_sub_groups).unwrap_or(plan)
     }
 }
 
@@ -148,7 +149,7 @@ pub fn compile_kernel(
         // The lane count.
         let choice = LaneChoice::new(assumptions, traits, &profile);
         let tuning = Tuning { lanes: lanes.unwrap_or(choice.first), streaming };
-        let plan = assumptions.plan_for(tuning);
+        let plan = assumptions.plan_for(traits, tuning);
 
         // Work-group IR: vectors across work-items, and loops between barriers.
         let Lowered { module: mut group, arena, mut notes, variables } = time("vectorise", || {

@@ -72,8 +72,29 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// The most lanes that whole rows of a group can fill with their ids at constant distances, if that is more than
+    /// one row has.
+    pub fn lanes_across_rows(&self) -> Option<u8> {
+        let [Some(x), Some(y), Some(z)] = self.extents else { return None };
+        let size = u64::from(x) * u64::from(y) * u64::from(z);
+        let lanes = match size {
+            ..=64 => size.next_power_of_two(),
+            _ if x.is_power_of_two() && (y.is_power_of_two() || z == 1) => 1 << (size | 64).trailing_zeros(),
+            _ => 0,
+        };
+        (self.thorough && self.layout == Layout::Rows(0) && size > x.into() && lanes > x.next_power_of_two().into()).then_some(lanes as u8)
+    }
+
+    /// The same with each bundle made of several rows, if one row cannot fill it and several can.
+    pub fn across_rows(self) -> Option<Self> {
+        let [Some(x), Some(y), Some(z)] = self.extents else { return None };
+        let fits = self.lanes <= self.lanes_across_rows()? && u32::from(self.lanes) > x.next_power_of_two();
+        let whole_bundles = (x * y * z).is_multiple_of(self.lanes.into());
+        fits.then_some(Self { layout: Layout::Linear, whole_bundles, ..self })
+    }
+
     /// Whether a tile is a single bundle, which needs no barriers.
-    fn is_one_bundle(&self) -> bool {
+    pub fn is_one_bundle(&self) -> bool {
         let [Some(x), Some(y), Some(z)] = self.extents else { return false };
         let size = u64::from(x) * u64::from(y) * u64::from(z);
         let row = match self.layout {
@@ -89,6 +110,8 @@ impl Plan {
 pub struct Target {
     /// Whether a masked access to lanes of 8 or 16 bits is one instruction.
     pub has_narrow_masks: bool,
+    /// Whether a constant shuffle takes a few instructions, and no loop.
+    pub has_shuffles: bool,
 }
 
 /// An optimised kernel, in the form that the vectoriser reads.

@@ -16,6 +16,8 @@ pub enum Finding {
     ContiguousAccess,
     /// Lanes use fields of neighbouring elements, which are moved whole and transposed.
     TransposedAccess,
+    /// Lanes lie at uneven but constant distances, so their runs are moved whole and shuffled.
+    FixedAccess,
     /// A test at run time chooses between a fast access and a gather or scatter.
     TestedAccess,
     /// The same, but if the lanes merely lie close together, the elements round them are moved whole and permuted.

@@ -1,13 +1,15 @@
 //! How integers and pointers step: from one lane, one work-item or one turn of a loop to the next.
 //!
 //! [`stride_of`] holds the rules for one operation. [`Affine`] applies them along a loop or a dimension, and
-//! [`crate::shape`] along the lanes. [`speculation`] goes on where a stride holds only after a test.
+//! [`crate::shape`] along the lanes. [`speculation`] goes on where a stride holds only after a test, and
+//! [`offsets`] where the steps are constant but uneven.
 //!
 //! Cost: constant for each value and direction that is asked about, as answers are kept.
 
 mod counter;
 mod expand;
 mod loops;
+pub mod offsets;
 pub mod speculation;
 
 pub use counter::Counter;

@@ -171,6 +171,7 @@ impl Lowering<'_> {
 
             Op::Splat(a) => smallvec![self.splat(a, ty); part_count(ty)],
             Op::LaneIndex => self.lane_constants(ty, |lane| lane),
+            Op::LaneConstants(ref lanes) => self.lane_constants(ty, |lane| lanes[lane as usize] as u32),
             Op::ExtractLane(a, lane) => {
                 let parts = self.parts(a);
                 smallvec![self.lane(&parts, lane, ty)]

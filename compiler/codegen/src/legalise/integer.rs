@@ -104,7 +104,7 @@ impl Legaliser<'_> {
                 let product = self.binary(Mul, a, b);
                 self.halves(product)[1]
             }
-            UMulHi => self.long_multiplication(a, b)[2],
+            UMulHi => self.long_multiplication(a, b)[1],
             SMulHi => [(a, b), (b, a)].into_iter().fold(self.binary(UMulHi, a, b), |high, (one, other)| {
                 let negative = self.compare_imm(Cond::SLt, one, 0);
                 let corrected = self.binary(Sub, high, other);
@@ -163,14 +163,19 @@ impl Legaliser<'_> {
 
     /// The low and the high 32 bits, each in 64.
     fn digits(&mut self, a: Value) -> [Value; 2] {
-        [(And, 0xffff_ffff), (LShr, 32)].map(|(op, number)| {
-            let number = self.int(a, number);
-            self.shared_binary(op, a, number)
-        })
+        [(And, 0xffff_ffff), (LShr, 32)].map(|(op, number)| self.shared_imm(op, a, number))
     }
 
-    /// Long multiplication with digits of 32 bits, which gives the two low digits and the high half.
-    fn long_multiplication(&mut self, a: Value, b: Value) -> [Value; 3] {
+    fn shared_imm(&mut self, op: BinOp, a: Value, number: i64) -> Value {
+        let number = self.int(a, number);
+        self.shared_binary(op, a, number)
+    }
+
+    /// Long multiplication with digits of 32 bits, which gives the low and the high half.
+    pub(super) fn long_multiplication(&mut self, a: Value, b: Value) -> [Value; 2] {
+        if a == b {
+            return self.long_square(a);
+        }
         let step = |this: &mut Self, x, y, carry| {
             let product = this.shared_binary(Mul, x, y);
             this.shared_binary(Add, product, carry)
@@ -183,14 +188,19 @@ impl Legaliser<'_> {
         let second = step(self, a_low, b_high, middle);
         let [digit_1, second_carry] = self.digits(second);
         let high = step(self, a_high, b_high, first_carry);
-        [digit_0, digit_1, self.shared_binary(Add, high, second_carry)]
+        let raised = self.shared_imm(Shl, digit_1, 32);
+        [self.shared_binary(Or, raised, digit_0), self.shared_binary(Add, high, second_carry)]
     }
 
-    /// The product that shares its work with the high half.
-    pub(super) fn low_long_product(&mut self, a: Value, b: Value) -> Value {
-        let [digit_0, digit_1, _] = self.long_multiplication(a, b);
-        let raised = self.binary_imm(Shl, digit_1, 32);
-        self.binary(Or, raised, digit_0)
+    /// The two crossed products of a square are equal, so one that stands a bit higher does for both.
+    fn long_square(&mut self, a: Value) -> [Value; 2] {
+        let [low, high] = self.digits(a);
+        let [lowest, crossed, highest] =
+            [(low, low), (low, high), (high, high)].map(|(x, y)| self.shared_binary(Mul, x, y));
+        let (raised, carry) = (self.shared_imm(Shl, crossed, 33), self.shared_imm(LShr, lowest, 33));
+        let middle = self.shared_binary(Add, crossed, carry);
+        let carry = self.shared_imm(LShr, middle, 31);
+        [self.shared_binary(Add, lowest, raised), self.shared_binary(Add, highest, carry)]
     }
 
     fn nonzero(&mut self, divisor: Value) -> Value {

@@ -30,7 +30,7 @@ type Supported<'a> = &'a dyn Fn(&Function, &Op, Type) -> bool;
 ///   `FTrunc`; and `Trunc`, `ZExt` and `SExt` between any two types;
 /// - on vectors of 32 and 64 bits: unmasked `Load` and `Store`, `Splat`, `Select`, `Bitcast`, `LaneIndex`, `Add`,
 ///   `Sub`, `PtrAdd`, logic, `Shl` and `LShr` by a constant, `Eq`, `SLt`, and `Trunc`, `ZExt` and `SExt`;
-///   also `GatherRows`;
+///   also `GatherRows` and `LaneConstants`;
 /// - on `I8` and `I16`, scalar or vector: constants, block parameters, unmasked `Load` and `Store`, `Trunc` from
 ///   `I32`, `ZExt` and `SExt` to `I32`;
 /// - on masks: `And`, `Or`, `Xor`, `MaskBits`.
@@ -62,7 +62,7 @@ pub fn legalise(function: &Function, supported: Supported<'_>) -> Function {
                 && whole_products.contains(&inst)
             {
                 *loc = data.loc;
-                replacements[inst] = Some(legaliser.low_long_product(a, b));
+                replacements[inst] = Some(legaliser.long_multiplication(a, b)[0]);
             } else if supported(new, &data.op, data.ty) {
                 new.blocks[*current].insts.push(inst);
             } else {

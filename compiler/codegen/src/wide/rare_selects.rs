@@ -76,7 +76,9 @@ fn find_groups(function: &Function, uses: &SecondaryMap<Value, u32>, insts: &[Va
         {
             let mut group = Group { condition, usually, selects: Vec::new(), moved: Vec::new() };
             group.collect(function, uses, &insts[..=end]);
-            if group.moved.len() >= LEAST_SAVING {
+            // For one float, a branch that is predicted costs no more than a blend, and nothing waits for it.
+            let ty = function.ty(insts[end]);
+            if group.moved.len() >= LEAST_SAVING || ty.scalar.is_float() && !ty.is_vector() {
                 end = group.moved[group.moved.len() - 1];
                 groups.push(group);
             }

@@ -106,6 +106,7 @@ impl Interpreter<'_> {
 
             Op::Splat(a) => get(a),
             Op::LaneIndex => lane as u64,
+            Op::LaneConstants(ref lanes) => (lanes[lane] as u32).into(),
             Op::ExtractLane(a, from) => frame.get(a, from.into()),
             Op::Any(mask) => (mask_bits(mask) != 0).into(),
             Op::All(mask) => (mask_bits(mask).count_ones() as usize == lanes_of(mask)).into(),

@@ -96,6 +96,9 @@ pub fn are_right(function: &Function, inst: Value) -> bool {
         Op::Prefetch { address, .. } => result == Type::VOID && ty(address) == Type::PTR,
         Op::Splat(a) => result.is_vector() && ty(a) == result.with_lanes(1),
         Op::LaneIndex => result.is_vector() && result.scalar == Scalar::I32,
+        Op::LaneConstants(ref lanes) => {
+            result.is_vector() && result.scalar == Scalar::I32 && lanes.len() == result.lanes.into()
+        }
         Op::ExtractLane(a, lane) => {
             ty(a).is_vector() && !is_mask(ty(a)) && lane < ty(a).lanes && result == ty(a).with_lanes(1)
         }

@@ -32,6 +32,10 @@ impl Simplifier<'_> {
                 Facts::of_bits(ty, self.facts(a).possible, self.facts(a).ones).within(ty, min, max)
             }
             Op::LaneIndex => any.within(ty, 0, 63),
+            Op::LaneConstants(ref lanes) => {
+                let each = lanes.iter().map(|&lane| Facts::exactly(ty, (lane as u32).into()));
+                each.reduce(Facts::either).unwrap_or(any)
+            }
             Op::Query(query) => self.query_range(query).map_or(any, |(min, max)| any.within(ty, min, max)),
             _ => any,
         }

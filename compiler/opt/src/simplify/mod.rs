@@ -250,9 +250,9 @@ impl<'a> Simplifier<'a> {
 
     fn apply_rules(&mut self, op: &Op, ty: Type) -> Option<Value> {
         if ty.is_vector()
-            && let Some(splat) = self.compute_once(op, ty)
+            && let Some(simpler) = self.compute_once(op, ty).or_else(|| self.combine_masks(op, ty))
         {
-            return Some(splat);
+            return Some(simpler);
         }
         match *op {
             Op::Unary(op, a) if ty.scalar.is_float() => self.float_unary(op, a),

@@ -1,7 +1,7 @@
 //! Rules for the vectors and masks of work-group IR.
 
 use super::Simplifier;
-use gantry_ir::{BinOp, Op, Type, UnOp, Value};
+use gantry_ir::{BinOp, Op, Scalar, Type, UnOp, Value, eval};
 
 impl Simplifier<'_> {
     fn splat_operand(&self, value: Value) -> Option<Value> {
@@ -38,12 +38,35 @@ impl Simplifier<'_> {
         })
     }
 
+    fn mask_bits(&self, mask: Value) -> Option<u64> {
+        let Op::MaskFromBits(bits) = *self.op(mask) else { return None };
+        let (bits, lanes) = (self.bits(bits)?, u64::MAX >> (64 - self.ty(mask).lanes));
+        Some(bits).filter(|bits| bits & lanes != 0 && !bits & lanes != 0)
+    }
+
+    /// Does logic on constant masks.
+    pub(super) fn combine_masks(&mut self, op: &Op, ty: Type) -> Option<Value> {
+        let bits = match *op {
+            Op::Unary(UnOp::Not, a) => !self.mask_bits(a)?,
+            Op::Binary(op @ (BinOp::And | BinOp::Or | BinOp::Xor), a, b) => {
+                eval::binary(op, Scalar::I64, self.mask_bits(a)?, self.mask_bits(b)?)
+            }
+            _ => return None,
+        };
+        let bits = self.constant(Type::I64, bits);
+        Some(self.emit(Op::MaskFromBits(bits), ty))
+    }
+
     pub(super) fn across_lanes(&mut self, op: &Op, ty: Type) -> Option<Value> {
         let all_lanes = |lanes: u8| u64::MAX >> (64 - lanes);
         match *op {
             Op::Splat(a) => (*self.op(a) == Op::Undef).then(|| self.undef(ty)),
             Op::ExtractLane(a, lane) if *self.op(a) == Op::LaneIndex => Some(self.constant(ty, lane.into())),
             Op::ExtractLane(a, _) => self.splat_operand(a),
+            // A constant mask that is all on or all off is a `Const`.
+            Op::Any(a) | Op::All(a) if self.mask_bits(a).is_some() => {
+                Some(self.constant(ty, (*op == Op::Any(a)).into()))
+            }
             Op::Any(a) | Op::All(a) => self.splat_operand(a).or_else(|| {
                 let opposite = self.unary_operand(a, UnOp::Not)?;
                 let dual =
@@ -64,7 +87,9 @@ impl Simplifier<'_> {
                 _ => None,
             },
             Op::Permute(a, order) => (self.is_uniform(a) || *self.op(order) == Op::LaneIndex).then_some(a),
-            Op::Shuffle(a, _) => self.is_uniform(a).then_some(a),
+            Op::Shuffle(a, order) => {
+                (self.is_uniform(a) || (0..ty.lanes.into()).all(|lane| order.source(lane) == lane)).then_some(a)
+            }
             Op::Zip { a, b, .. } | Op::Unzip { a, b, .. } if a == b && self.is_uniform(a) => Some(a),
             Op::Zip { high, a, b } => match *self.op(a) {
                 Op::Unzip { odd: false, a: x, b: y }

@@ -50,7 +50,9 @@ impl Walk {
                 vec![Axis { dimension: 0, step: lanes, end: out.binary(BinOp::Mul, area, extents[2]) }]
             }
         };
-        axes.retain(|axis| out.function.as_const(axis.end).is_none_or(|end| end as i64 > axis.step));
+        axes.retain(|axis| {
+            !plan.is_one_bundle() && out.function.as_const(axis.end).is_none_or(|end| end as i64 > axis.step)
+        });
         let base = tile.get(out, Input::Arena);
         let frame_step = if arena.frame_per_bundle { arena.frame_size as i64 } else { 0 };
         Self { axes, first_frame: out.offset(base, arena.frames as i64), frame_step }

@@ -108,6 +108,17 @@ impl Widener<'_> {
                 (anchor, self.distance(anchor, first), 1)
             }
         };
+        self.at_low_index(anchor, index, scale)
+    }
+
+    /// The address within reach of a root's anchor that has the low 32 bits of `first`.
+    pub(super) fn near_anchor(&mut self, first: Value, root: Value, space: Space) -> Option<Value> {
+        let anchor = self.anchor_address(self.anchor(root, space)?);
+        let index = self.distance(anchor, first);
+        Some(self.at_low_index(anchor, index, 1))
+    }
+
+    fn at_low_index(&mut self, anchor: Value, index: Value, scale: i64) -> Value {
         let index = self.out.resize(index, Scalar::I32, true);
         let index = self.out.resize(index, Scalar::I64, true);
         let offset = self.times(index, scale);

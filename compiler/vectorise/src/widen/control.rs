@@ -16,6 +16,8 @@ use std::ops::Range;
 
 /// Testing the mask costs about as much as this many instructions.
 const WORTH_SKIPPING: usize = 8;
+/// A larger subtree has so many tests within it that one in front of them pays.
+const MOST_UNTESTED_BLOCKS: usize = 8;
 
 #[derive(Default)]
 struct Path {
@@ -183,6 +185,8 @@ impl Widener<'_> {
         if let Some(parent) = self.flow.schedule.parent[block] {
             self.mask =
                 path.mask_variables[block].map(|variable| self.out.read(variable)).or(path.masks[parent]);
+            let guard = self.guard_of(block);
+            self.mask = guard.and_then(|guard| self.constant_mask(path.masks[parent], guard)).unwrap_or(self.mask);
         }
         path.masks[block] = self.mask;
         for &param in data.params.iter().filter(|_| block != Block::ENTRY) {
@@ -195,7 +199,7 @@ impl Widener<'_> {
     fn skip_if_empty(&mut self, path: &Path) {
         let block = self.at;
         if let Some(mask) =
-            self.mask.filter(|_| path.mask_variables[block].is_some() && self.needs_lanes(block))
+            self.mask.filter(|_| path.mask_variables[block].is_some() && self.needs_lanes(block, path))
         {
             let next = path.start(self.flow.next(block, &[]));
             if let Some(none) = self.guard_of(block).and_then(|guard| self.surely_none_pass(guard)) {
@@ -211,19 +215,25 @@ impl Widener<'_> {
     }
 
     /// Whether a block that may have no active lane must be skipped then, or is worth skipping.
-    fn needs_lanes(&self, block: Block) -> bool {
-        let (schedule, data) = (&self.flow.schedule, &self.source.blocks[block]);
+    fn needs_lanes(&self, block: Block, path: &Path) -> bool {
+        let schedule = &self.flow.schedule;
         if schedule.loops.headed_by(block).is_some() {
             return false;
         }
+        let data = &self.source.blocks[block];
+        // A block that only divides its lanes may leave the tests to the blocks that get them.
+        let is_split = matches!(data.terminator, Terminator::Branch(condition, _) if self.flow.shape_at(condition, block) != Shape::Uniform)
+            && (schedule.subtree_end[block] - schedule.index[block]) as usize <= MOST_UNTESTED_BLOCKS
+            && schedule.children[block].iter().all(|&child| {
+                path.mask_variables[child].is_some() && schedule.loops.headed_by(child).is_none()
+            });
         let is_harmless = |&inst: &Value| match *self.source.op(inst) {
             Op::Binary(BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem, ..) => false,
             ref op => op.is_pure(),
         };
         let is_latch = self.source.successors(block).any(|next| schedule.is_back_edge(block, next));
         is_latch
-            || !schedule.children[block].is_empty()
-            || !matches!(data.terminator, Terminator::Jump(_))
+            || !(is_split || schedule.children[block].is_empty() && matches!(data.terminator, Terminator::Jump(_)))
             || data.insts.len() > WORTH_SKIPPING
             || !data.insts.iter().all(is_harmless)
     }

@@ -12,7 +12,7 @@ const MAX_DEPTH: u32 = 4;
 
 /// A condition of the source, and the value that it has in the lanes that enter a block.
 #[derive(Clone, Copy)]
-pub(super) struct Guard(Value, bool);
+pub(super) struct Guard(pub Value, pub bool);
 
 impl Widener<'_> {
     /// What picks a block's lanes from those of its parent, if one branch in the same turn of any loop does.

@@ -4,7 +4,7 @@ use super::Widener;
 use super::batches::{Batch, Member};
 use super::planner::{AccessPlan, Dense, DenseMethod, Planner, Spacing};
 use super::run_lengths::RunLength;
-use crate::arena::{operations, root_of};
+use crate::arena::{ARENA_SLACK, operations, root_of};
 use crate::notes::Finding;
 use gantry_analysis::affine::speculation::Speculation;
 use gantry_ir::{Access, AccessKind, BinOp, CastOp, Cond, Module, Op, Scalar, Space, Type, Value};
@@ -66,13 +66,26 @@ impl Widener<'_> {
             Planner { members, lanes: self.lanes, target: self.shared.target, thorough: plan.thorough };
         let streams = self.streams.contains(root_of(self.source, root));
         let mode = if streams { StoreMode::Streaming } else { StoreMode::Plain };
-        let results = match planner.plan(self.spacing(root, space)) {
+        let spacing = self.spacing(root, space);
+        // Where a clamp does change lanes, a speculation still has its window.
+        let fixed = self.fixed_place(root, space).filter(|place| match &spacing {
+            Spacing::Even(_) => false,
+            Spacing::Speculated(speculation) => place.holds.is_none() || !speculation.may_hold,
+            Spacing::Unknown => true,
+        });
+        let results = match fixed {
+            Some(place) => self.fixed_batch(root, &place, &planner, mode),
+            None => self.planned_batch(root, planner.plan(spacing), members, mode),
+        };
+        members.iter().zip(results).for_each(|(member, result)| self.define_as(member.inst, result));
+    }
+
+    /// Gives the result of each load.
+    fn planned_batch(&mut self, root: Value, plan: AccessPlan, members: &[Member], mode: StoreMode) -> Vec<Value> {
+        let space = members[0].access.space;
+        match plan {
             AccessPlan::Dense(dense) => {
-                self.note(match dense.method {
-                    DenseMethod::Broadcast => Finding::UniformAccess,
-                    DenseMethod::Contiguous => Finding::ContiguousAccess,
-                    DenseMethod::Transposed { .. } => Finding::TransposedAccess,
-                });
+                self.note(dense.finding());
                 let first = self.first_lane(root, space);
                 self.dense_batch(first, dense, members, mode)
             }
@@ -108,11 +121,10 @@ impl Widener<'_> {
                 }
                 self.scattered_batch(root, &scattered, RunLength::Own, members)
             }
-        };
-        members.iter().zip(results).for_each(|(member, result)| self.define_as(member.inst, result));
+        }
     }
 
-    fn as_vector(&mut self, value: Value) -> Value {
+    pub(super) fn as_vector(&mut self, value: Value) -> Value {
         if self.out.ty(value).is_vector() { value } else { self.splat(value) }
     }
 
@@ -122,7 +134,7 @@ impl Widener<'_> {
     }
 
     /// Gives the result of each load.
-    fn dense_batch(&mut self, first: Value, dense: Dense, members: &[Member], mode: StoreMode) -> Vec<Value> {
+    pub(super) fn dense_batch(&mut self, first: Value, dense: Dense, members: &[Member], mode: StoreMode) -> Vec<Value> {
         if members[0].stored.is_none() {
             return self.dense_load(first, dense, members, self.mask);
         }
@@ -132,7 +144,11 @@ impl Widener<'_> {
             }
             _ => self.stored_vectors(members),
         };
-        self.dense_store(first, dense, members, &values, self.mask, mode);
+        // The load that a blend needs has mostly been made already.
+        let Access { space, kind, .. } = members[0].access;
+        let is_within_slack = dense.stride * i64::from(self.lanes) <= ARENA_SLACK as i64;
+        let blends = (space, kind) == (Space::Local, AccessKind::Plain) && is_within_slack && self.constant_bits(self.mask).is_none();
+        self.dense_store(first, dense, members, &values, self.mask, if blends { StoreMode::Blended } else { mode });
         Vec::new()
     }
 

@@ -12,6 +12,7 @@ mod address;
 mod agreement;
 mod atomics;
 mod batches;
+mod blocks;
 mod calls;
 mod control;
 mod copies;
@@ -21,6 +22,7 @@ mod guards;
 mod lanes;
 mod likely;
 mod memory;
+mod offsets;
 mod patterns;
 mod planner;
 mod pointers;
@@ -180,6 +182,7 @@ struct Widener<'a> {
     mask: Option<Value>,
     forms: SecondaryMap<Value, Form<Value>>,
     escapes: FxHashMap<Value, Escape>,
+    fixed: FxHashMap<Value, offsets::Fixed>,
     /// The values that anything uses.
     used: EntitySet<Value>,
     /// What each call returned.
@@ -224,6 +227,7 @@ impl<'a> Widener<'a> {
             mask: None,
             forms: SecondaryMap::with_capacity(source.values.len()),
             escapes: FxHashMap::default(),
+            fixed: FxHashMap::default(),
             used,
             results: FxHashMap::default(),
             agreements: Default::default(),

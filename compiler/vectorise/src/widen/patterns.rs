@@ -92,7 +92,7 @@ impl Widener<'_> {
         self.out.binary(BinOp::And, fits, has_ends)
     }
 
-    fn shuffle(&mut self, vector: Value, source: impl Fn(usize) -> usize) -> Value {
+    pub(super) fn shuffle(&mut self, vector: Value, source: impl Fn(usize) -> usize) -> Value {
         let order = LaneOrder::new(self.lanes, source);
         self.widened(vector, |this, vector| this.out.push(Op::Shuffle(vector, order), this.out.ty(vector)))
     }

@@ -7,6 +7,7 @@
 use super::batches::Member;
 use super::transpose::MOST_PERMUTED_LANES;
 use crate::Target;
+use crate::notes::Finding;
 use gantry_analysis::affine::speculation::{Runs, Speculation};
 use gantry_ir::{AccessKind, Space};
 
@@ -29,6 +30,16 @@ pub(super) enum Spacing {
 pub(super) struct Dense {
     pub stride: i64,
     pub method: DenseMethod,
+}
+
+impl Dense {
+    pub fn finding(self) -> Finding {
+        match self.method {
+            DenseMethod::Broadcast => Finding::UniformAccess,
+            DenseMethod::Contiguous => Finding::ContiguousAccess,
+            DenseMethod::Transposed { .. } => Finding::TransposedAccess,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -88,6 +99,25 @@ pub(super) enum AccessPlan {
     Scattered(Scattered),
 }
 
+/// For lanes at constant distances.
+pub(super) enum FixedPlan {
+    Dense(Dense),
+    Blocks(Blocks),
+    /// With constant indices, from which the back end finds the runs.
+    Pieces(Vec<Piece>),
+}
+
+/// Runs of as many elements as there are lanes, which hold a whole batch. A store fills them all.
+pub(super) struct Blocks {
+    pub dense: Dense,
+    /// The members that one element has.
+    pub fields: Vec<Member>,
+    /// The bytes from lane 0 to each block.
+    pub starts: Vec<i64>,
+    /// For each member its field, and for each lane a block and a position in that.
+    pub members: Vec<(usize, Vec<(usize, usize)>)>,
+}
+
 impl Row {
     fn holds(&self, member: &Member) -> bool {
         let (first, last) = (member.offset - self.start, member.end() - 1 - self.start);
@@ -127,6 +157,63 @@ impl Planner<'_> {
             }
             _ => AccessPlan::Scattered(Scattered { pieces: self.pieces(), ..scattered }),
         }
+    }
+
+    /// `distances` are the bytes from lane 0 to each lane.
+    pub(super) fn plan_fixed(&self, distances: &[i64]) -> FixedPlan {
+        let is_even = (0..).zip(distances).all(|(lane, &distance)| distance == lane * distances[1]);
+        let dense = self.dense(distances[1]).filter(|_| is_even).map(FixedPlan::Dense);
+        let blocks = || self.blocks(distances).map(FixedPlan::Blocks);
+        // Where neighbouring lanes follow each other, a row for each would read the same bytes again.
+        let has_runs = distances.windows(2).any(|pair| pair[1] - pair[0] == self.members[0].size());
+        let pieces = || if has_runs { (0..self.members.len()).map(Piece::Element).collect() } else { self.pieces() };
+        dense.or_else(blocks).unwrap_or_else(|| FixedPlan::Pieces(pieces()))
+    }
+
+    fn blocks(&self, distances: &[i64]) -> Option<Blocks> {
+        let (origin, lanes) = (self.extent().0, i64::from(self.lanes));
+        let size = 1 << distances.iter().fold(LARGEST_PERMUTED_ELEMENT, |bits, at| bits | at).trailing_zeros();
+        let element_of = |member: &Member| (member.offset - origin) / size;
+        let fields: Vec<Member> = self.members.iter().copied().filter(|member| element_of(member) == 0).collect();
+        let field_of = |member: &Member| {
+            let offset = member.offset - element_of(member) * size;
+            fields.iter().position(|field| (field.offset, field.scalar) == (offset, member.scalar))
+        };
+        let mut elements: Vec<i64> = self.members.iter().map(element_of).collect();
+        elements.sort_unstable();
+        elements.dedup();
+        let is_regular = elements.len() * fields.len() == self.members.len()
+            && fields.iter().all(|field| field.end() <= origin + size);
+        let can_shuffle = self.target.has_shuffles && self.lanes <= MOST_PERMUTED_LANES;
+        if !is_regular || !can_shuffle || self.members[0].access.kind != AccessKind::Plain {
+            return None;
+        }
+
+        let in_lanes = |element: i64| distances.iter().map(move |distance| element + distance / size);
+        let mut wanted: Vec<i64> = elements.iter().flat_map(|&element| in_lanes(element)).collect();
+        wanted.sort_unstable();
+        wanted.dedup();
+        let last_start = Some(wanted[wanted.len() - 1] + 1 - lanes).filter(|&start| start >= wanted[0])?;
+        let mut starts = Vec::new();
+        for &element in &wanted {
+            if starts.last().is_none_or(|start| element >= start + lanes) {
+                starts.push(element.min(last_start));
+            }
+        }
+        let is_filled = wanted.len() == starts.len() * lanes as usize
+            && starts.len() == elements.len()
+            && fields.iter().map(Member::size).sum::<i64>() == size;
+        if !is_filled && (self.is_store() || starts.len() > 2 * elements.len()) {
+            return None;
+        }
+        let place = |element: i64| {
+            let block = starts.partition_point(|start| start + lanes <= element);
+            (block, (element - starts[block]) as usize)
+        };
+        let places = |member: &Member| Some((field_of(member)?, in_lanes(element_of(member)).map(place).collect()));
+        let members = self.members.iter().map(places).collect::<Option<_>>()?;
+        let dense = Planner { members: &fields, ..*self }.dense(size)?;
+        Some(Blocks { dense, starts: starts.iter().map(|start| start * size).collect(), fields, members })
     }
 
     fn patterns(&self, speculation: &Speculation, dense: Dense) -> Vec<Pattern> {
@@ -206,7 +293,7 @@ impl Planner<'_> {
     }
 
     /// Covers the members from the lowest up.
-    fn pieces(&self) -> Vec<Piece> {
+    pub(super) fn pieces(&self) -> Vec<Piece> {
         let mut left: Vec<usize> = (0..self.members.len()).collect();
         left.sort_by_key(|&position| self.members[position].offset);
         let mut pieces = Vec::new();

@@ -1,8 +1,10 @@
 //! Ids, sizes and the addresses of variables, in terms of a bundle's inputs.
 
 use super::Widener;
+use super::offsets::Fixed;
 use crate::Layout;
 use crate::inputs::{Input, header_word};
+use gantry_analysis::affine::offsets::Offsets;
 use gantry_analysis::shape::Shape;
 use gantry_ir::{BinOp, CastOp, Cond, GlobalId, LaunchHeader, Op, Query, Scalar, Space, Type, Value};
 use std::mem::offset_of;
@@ -19,6 +21,11 @@ impl Widener<'_> {
     pub(super) fn tail_mask(&mut self) -> Option<Value> {
         if self.shared.plan.whole_bundles || self.lanes == 1 {
             return None;
+        }
+        if let [Some(x), Some(y), Some(z)] = self.shared.plan.extents
+            && self.shared.plan.is_one_bundle()
+        {
+            return Some(self.lanes_where(|lane| lane < (x * y * z) as usize));
         }
         let (end, position) = match self.shared.plan.layout {
             Layout::Rows(axis) => (self.extent(axis), self.input(Input::Position(axis))),
@@ -42,13 +49,22 @@ impl Widener<'_> {
         if self.shared.plan.layout != Layout::Linear {
             return self.input(Input::Position(dimension));
         }
+        let first = self.first_linear_id();
+        let index = if self.lanes == 1 { first } else { self.strided(first, 1) };
+        self.digit(index, dimension)
+    }
+
+    fn first_linear_id(&mut self) -> Value {
         let first = self.input(Input::Position(0));
-        let first = self.out.resize(first, Scalar::I32, false);
-        let mut index = if self.lanes == 1 { first } else { self.strided(first, 1) };
+        self.out.resize(first, Scalar::I32, false)
+    }
+
+    /// The position in one dimension of a linear id, or of a vector of them.
+    fn digit(&mut self, mut index: Value, dimension: u8) -> Value {
         for lower in 0..=dimension {
             let extent = self.extent(lower);
             let extent = self.out.resize(extent, Scalar::I32, false);
-            let extent = self.splat(extent);
+            let extent = if self.out.ty(index).is_vector() { self.splat(extent) } else { extent };
             index =
                 self.out.binary(if lower == dimension { BinOp::URem } else { BinOp::UDiv }, index, extent);
         }
@@ -85,10 +101,8 @@ impl Widener<'_> {
             }
             Query::NumGroups(dimension) => header(offset_of!(LaunchHeader, num_groups), dimension),
             Query::GlobalId(dimension) => {
-                let (offset, start) =
-                    (self.answer(Query::GlobalOffset(dimension)), self.input(Input::TileStart(dimension)));
-                let (origin, position) = (self.plus(offset, start), self.position(dimension));
-                self.plus(position, origin)
+                let position = self.position(dimension);
+                self.global_id(position, dimension)
             }
             Query::LocalId(dimension) if merged => self.merged_id(BinOp::URem, dimension),
             Query::LocalId(dimension) => self.position(dimension),
@@ -123,8 +137,49 @@ impl Widener<'_> {
     }
 
     pub(super) fn query(&mut self, inst: Value, query: Query) {
-        let answer = self.answer(query);
-        self.define_as(inst, answer);
+        let (answer, plan) = (self.answer(query), self.shared.plan);
+        let is_followed = plan.thorough && !plan.merged && self.flow.shape(inst) != Shape::Uniform;
+        let (offsets, first) = match (query, plan.layout) {
+            _ if !is_followed => return self.define_as(inst, answer),
+            (Query::LocalId(dimension), Layout::Rows(_)) => {
+                let is_whole_row = plan.extents[usize::from(dimension)].is_some_and(|row| row <= self.lanes.into());
+                let zeros = if is_whole_row { 64 } else { self.lanes.ilog2() };
+                (Offsets::new(Scalar::I64, zeros, 0..self.lanes.into()), answer)
+            }
+            (Query::LocalId(dimension) | Query::GlobalId(dimension), Layout::Linear)
+                if let Some((zeros, lanes)) = self.linear_offsets(dimension) =>
+            {
+                let first = self.first_linear_id();
+                let first = self.digit(first, dimension);
+                match query {
+                    Query::LocalId(_) => (Offsets::new(Scalar::I64, zeros, lanes.into_iter()), first),
+                    _ => (Offsets::new(Scalar::I64, 0, lanes.into_iter()), self.global_id(first, dimension)),
+                }
+            }
+            _ => return self.define_as(inst, answer),
+        };
+        let form = self.form_of(inst, answer);
+        self.define_fixed(inst, form, Some(Fixed { offsets, first, holds: None }));
+    }
+
+    /// In the linear layout: the low zero bits of lane 0's position, and what each lane adds to that.
+    fn linear_offsets(&self, dimension: u8) -> Option<(u32, Vec<i64>)> {
+        let (extents, lanes) = (self.shared.plan.extents, u32::from(self.lanes));
+        let below: u32 = extents[..dimension.into()].iter().copied().product::<Option<_>>()?;
+        let extent = extents[usize::from(dimension)]?;
+        let zeros = match lanes / below {
+            _ if self.shared.plan.is_one_bundle() || lanes.is_multiple_of(below * extent) => 64,
+            _ if below.is_multiple_of(lanes) => 0,
+            span if below.is_power_of_two() && extent.is_multiple_of(span) => span.ilog2(),
+            _ => return None,
+        };
+        Some((zeros, (0..lanes).map(|lane| (lane / below % extent).into()).collect()))
+    }
+
+    fn global_id(&mut self, position: Value, dimension: u8) -> Value {
+        let (offset, start) = (self.answer(Query::GlobalOffset(dimension)), self.input(Input::TileStart(dimension)));
+        let origin = self.plus(offset, start);
+        self.plus(position, origin)
     }
 
     /// A word of the launch header, read where it is needed so that callees can have it too.

@@ -62,7 +62,7 @@ impl Widener<'_> {
     }
 
     /// Takes each lane from the vector that `source` names for it.
-    fn blend(&mut self, vectors: &[Value], source: impl Fn(usize) -> usize) -> Value {
+    pub(super) fn blend(&mut self, vectors: &[Value], source: impl Fn(usize) -> usize) -> Value {
         (1..vectors.len()).fold(vectors[0], |blend, index| {
             let mask = self.lanes_where(|lane| source(lane) == index);
             self.out.select(mask, vectors[index], blend)

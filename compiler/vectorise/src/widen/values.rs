@@ -110,12 +110,16 @@ impl<'a> Widener<'a> {
 
     /// Defines a value that is either uniform or varying, as the type of `result` says.
     pub(super) fn define_as(&mut self, value: Value, result: Value) {
-        let form = match self.flow.shape(value) {
+        let form = self.form_of(value, result);
+        self.define(value, form);
+    }
+
+    pub(super) fn form_of(&mut self, value: Value, result: Value) -> Form<Value> {
+        match self.flow.shape(value) {
             Shape::Varying if self.out.ty(result).is_vector() => Form { scalar: None, vector: Some(result) },
             Shape::Varying => Form { scalar: None, vector: Some(self.splat(result)) },
             _ => Form { scalar: Some(result), vector: None },
-        };
-        self.define(value, form);
+        }
     }
 
     pub(super) fn assign_active(&mut self, variable: Variable, vector: Value, mask: Option<Value>) {
@@ -137,7 +141,8 @@ impl<'a> Widener<'a> {
             }
             _ => self.rebuild(inst, ty.with_lanes(self.lanes), Self::vector),
         });
-        self.define(inst, Form { scalar, vector });
+        let fixed = self.derive_fixed(inst);
+        self.define_fixed(inst, Form { scalar, vector }, fixed);
     }
 
     /// Repeats an instruction on other operands.

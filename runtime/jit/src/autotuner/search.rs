@@ -16,10 +16,11 @@ impl Search {
     /// The untried neighbours, the most promising first, each with how many times its compile time the kernel
     /// should have run before.
     pub fn candidates(&self, current: Tuning, tried: &[Tuning]) -> Vec<(Tuning, u64)> {
-        let LaneChoice { likeliest_vector, least, most, gathers, .. } = self.lanes;
+        let LaneChoice { likeliest_vector, least, most, gathers, across_rows, .. } = self.lanes;
         let patience = if gathers { 1 } else { LONG_SHOT_PATIENCE };
         let in_range = |lanes: u8| (least..=most).contains(&lanes).then_some(lanes);
         let counts = [
+            (across_rows, 1),
             (gathers.then_some(1), 1),
             ((current.lanes == 1).then_some(likeliest_vector), 1),
             (in_range(current.lanes.saturating_mul(2)), 1),
@@ -49,7 +50,7 @@ mod tests {
     }
 
     const LANES: LaneChoice =
-        LaneChoice { first: 16, likeliest_vector: 16, least: 8, most: 64, gathers: false };
+        LaneChoice { first: 16, likeliest_vector: 16, least: 8, most: 64, gathers: false, across_rows: None };
 
     #[test]
     fn the_search_climbs_from_each_winner() {

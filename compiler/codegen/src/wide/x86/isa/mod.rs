@@ -92,6 +92,10 @@ impl<R> Memory<R> {
         Self { displacement: self.displacement + bytes as i32, ..self }
     }
 
+    pub fn displaced(self, bytes: i32) -> Self {
+        Self { displacement: self.displacement + bytes, ..self }
+    }
+
     pub fn broadcast(self) -> Self {
         Self { broadcast: true, ..self }
     }

@@ -23,7 +23,8 @@ impl Lowerer<'_> {
             None => self.indices(access, part),
         };
         let base = self.address_with(access.base, false);
-        self.gather_by_lane(base, access.scale, &indices, bytes, access.ty.scalar)
+        self.save_indices(&indices, self.shape(access.ty).lanes() * usize::from(bytes));
+        self.gather_by_lane(access.ty.scalar, |this, lane| base.indexed(this.saved_index(lane, bytes), access.scale))
     }
 
     pub(super) fn scatter_each_lane(&mut self, access: Indexed, value: Value, part: usize) {
@@ -91,23 +92,18 @@ impl Lowerer<'_> {
     }
 
     /// Fills one register with a load for each lane, 16 bytes at a time.
-    fn gather_by_lane(
+    pub(super) fn gather_by_lane(
         &mut self,
-        base: Memory,
-        scale: u8,
-        indices: &[VReg],
-        index_bytes: u8,
         scalar: Scalar,
+        mut place: impl FnMut(&mut Self, usize) -> Memory,
     ) -> VReg {
         let shape = if scalar.bits() == 64 { self.wide } else { self.narrow };
-        self.save_indices(indices, shape.lanes() * usize::from(index_bytes));
         let per_piece = usize::from(16 / shape.element);
         let mut pieces = SmallVec::<[VReg; 4]>::new();
         for first in (0..shape.lanes()).step_by(per_piece) {
             let zero = self.constant_register(0, shape);
             pieces.push((0..per_piece).fold(zero, |piece, position| {
-                let index = self.saved_index(first + position, index_bytes);
-                let (element, position) = (base.indexed(index, scale), position as u8);
+                let (element, position) = (place(self, first + position), position as u8);
                 self.define(match scalar.bits() {
                     8 => Inst::new(table::VPINSRB, 4).vvvv(piece).rm(element).byte(4 * position),
                     16 => Inst::new(table::VPINSRW, 4).vvvv(piece).rm(element).byte(2 * position),

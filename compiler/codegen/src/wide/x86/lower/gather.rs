@@ -5,7 +5,7 @@ use super::super::machine::{Inst, Memory, SCRATCH_INDICES, Sequence};
 use super::Lowerer;
 use super::memory::is_shared;
 use crate::Feature;
-use gantry_ir::{Space, Type, Value};
+use gantry_ir::{Access, AccessKind, Type, Value};
 use regalloc2::{Operand, VReg};
 
 #[derive(Clone, Copy)]
@@ -19,7 +19,10 @@ pub struct Indexed {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn gather(&mut self, access: Indexed, space: Space, part: usize) -> VReg {
+    pub(super) fn gather(&mut self, access: Indexed, Access { space, kind, .. }: Access, part: usize) -> VReg {
+        if let Some(places) = self.known_places(access).filter(|_| kind == AccessKind::Plain) {
+            return self.gather_known(access, &places, part);
+        }
         let (shape, index_element) = (self.shape(access.ty), self.shape_of(access.index).element);
         let is_quick = self.cpu.has(Feature::FastGather);
         match access.ty.scalar.bits() {
@@ -38,7 +41,13 @@ impl Lowerer<'_> {
 
     pub(super) fn scatter(&mut self, access: Indexed, value: Value) {
         let shape = self.shape(access.ty);
-        if self.target.has_masks() && access.ty.scalar.bits() >= 32 {
+        if let Some(places) = self.known_places(access).filter(|_| access.ty.scalar.bits() >= 32) {
+            for (part, places) in places.chunks(shape.lanes()).enumerate() {
+                let (base, register) = (self.address(access.base), self.register(value, part));
+                self.store_known(shape, base, register, places);
+            }
+            return;
+        } else if self.target.has_masks() && access.ty.scalar.bits() >= 32 {
             let parts = shape.parts.max(self.shape_of(access.index).parts);
             return (0..parts).for_each(|part| _ = self.indexed(access, Some(value), part));
         }
@@ -128,12 +137,15 @@ impl Lowerer<'_> {
     /// Where element number `element` of all the rows is.
     fn in_rows(&mut self, access: Indexed, run: usize, element: usize) -> Memory {
         let (row, index_shape) = (element / run, self.shape_of(access.index));
+        let column = element % run * access.ty.scalar.bytes() as usize;
+        if let Some(place) = self.known_place(access, row) {
+            return self.address(access.base).displaced(place).offset(column);
+        }
         let indices = self.register(access.index, row / index_shape.lanes());
         if self.saved_indices != Some((indices, self.last_effect)) || self.last_effect < self.block_start {
             self.save_in_scratch(SCRATCH_INDICES, indices, index_shape.size);
             self.saved_indices = Some((indices, self.last_effect));
         }
-        let column = element % run * access.ty.scalar.bytes() as usize;
         let base = self.address_with(access.base, false).offset(column);
         base.indexed(self.saved_index(row % index_shape.lanes(), index_shape.element), access.scale)
     }
@@ -142,13 +154,7 @@ impl Lowerer<'_> {
     pub(super) fn gather_rows(&mut self, access: Indexed, run: usize, first: usize) -> VReg {
         let shape = self.shape(access.ty);
         let piece_bytes = shape.size.min(run as u8 * shape.element);
-        let lowest = self.in_rows(access, run, first);
-        let lowest = self.unary(table::VMOVU.of(4), piece_bytes, lowest);
-        (1..shape.size / piece_bytes).fold(lowest, |filled, piece| {
-            let row = self.in_rows(access, run, first + usize::from(piece) * run);
-            let insert = Inst::new(table::VINSERT[usize::from(piece_bytes == 32)], shape.size).rm(row);
-            self.define(insert.vvvv(filled).byte(piece))
-        })
+        self.load_pieces(shape, piece_bytes, |this, lane| this.in_rows(access, run, first + lane))
     }
 
     pub(super) fn scatter_rows(&mut self, access: Indexed, run: usize, number: usize, value: Value) {
@@ -159,12 +165,8 @@ impl Lowerer<'_> {
                 (self.register(value, part), (number * shape.parts + part) * shape.lanes());
             for piece in 0..shape.size / piece_bytes {
                 let row = self.in_rows(access, run, first + usize::from(piece) * run);
-                let lanes = match piece_bytes {
-                    16 => self.bring_down(register, 16 * piece).0,
-                    _ => self.half(register, 64, piece == 1),
-                };
                 let saved = self.saved_indices.map(|(indices, _)| indices);
-                self.emit(Inst::new(table::VSTORE.of(4), piece_bytes).reg(lanes).rm(row));
+                self.store_piece(register, piece * piece_bytes, piece_bytes, row);
                 // That store left the frame alone.
                 self.saved_indices = saved.map(|indices| (indices, self.last_effect));
             }

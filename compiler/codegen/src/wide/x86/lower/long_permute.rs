@@ -6,35 +6,21 @@
 use super::super::isa::table;
 use super::super::machine::Inst;
 use super::Lowerer;
-use gantry_ir::{Op, Scalar, Value, eval};
+use gantry_ir::Value;
 use regalloc2::VReg;
 use std::ops::Range;
-
-/// The most operations deep that a known index is looked for.
-const DEEPEST_INDEX: u32 = 4;
 
 impl Lowerer<'_> {
     pub(super) fn permute_long(&mut self, values: Value, index: Value, part: usize) -> VReg {
         let shape = self.shape_of(values);
         let source_of = |lane| {
-            let known = self.known_lane(index, lane as u64, DEEPEST_INDEX);
-            known.map_or(u32::MAX, |source| 1 << (source as usize / shape.lanes() % shape.parts))
+            let known = self.known_lane(index, lane);
+            known.map_or(u32::MAX, |source| 1 << (source as u32 as usize / shape.lanes() % shape.parts))
         };
         let lanes = part * shape.lanes()..(part + 1) * shape.lanes();
         let needed = lanes.map(source_of).fold(0, |all, parts| all | parts);
         let indices = self.register(index, part);
         self.permute_among(values, indices, 0..shape.parts, needed)
-    }
-
-    fn known_lane(&self, value: Value, lane: u64, depth: u32) -> Option<u64> {
-        match *self.op(value) {
-            Op::LaneIndex => Some(lane),
-            Op::Binary(op, a, b) if depth > 0 => {
-                let (a, b) = (self.known_lane(a, lane, depth - 1)?, self.known_lane(b, lane, depth - 1)?);
-                Some(eval::binary(op, Scalar::I32, a, b))
-            }
-            _ => self.constant(value),
-        }
     }
 
     /// Right for the lanes whose source is one of `parts`. `needed` has a bit for each part that may be a source,

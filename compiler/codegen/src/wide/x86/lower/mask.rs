@@ -63,9 +63,20 @@ impl Lowerer<'_> {
     }
 
     /// With AVX2, the bits from this part on of a mask that is known.
-    pub(super) fn fixed_lanes(&self, mask: Value, shape: Shape, part: usize) -> Option<u64> {
+    fn fixed_lanes(&self, mask: Value, shape: Shape, part: usize) -> Option<u64> {
+        Some(self.known_mask(mask).filter(|_| !self.target.has_masks())? >> (part * shape.lanes()))
+    }
+
+    pub(super) fn known_mask(&self, mask: Value) -> Option<u64> {
         let Op::MaskFromBits(bits) = *self.op(mask) else { return None };
-        Some(self.constant(bits).filter(|_| !self.target.has_masks())? >> (part * shape.lanes()))
+        self.constant(bits)
+    }
+
+    /// A bit for each lane of one part of a mask that is known, and whether all are on.
+    pub(super) fn known_part(&self, mask: Option<Value>, shape: Shape, part: usize) -> Option<(u64, bool)> {
+        let all = (1 << shape.lanes()) - 1;
+        let bits = self.known_mask(mask?)? >> (part * shape.lanes()) & all;
+        Some((bits, bits == all))
     }
 
     /// Makes a part in shape `to` from the parts of the other shape.

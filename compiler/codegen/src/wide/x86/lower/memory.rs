@@ -49,7 +49,11 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn vector_load(&mut self, ty: Type, address: Value, mask: Option<Value>, part: usize) -> VReg {
         let (shape, memory) = (self.shape(ty), self.part_address(address, ty, part));
-        let mut mask = mask.map(|mask| self.mask(mask, shape, part));
+        let mut mask = match self.known_part(mask, shape, part) {
+            Some((0, _)) => return self.constant_register(0, shape),
+            Some((_, true)) => None,
+            _ => mask.map(|mask| self.mask(mask, shape, part)),
+        };
         let opcode = match ty.scalar {
             Scalar::I8 => table::VPMOVZXBD,
             Scalar::I16 => table::VPMOVZXWD,
@@ -145,7 +149,17 @@ impl<'a> Lowerer<'a> {
     ) {
         let ty = self.ty(value);
         let (shape, memory) = (self.shape(ty), self.part_address(address, ty, part));
-        let mask = mask.map(|mask| self.mask(mask, shape, part));
+        let is_masking_slow = !self.target.has_masks() && !self.cpu.has(Feature::FastMaskedStore);
+        let mask = match self.known_part(mask, shape, part) {
+            Some((0, _)) => return,
+            Some((_, true)) => None,
+            Some((bits, _)) if is_masking_slow && ty.scalar.bits() >= 32 => {
+                let place = |lane: usize| (bits >> lane & 1 == 1).then_some(lane as i32 * i32::from(shape.element));
+                let (register, places) = (self.register(value, part), (0..shape.lanes()).map(place));
+                return self.store_known(shape, memory, register, &places.collect::<Vec<_>>());
+            }
+            _ => mask.map(|mask| self.mask(mask, shape, part)),
+        };
         if ty.scalar.bits() < 32 && !self.target.has_masks() {
             let packed = self.packed_lanes(value, part);
             let store = match shape.lanes() as u8 * ty.scalar.bytes() as u8 {

@@ -15,11 +15,13 @@ mod control;
 mod float;
 mod gather;
 mod integer;
+mod known_places;
 mod long_permute;
 mod mask;
 mod memory;
 mod operand;
 mod packed;
+mod route;
 mod scalar;
 mod select;
 mod shuffle;
@@ -279,20 +281,24 @@ impl<'a> Lowerer<'a> {
             }
             Op::Unary(op, a) => self.vector_unary(op, a, part),
             Op::Binary(op, a, b) => self.vector_binary(op, a, b, part),
+            Op::Select(condition, ..) if self.known_mask(condition).is_some() => self.routed(value, part),
             Op::Select(condition, a, b) => self.vector_select(condition, a, b, part),
             Op::Cast(op, a) => self.vector_cast(op, a, ty, part),
             Op::Splat(a) => self.splat(value, a, shape),
             Op::Load { address, mask, .. } => self.vector_load(ty, address, mask, part),
             Op::Gather { base, index, scale, mask, access } => {
-                self.gather(gather::Indexed { base, index, scale, mask, ty }, access.space, part)
+                self.gather(gather::Indexed { base, index, scale, mask, ty }, access, part)
             }
             Op::GatherRows { base, index, scale, run, part: number, .. } => {
                 let first = usize::from(number) * usize::from(ty.lanes) + part * shape.lanes();
                 self.gather_rows(gather::Indexed { base, index, scale, mask: None, ty }, run.into(), first)
             }
             Op::LaneIndex => self.lanes_register(4, shape.size, |lane| (part * shape.lanes() + lane) as u64),
+            Op::LaneConstants(ref lanes) => {
+                self.lanes_register(4, shape.size, |lane| lanes[part * shape.lanes() + lane] as u64)
+            }
             Op::Permute(table, index) => self.permute(table, index, part),
-            Op::Shuffle(a, order) => self.shuffle(a, order, part),
+            Op::Shuffle(..) => self.routed(value, part),
             Op::Zip { high, a, b } => self.zip([a, b], high, part),
             Op::Unzip { odd, a, b } => self.unzip(value, [a, b], odd, part),
             _ => self.unexpected(value),

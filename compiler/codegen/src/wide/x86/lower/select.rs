@@ -92,12 +92,6 @@ impl Lowerer<'_> {
 
     pub(super) fn vector_select(&mut self, condition: Value, a: Value, b: Value, part: usize) -> VReg {
         let shape = self.shape_of(a);
-        if let Some(bits) = self.fixed_lanes(condition, shape, part) {
-            let is_on = |dword: &u8| bits >> (dword * 4 / shape.element) & 1 == 1;
-            let chosen = (0..shape.size / 4).filter(is_on).map(|dword| 1 << dword).sum();
-            let (off, on) = (self.register(b, part), self.source(a, part));
-            return self.define(Inst::new(table::VPBLENDD, shape.size).vvvv(off).rm(on).byte(chosen));
-        }
         let mask = self.mask(condition, shape, part);
         let (mask, on, off) = self.uninverted(mask).map_or((mask, a, b), |original| (original, b, a));
         let merged = if self.target.has_masks() {

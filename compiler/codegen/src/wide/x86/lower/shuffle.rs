@@ -4,7 +4,7 @@ use super::super::isa::{Class, table};
 use super::super::machine::{Inst, Rm};
 use super::Lowerer;
 use crate::wide::target::Shape;
-use gantry_ir::{LaneOrder, Value};
+use gantry_ir::Value;
 use regalloc2::VReg;
 
 impl Lowerer<'_> {
@@ -126,55 +126,6 @@ impl Lowerer<'_> {
     ) -> VReg {
         let index = self.lanes_register(shape.element, shape.size, |lane| choose(lane) as u64);
         self.define(Inst::new(table::VPERMT2.of(shape.element), shape.size).tied(a).vvvv(index).rm(b))
-    }
-
-    /// Arranges each register of the source that has lanes for this part, and blends them.
-    pub(super) fn shuffle(&mut self, a: Value, order: LaneOrder, part: usize) -> VReg {
-        let shape = self.shape_of(a);
-        let (count, source) = (shape.lanes(), |lane: usize| order.source(part * shape.lanes() + lane));
-        let mut holders: Vec<usize> = (0..count).map(|lane| source(lane) / count).collect();
-        holders.sort_unstable();
-        holders.dedup();
-        if let [low, high] = holders[..] {
-            let [first, second] = [low, high].map(|holder| self.register(a, holder));
-            let among_both = |lane| source(lane) % count + usize::from(source(lane) / count == high) * count;
-            if self.target.has_masks() {
-                return self.permute_two(shape, first, second, among_both);
-            }
-            let half = count / 2;
-            if (0..count)
-                .all(|lane| among_both(lane) == among_both(lane - lane % half) / half * half + lane % half)
-            {
-                let halves = (among_both(0) / half) | (among_both(half) / half) << 4;
-                return self.define(Inst::new(table::VPERM2, 32).vvvv(first).rm(second).byte(halves as u8));
-            }
-        }
-        let blend_in = |blend: Option<VReg>, holder: usize| {
-            let (register, is_held) = (self.register(a, holder), |lane| source(lane) / count == holder);
-            let arranged =
-                self.arrange(register, shape, |lane| if is_held(lane) { source(lane) % count } else { lane });
-            let held = (0..8).filter(|dword| is_held(dword * count / 8)).map(|dword| 1 << dword).sum();
-            let blended =
-                |blend: VReg| self.define(Inst::new(table::VPBLENDD, 32).vvvv(blend).rm(arranged).byte(held));
-            Some(blend.map_or(arranged, blended))
-        };
-        holders.into_iter().fold(None, blend_in).expect("a register has lanes")
-    }
-
-    /// Lane `n` is lane `source(n)` of the same register.
-    fn arrange(&mut self, register: VReg, shape: Shape, source: impl Fn(usize) -> usize) -> VReg {
-        match shape.lanes() {
-            count if (0..count).all(|lane| source(lane) == lane) => register,
-            4 => {
-                let opcode = if shape.element == 4 { table::VPSHUFD } else { table::VPERMQ_CONSTANT };
-                let order = (0..4).map(|lane| (source(lane) as u8) << (2 * lane)).sum();
-                self.define(Inst::new(opcode, shape.size).rm(register).byte(order))
-            }
-            _ => {
-                let indices = self.lanes_register(shape.element, shape.size, |lane| source(lane) as u64);
-                self.binary(table::VPERMD.of(shape.element), shape.size, indices, register)
-            }
-        }
     }
 
     pub(super) fn permute(&mut self, values: Value, index: Value, part: usize) -> VReg {

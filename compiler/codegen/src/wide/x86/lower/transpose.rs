@@ -95,7 +95,7 @@ impl Lowerer<'_> {
     }
 
     /// Each place is a register, and 0 for its low half or 1 for its high one.
-    fn join_halves(&mut self, places: [(VReg, usize); 2]) -> VReg {
+    pub(super) fn join_halves(&mut self, places: [(VReg, usize); 2]) -> VReg {
         let [(first, from_first), (second, from_second)] = places;
         let (opcode, choice) = match (from_first, from_second) {
             (0, 1) if first == second => return first,
