@@ -53,7 +53,7 @@ impl LaneChoice {
         let per_register = (register_bytes / 4) as u8;
         // The live registers to aim for, and the most to try. With 32 registers a few spills cost less than stalls.
         let has_32_registers = register_bytes == 64 || register_bytes == 16 && cfg!(target_arch = "aarch64");
-        let (aim, bearable) = if has_32_registers { (40, 48) } else { (12, 40) };
+        let (aim, bearable) = if has_32_registers { (40, 48) } else { (12, 64) };
         let most = assumptions.plan.lanes.min(within(PRIVATE_BUDGET)).min(per_register.saturating_mul(8));
         let most = most.min(profile.most_lanes.unwrap_or(most));
         if assumptions.specialisation.effort == Effort::Quick {

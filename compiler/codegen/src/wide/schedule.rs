@@ -1,6 +1,6 @@
 //! Rearranges each run of instructions without effects, for a short critical path and few live registers.
 //!
-//! 1. Integer sums are regrouped so that the terms that are ready first are added first.
+//! 1. Integer sums, and chains of exclusive ors, are regrouped so that the terms that are ready first are added first.
 //! 2. If the run needs more registers than there are, each value is computed only when it is needed.
 //! 3. Where the next instruction would wait for its operands, a later one that is ready takes its turn, while
 //!    registers last. The CPU does the same, but it sees too few of the IR's instructions when each is several.
@@ -176,16 +176,21 @@ impl Scheduler<'_> {
     /// Gives the length of the longest chain that ends in each instruction of the new order.
     fn regroup_sums(&mut self, run: &mut [Value]) -> Vec<u32> {
         self.number(run);
-        let is_sum = |function: &Function, value| {
-            matches!(function.op(value), Op::Binary(BinOp::Add, ..)) && function.ty(value).is_vector()
+        // Where one instruction does any logic on three values, the order of exclusive ors makes no difference.
+        let has_masks = self.target.has_masks();
+        let summing = |function: &Function, value| match *function.op(value) {
+            _ if !function.ty(value).is_vector() => None,
+            Op::Binary(op @ BinOp::Add, ..) => Some(op),
+            Op::Binary(op @ BinOp::Xor, ..) if !has_masks => Some(op),
+            _ => None,
         };
         // The sum that each is the only use of, which takes over its terms.
         let mut terms = vec![2; run.len()];
         let mut is_inner = vec![false; run.len()];
-        for (index, &value) in run.iter().enumerate().filter(|(_, value)| is_sum(self.function, **value)) {
+        for (index, &value) in run.iter().enumerate().filter(|(_, value)| summing(self.function, **value).is_some()) {
             self.function.op(value).for_each_operand(|operand| {
                 if let Some(inner) = self.indices[operand].map(|inner| inner as usize)
-                    && is_sum(self.function, operand)
+                    && summing(self.function, operand) == summing(self.function, value)
                     && self.uses[operand] == 1
                     && terms[index] + terms[inner] - 1 <= MAX_TERMS
                 {
@@ -201,7 +206,7 @@ impl Scheduler<'_> {
                 // A value that a loop carries is late in all but the first iteration.
                 None => 4 * u32::from(*this.function.op(operand) == Op::Param),
             };
-            if terms[index] == 2 {
+            let Some(op) = summing(self.function, value).filter(|_| terms[index] > 2) else {
                 let mut ready = 0;
                 self.function
                     .op(value)
@@ -209,7 +214,7 @@ impl Scheduler<'_> {
                 depths[index] = ready + latency(self.function.op(value));
                 order.push(value);
                 continue;
-            }
+            };
             let mut sums = SmallVec::<[Value; MAX_TERMS]>::from_elem(value, 1);
             let mut leaves = SmallVec::<[(u32, Value); MAX_TERMS]>::new();
             for next in 0..terms[index] - 1 {
@@ -221,7 +226,7 @@ impl Scheduler<'_> {
             for &sum in sums.iter().rev() {
                 leaves.sort_by_key(|&leaf| std::cmp::Reverse(leaf));
                 let (Some((_, early)), Some((ready, late))) = (leaves.pop(), leaves.pop()) else { break };
-                self.function.values[sum].op = Op::Binary(BinOp::Add, late, early);
+                self.function.values[sum].op = Op::Binary(op, late, early);
                 let depth = ready + latency(self.function.op(sum));
                 self.indices[sum].into_iter().for_each(|index| depths[index as usize] = depth);
                 leaves.push((depth, sum));

@@ -24,7 +24,7 @@ impl Simplifier<'_> {
         }
         match op {
             BinOp::And => None,
-            _ => self.rotation(op, a, b).or_else(|| self.reunite(a, b)),
+            _ => self.rotation(op, a, b).or_else(|| self.reunite(a, b)).or_else(|| self.factored(op, a, b)),
         }
     }
 
@@ -55,6 +55,14 @@ impl Simplifier<'_> {
             self.other_operand(b, BinOp::And, x).is_some_and(|other| self.are_opposite(y, other))
         };
         [(p, q), (q, p)].into_iter().find(rejoins).map(|(x, _)| x)
+    }
+
+    /// `(x & y) | (x & z)` is `x & (y | z)`, in which `x` has less far to go, and the same holds for `^`.
+    fn factored(&mut self, op: BinOp, a: Value, b: Value) -> Option<Value> {
+        let (p, q) = self.operands(a, BinOp::And).filter(|_| self.ty(a).scalar != Scalar::Bool)?;
+        let (x, y, z) = [(p, q), (q, p)].into_iter().find_map(|(x, y)| Some((x, y, self.other_operand(b, BinOp::And, x)?)))?;
+        let others = self.binary(op, y, z);
+        Some(self.binary(BinOp::And, x, others))
     }
 
     fn logic_with_constant(&mut self, op: BinOp, a: Value, bits: u64) -> Option<Value> {

@@ -1,8 +1,6 @@
 //! Selects instructions for a legalised function.
 //!
-//! A vector is lowered one register, or *part*, at a time. Usually all parts of an instruction are adjacent,
-//! which gives the CPU independent work. Where that would need more registers than there are, a run of
-//! lane-wise instructions is lowered in several passes, each for some of the parts.
+//! A vector is lowered one register, or *part*, at a time. [`passes`] chooses the order of the parts.
 
 mod address;
 mod bits_of_floats;
@@ -21,6 +19,7 @@ mod mask;
 mod memory;
 mod operand;
 mod packed;
+mod passes;
 mod route;
 mod scalar;
 mod select;
@@ -37,15 +36,11 @@ use crate::Cpu;
 use crate::wide::Unsupported;
 use crate::wide::order::{Node, Order};
 use crate::wide::target::{RegisterFile, Shape};
-use crate::wide::usage::{Pressure, Usage};
+use crate::wide::usage::Usage;
 use gantry_ir::{Function, Loc, Op, Scalar, SecondaryMap, Slot, Type, Value};
 use regalloc2::{Operand, VReg};
 use rustc_hash::FxHashMap;
 
-const MASK_REGISTERS: u32 = 7;
-const SHORT_RUN: usize = 40;
-/// In percent of the registers.
-const TOLERATED_PRESSURE: u32 = 250;
 const MAX_FRAME_BYTES: u64 = 1 << 28;
 
 struct Lowerer<'a> {
@@ -185,63 +180,6 @@ impl<'a> Lowerer<'a> {
         if let Some(lines) = &mut self.lines {
             lines.push((self.out.items.len() - self.block_start, loc));
         }
-    }
-
-    fn lower_instructions(&mut self, insts: &[Value]) {
-        let function = self.function;
-        for run in insts.chunk_by(|&a, &b| is_lane_wise(function.op(a)) && is_lane_wise(function.op(b))) {
-            run.iter().for_each(|&inst| self.reserve(inst));
-            self.passes = self.passes_for(run);
-            for pass in 0..self.passes {
-                if self.passes > 1 {
-                    self.start_pass();
-                }
-                run.iter().for_each(|&inst| self.lower_instruction(inst, pass));
-            }
-            self.passes = 1;
-        }
-    }
-
-    fn start_pass(&mut self) {
-        // Clearing a table costs its capacity, so a large one is dropped instead.
-        if self.shared.capacity() + self.reshaped.capacity() + self.joined_halves.capacity() > 256 {
-            (self.shared, self.reshaped, self.joined_halves) = Default::default();
-        }
-        self.shared.clear();
-        self.reshaped.clear();
-        self.joined_halves.clear();
-        self.transient.clear();
-    }
-
-    /// The fewest passes with which a run should fit the registers.
-    fn passes_for(&self, run: &[Value]) -> usize {
-        if run.len() < 2 || self.narrow.parts == 1 {
-            return 1;
-        }
-        let pressure = |&inst: &Value| self.usage.values[inst].pressure;
-        let peak = run.iter().map(pressure).fold(Pressure::default(), Pressure::max);
-        let ends = pressure(&run[0]).max(pressure(&run[run.len() - 1]));
-        // Passes do nothing for invariants, which can be read from the stack at little cost.
-        let invariants =
-            if run.len() > SHORT_RUN { 0 } else { self.usage.invariants[self.node.nest as usize].vectors };
-        let invariants = invariants.min(self.target.vector_registers() / 2);
-        // The CPU overlaps short passes. Long ones wait on their own chains, which costs more than some spills.
-        let percent = if run.len() > SHORT_RUN { TOLERATED_PRESSURE } else { 100 };
-        let [vector_room, mask_room] =
-            [self.target.vector_registers() - 1, MASK_REGISTERS].map(|count| count * percent / 100);
-        // The parts that a pass leaves alone hold what they hold at the ends of the run.
-        let need = |passes: u32, idle: Pressure| Pressure {
-            vectors: (idle.vectors * (passes - 1) + peak.vectors).div_ceil(passes) + invariants,
-            masks: (idle.masks * (passes - 1) + peak.masks).div_ceil(passes),
-        };
-        let fewest = |idle| {
-            let fits = |need: Pressure| need.vectors <= vector_room && need.masks <= mask_room;
-            (0..=self.narrow.parts.ilog2())
-                .map(|power| 1 << power)
-                .find(|&passes| fits(need(passes as u32, idle)))
-        };
-        // Failing that, the idle parts wait on the stack.
-        fewest(ends).or_else(|| fewest(Pressure::default())).unwrap_or(self.narrow.parts)
     }
 
     fn lower_instruction(&mut self, value: Value, pass: usize) {
@@ -469,22 +407,4 @@ impl<'a> Lowerer<'a> {
         let inst = self.definition(register).filter(|_| self.is_in_block(register))?;
         (position > self.last_effect || !matches!(inst.rm, Rm::Memory(_))).then_some(inst)
     }
-}
-
-/// Whether each part of the result needs only the same lanes of the operands, in whatever order.
-fn is_lane_wise(op: &Op) -> bool {
-    use Op::*;
-    !op.has_effect()
-        && !matches!(
-            op,
-            ExtractLane(..)
-                | Any(_)
-                | All(_)
-                | MaskBits(_)
-                | Permute(..)
-                | Shuffle(..)
-                | Zip { .. }
-                | Unzip { .. }
-                | GatherRows { .. }
-        )
 }
