@@ -308,7 +308,8 @@ impl Work for KernelWork {
             let _float_state = DefaultFloatState::enter();
             self.launch.record(Duration::from_nanos(busy.total()));
         }
-        self.launch.finish().map_err(out_of_resources)
+        // SAFETY: the work, or the command buffer that it is part of, holds the memory of its arguments.
+        unsafe { self.launch.finish() }.map_err(out_of_resources)
     }
 }
 

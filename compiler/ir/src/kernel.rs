@@ -160,4 +160,18 @@ pub struct LaunchHeader {
     /// An `extern "C" fn(host_context, service, a, b, c) -> u64` that serves `Op::Host`.
     pub host_function: u64,
     pub host_context: u64,
+    /// For the first few buffers that the kernel only adds to.
+    pub own_copies: [OwnCopy; OWN_COPIES],
+}
+
+pub const OWN_COPIES: usize = 3;
+
+/// Additions to the first `bytes` of a buffer go to a copy that this thread has to itself, and that the host adds up.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct OwnCopy {
+    pub buffer: u64,
+    /// A whole number of words. Zero if there is no copy.
+    pub bytes: u64,
+    pub copy: u64,
 }

@@ -14,7 +14,7 @@ use gantry_ir::debug::Debugging;
 use gantry_ir::{Kernel, Loc, Module, pass};
 use gantry_opt::{Effort, Specialisation};
 use gantry_sanitize::{Checks, Sanitized};
-use gantry_vectorise::{ArenaLayout, GlobalLayout, Lowered, Note, Plan, Prepared, Profile, Target, Traits};
+use gantry_vectorise::{ArenaLayout, GlobalLayout, Lowered, Note, Plan, Prepared, Profile, SummedBuffers, Target, Traits};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -83,6 +83,7 @@ pub struct Tuning {
 pub struct MachineCode {
     pub tuning: Tuning,
     pub arena: ArenaLayout,
+    pub summed: Option<SummedBuffers>,
     pub object: Object,
     pub tables: Tables,
 }
@@ -152,7 +153,7 @@ pub fn compile_kernel(
         let plan = assumptions.plan_for(traits, tuning);
 
         // Work-group IR: vectors across work-items, and loops between barriers.
-        let Lowered { module: mut group, arena, mut notes, variables } = time("vectorise", || {
+        let Lowered { module: mut group, arena, summed, mut notes, variables } = time("vectorise", || {
             prepared.lower(&plan, assumptions.target(), globals, profile.spin_lock.is_some())
         });
         let inlining = prepared.module().sources.inlining.clone();
@@ -191,7 +192,7 @@ pub fn compile_kernel(
             }
         };
         let tables = Tables { inlining, variables };
-        let (optimised, code) = (prepared.into_module(), MachineCode { tuning, arena, object, tables });
+        let (optimised, code) = (prepared.into_module(), MachineCode { tuning, arena, summed, object, tables });
         Ok(Compiled { optimised, profile, lanes: choice, plan, group, notes, tier, declined, code })
     })
 }

@@ -186,12 +186,13 @@ impl Run {
 
     pub fn try_natively(&self, overrides: Overrides) -> (Result<(), LaunchError>, Buffers) {
         let run = |request: &Request| {
-            let launch = self.code.prepare(request).unwrap();
+            let mut launch = self.code.prepare(request).unwrap();
             let mut arena = vec![GUARD; launch.arena_size() + ARENA_ALIGN];
             let start = arena.as_ptr().align_offset(ARENA_ALIGN);
             // SAFETY: the arena is aligned and long enough, and the buffers live until `with_request` ends.
             unsafe { launch.run(0..launch.units(), arena[start..].as_mut_ptr()) };
-            launch.finish()
+            // SAFETY: as above.
+            unsafe { launch.finish() }
         };
         self.with_request(overrides, run)
     }

@@ -33,10 +33,11 @@ pub use debug::straighten_lines;
 pub use notes::{Finding, Note};
 pub use pressure::Profile;
 pub use progress::with_polls_inlined;
+pub use tally::SummedBuffers;
 pub use traits::Traits;
 pub use within_item::vectorise_within_items;
 
-use gantry_ir::{Kernel, Module, pass};
+use gantry_ir::{EntityRef, FuncId, Kernel, Module, pass};
 use gantry_opt::Specialisation;
 
 /// Which work-items share a bundle.
@@ -126,6 +127,7 @@ pub struct Lowered {
     /// The entry comes first.
     pub module: Module,
     pub arena: ArenaLayout,
+    pub summed: Option<SummedBuffers>,
     pub notes: Vec<Note>,
     pub variables: Vec<gantry_ir::debug::VariablePlace>,
 }
@@ -193,6 +195,7 @@ impl Prepared {
         for function in std::iter::once(entry).chain(widened.callees) {
             module.functions.push(function);
         }
-        Lowered { module, arena, notes, variables: widened.variables }
+        let summed = widened.tally.map(|tally| tally.summed(&source.functions[FuncId::new(0)], &self.kernel));
+        Lowered { module, arena, summed, notes, variables: widened.variables }
     }
 }

@@ -23,7 +23,7 @@ pub fn flattened(kernel: &Kernel) -> Vec<(&Param, u32)> {
 }
 
 /// The index among the kernel's parameters, and among its function's, of each pointer to a buffer.
-fn buffers(kernel: &Kernel) -> impl Iterator<Item = (usize, usize)> {
+pub fn buffers(kernel: &Kernel) -> impl Iterator<Item = (usize, usize)> {
     let owners =
         kernel.params.iter().enumerate().flat_map(|(index, param)| param.kind.types().map(move |_| index));
     owners.zip(0..).filter(|&(index, _)| kernel.params[index].kind.is_buffer())

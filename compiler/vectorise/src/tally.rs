@@ -3,17 +3,19 @@
 //! Threads then seldom fight over a cache line. No work-item can tell, as this is done only for buffers that the
 //! kernel does nothing else with, and only if it ignores the old values.
 //!
-//! The tally is a list of addresses and sums, and a table from an address's low bits to its place in the list. A place
+//! The host may lend the thread a copy of such a buffer to add to. Otherwise the tally is a list of addresses and sums, and a table from an address's low bits to its place in the list. A place
 //! counts only if the list holds that address there, so the table needs no clearing (Briggs and Torczon, 1993).
 //!
 //! Cost: linear for each buffer that has atomics.
 
 use crate::arena::{operations, reserve, root_of};
-use crate::parameters::is_only_accessed;
+use crate::inputs::header_word;
+use crate::parameters::{buffers, is_only_accessed};
 use gantry_ir::{
-    Access, AtomicOp, BinOp, Block, Builder, CastOp, Cond, Edge, EntitySet, Function, Op, Scalar, Space,
+    Access, AccessKind, Kernel, LaunchHeader, OWN_COPIES, OwnCopy, AtomicOp, BinOp, Block, Builder, CastOp, Cond, Edge, EntitySet, Function, Op, Scalar, Space,
     Terminator, Type, Value,
 };
+use std::mem::offset_of;
 
 const CAPACITY: i64 = 1 << 13;
 const TABLE_SLOTS: i64 = 1 << 14;
@@ -22,11 +24,21 @@ const ENTRY_BYTES: i64 = 16;
 /// A lock waits for its cache line, so lines are asked for this many entries ahead.
 const LOOKAHEAD: i64 = 8;
 const SCRATCH: Access = Access::plain(Space::Private, 1);
+/// Volatile, since bundles must not be taken to read the same value.
+const COPY: Access = Access { space: Space::Global, kind: AccessKind::Volatile, align: 4 };
+
+/// The buffers that code can add to an [`OwnCopy`] of.
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+pub struct SummedBuffers {
+    /// For each copy in the launch header, the index of a parameter of the kernel.
+    pub params: [Option<u16>; OWN_COPIES],
+    pub word_bytes: u32,
+}
 
 #[derive(Clone)]
 pub struct Tally {
     /// The parameters of the kernel's function whose updates are tallied.
-    buffers: EntitySet<Value>,
+    buffers: Vec<Value>,
     ty: Type,
     /// Offsets in the arena.
     length: i64,
@@ -54,10 +66,10 @@ impl Tally {
         wanted.extend(repeated.map(|(address, _)| root_of(kernel, address)));
 
         let is_alike = |op: &Op| addition(op).is_some_and(|(_, own)| own == ty);
-        let mut buffers = EntitySet::new();
-        buffers.extend(kernel.params().iter().copied().filter(|&param| {
+        let mut buffers = kernel.params().to_vec();
+        buffers.retain(|&param| {
             wanted.contains(param) && !observed.contains(param) && is_only_accessed(kernel, param, is_alike)
-        }));
+        });
         let mut place = |bytes: i64| reserve(arena_end, bytes as u64, 64) as i64;
         (!buffers.is_empty()).then(|| Self {
             buffers,
@@ -68,8 +80,18 @@ impl Tally {
         })
     }
 
-    pub fn covers(&self, kernel: &Function, address: Value) -> bool {
-        self.buffers.contains(root_of(kernel, address))
+    /// The number among the tallied buffers of the one that an address is in.
+    pub fn buffer_of(&self, kernel: &Function, address: Value) -> Option<usize> {
+        self.buffers.iter().position(|&buffer| buffer == root_of(kernel, address))
+    }
+
+    /// `function` is that of `kernel`.
+    pub fn summed(&self, function: &Function, kernel: &Kernel) -> SummedBuffers {
+        let param = |number: usize| {
+            let buffer = *self.buffers.get(number)?;
+            buffers(kernel).find(|&(_, at)| function.params()[at] == buffer)?.0.try_into().ok()
+        };
+        SummedBuffers { params: std::array::from_fn(param), word_bytes: self.ty.bytes() }
     }
 
     fn entry(&self, out: &mut Builder, arena: Value, place: Value) -> Value {
@@ -78,8 +100,44 @@ impl Tally {
         out.binary(BinOp::PtrAdd, list, offset)
     }
 
-    /// Notes one addition.
-    pub fn add(&self, out: &mut Builder, arena: Value, address: Value, amount: Value) {
+    /// Notes one addition to the buffer with this number.
+    pub fn add(&self, out: &mut Builder, [launch, arena]: [Value; 2], buffer: usize, address: Value, amount: Value) {
+        if buffer >= OWN_COPIES {
+            return self.list(out, arena, address, amount);
+        }
+        let own = offset_of!(LaunchHeader, own_copies) + buffer * size_of::<OwnCopy>();
+        let fields = [
+            (offset_of!(OwnCopy, buffer), Type::I64),
+            (offset_of!(OwnCopy, bytes), Type::I64),
+            (offset_of!(OwnCopy, copy), Type::PTR),
+        ];
+        let [start, bytes, copy] = fields.map(|(field, ty)| header_word(out, launch, own + field, ty));
+        let bits = out.cast(CastOp::Bitcast, address, Scalar::I64);
+        let offset = out.binary(BinOp::Sub, bits, start);
+        // A word that is not aligned could reach past the copy. Rotating sends it far outside.
+        let count = self.ty.bytes().ilog2().into();
+        let (word, words) = (out.binary_imm(BinOp::Rotl, offset, 64 - count), out.binary_imm(BinOp::LShr, bytes, count));
+        let is_copied = out.compare(Cond::ULt, word, words);
+        let [copied, listed, done] = [(); 3].map(|()| out.add_block());
+        for block in [copied, listed, done] {
+            out.function.blocks[block].cold = out.function.blocks[out.block].cold;
+        }
+        out.branch(is_copied, copied, listed);
+
+        out.block = copied;
+        let cell = out.binary(BinOp::PtrAdd, copy, offset);
+        let earlier = out.load(self.ty, cell, COPY);
+        let sum = out.binary(BinOp::Add, earlier, amount);
+        out.store(cell, sum, COPY);
+        out.jump(done, &[]);
+
+        out.block = listed;
+        self.list(out, arena, address, amount);
+        out.jump(done, &[]);
+        out.block = done;
+    }
+
+    fn list(&self, out: &mut Builder, arena: Value, address: Value, amount: Value) {
         let (length_cell, key) =
             (out.offset(arena, self.length), out.cast(CastOp::Bitcast, address, Scalar::I64));
         let length = out.load(Type::I64, length_cell, SCRATCH);

@@ -9,6 +9,7 @@ use crate::profile::Counter;
 use crate::route::{Route, SLICED_NS};
 use crate::sanitize::SanitizerState;
 use crate::specialisation::Specialisation;
+use crate::totals::Totals;
 use crate::variant::Variant;
 use gantry_ir::{Kernel, LaunchHeader, Service};
 use parking_lot::Mutex;
@@ -39,6 +40,7 @@ pub struct Launch {
     /// In place of the program's own.
     variables: Option<Arc<Globals>>,
     printed: Mutex<Vec<u8>>,
+    totals: Totals,
     sanitizer: Option<Box<SanitizerState>>,
 }
 
@@ -57,8 +59,8 @@ impl Launch {
         let variant = tuned.as_ref().unwrap_or(first);
         let placement =
             Placement::new(&specialisation.kernel, geometry, variant.tuning.lanes, variant.arena, arguments)?;
-        let (is_mixed, printed, sanitizer) = Default::default();
-        Ok(Self { route, tuned, placement, unit_cost_ns, is_mixed, variables, printed, sanitizer })
+        let (is_mixed, printed, totals, sanitizer) = Default::default();
+        Ok(Self { route, tuned, placement, unit_cost_ns, is_mixed, variables, printed, totals, sanitizer })
     }
 
     /// Readies a launch that has finished to run again with its `arguments`, unless it should be prepared anew.
@@ -72,7 +74,8 @@ impl Launch {
             return again.map(|again| *self = again).is_ok();
         }
         self.unit_cost_ns = self.route.unit_cost_ns(self.variant().tuning.lanes);
-        *self.is_mixed.get_mut() = false;
+        // A run that failed has left its sums.
+        (self.is_mixed, self.totals) = Default::default();
         true
     }
 
@@ -198,7 +201,22 @@ impl Launch {
     /// # Safety
     /// As for `run`, with the arena that `placement` needs. That was made for `variant`.
     unsafe fn call(&self, variant: &Variant, placement: &Placement, units: Range<u64>, arena: *mut u8) {
-        let (header, entry) = (self.header(placement), variant.executable.entry());
+        let mut header = self.header(placement);
+        // SAFETY: the caller vouches for all but the copies, which are this thread's while it runs.
+        let enter = |header: &LaunchHeader| unsafe { self.enter(variant, header, units, arena) };
+        let Some(summed) = variant.summed else { return enter(&header) };
+        let share_ns = self.units().div_ceil(self.threads()).saturating_mul(self.unit_cost_ns);
+        self.totals.lend(self.kernel(), summed, &placement.arguments, share_ns, |copies| {
+            header.own_copies = copies;
+            enter(&header);
+        });
+    }
+
+    /// # Safety
+    /// As for `call`, with the header of that placement.
+    #[inline]
+    unsafe fn enter(&self, variant: &Variant, header: &LaunchHeader, units: Range<u64>, arena: *mut u8) {
+        let entry = variant.executable.entry();
         let [width, height, _] = self.route.geometry.tiles;
         let work = || {
             let [mut x, mut y, mut z] = match units.start {
@@ -207,7 +225,7 @@ impl Launch {
             };
             for _ in units.clone() {
                 // SAFETY: the code was made for this header and arena layout, and the caller vouches for the memory.
-                unsafe { entry(&raw const header, arena, x, y, z) };
+                unsafe { entry(header, arena, x, y, z) };
                 (x, y, z) = match (x + 1 < width, y + 1 < height) {
                     (true, _) => (x + 1, y, z),
                     (false, true) => (0, y + 1, z),
@@ -231,9 +249,14 @@ impl Launch {
         specialisation.record(self.variant(), &shape.range, busy.as_nanos() as u64, is_mixed);
     }
 
-    /// Writes out what the kernel printed. An error means that the command failed.
+    /// Applies the kernel's sums, and writes out what it printed. An error means that the command failed.
+    ///
+    /// # Safety
+    /// The memory that the arguments point to is alive.
     #[inline]
-    pub fn finish(&self) -> Result<(), LaunchError> {
+    pub unsafe fn finish(&mut self) -> Result<(), LaunchError> {
+        // SAFETY: the caller vouches for the buffers.
+        unsafe { self.totals.apply() };
         if self.kernel().traits().calls_host {
             write_out(&mut self.printed.lock());
         }

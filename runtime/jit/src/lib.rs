@@ -7,7 +7,7 @@
 //! |---|---|
 //! | `steering` | A thread's part in a long launch: its slices, and changes of code between them |
 //! | `code` | A kernel's specialisations, and the one that a launch takes |
-//! | `launch`, `route`, `placement` | One launch: its arena, its arguments and the calls of its code |
+//! | `launch`, `route`, `placement`, `totals` | One launch: its arena, its arguments, its sums and the calls of its code |
 //! | `specialisation` | The code for one set of assumptions, and its timings |
 //! | `autotuner` | Compares lane counts and store policies on real launches, and keeps the verdicts |
 //! | `variant` | Compiles and maps one piece of code, or takes it from the disk |
@@ -40,6 +40,7 @@ mod shape;
 mod specialisation;
 mod steering;
 mod summary;
+mod totals;
 mod variant;
 
 pub use code::{KernelCode, Stages, load, load_with};

@@ -13,7 +13,7 @@ use gantry_codegen::Executable;
 use gantry_compiler::native::{Assumptions, Compiled, LaneChoice, MachineCode, Tuning, compile_kernel};
 use gantry_ir::timing::time;
 use gantry_os::trace;
-use gantry_vectorise::ArenaLayout;
+use gantry_vectorise::{ArenaLayout, SummedBuffers};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -46,6 +46,7 @@ pub struct Variant {
     _announcement: Option<Announcement>,
     pub executable: Executable,
     pub arena: ArenaLayout,
+    pub summed: Option<SummedBuffers>,
     pub stack_bytes: u32,
     /// The lane counts worth trying instead.
     pub alternatives: LaneChoice,
@@ -106,7 +107,7 @@ impl Variant {
         });
         let cached = entry.and_then(|(cache, key)| postcard::from_bytes(&cache.load(&key).ok()?).ok());
         let is_from_cache = cached.is_some();
-        let StoredVariant { code: MachineCode { tuning, arena, object, tables }, summary, compile_ns } =
+        let StoredVariant { code: MachineCode { tuning, arena, summed, object, tables }, summary, compile_ns } =
             match cached {
                 Some(stored) => stored,
                 None => {
@@ -135,6 +136,7 @@ impl Variant {
             _announcement,
             executable,
             arena,
+            summed,
             stack_bytes,
             alternatives: summary.lane_choice,
             is_irregular: may_be_scalar && summary.is_irregular(),

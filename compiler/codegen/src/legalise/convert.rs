@@ -4,7 +4,7 @@ use super::Legaliser;
 use gantry_ir::BinOp::*;
 use gantry_ir::CastOp::*;
 use gantry_ir::Scalar::{Bool, F32, F64, I16, I32, I64};
-use gantry_ir::{CastOp, Cond, Scalar, UnOp, Value};
+use gantry_ir::{CastOp, Cond, Op, Scalar, UnOp, Value};
 
 /// The difference between the exponent biases of floats and halves, in a float's exponent field.
 const HALF_REBIAS: i64 = (127 - 15) << 23;
@@ -91,13 +91,26 @@ impl Legaliser<'_> {
     fn float_to_long(&mut self, a: Value) -> Value {
         let a = self.cast(FExt, a, F64);
         let whole = self.unary(UnOp::RoundToZero, a);
+        if self.is_cold() {
+            return self.any_whole_to_long(whole);
+        }
+        // Beside this number the last place of a double is one, so a small integer shows in the low bits of the sum.
+        let magic = 1.5 * 2f64.powi(52);
+        let (size, limit) = (self.unary(UnOp::FAbs, a), self.float(a, 2f64.powi(51)));
+        let (is_small, sum) = (self.compare(Cond::FLt, size, limit), self.binary_float(FAdd, whole, magic));
+        let bits = self.bits_of(sum);
+        let quick = Op::Binary(Sub, bits, self.int(bits, magic.to_bits() as i64));
+        self.unless_all(is_small, quick, self.ty(bits), |this| this.any_whole_to_long(whole))
+    }
+
+    fn any_whole_to_long(&mut self, whole: Value) -> Value {
         let scaled = self.binary_float(FMul, whole, 2f64.powi(-32));
         let high = self.unary(UnOp::Floor, scaled);
         let taken = self.binary_float(FMul, high, 2f64.powi(32));
         let low = self.binary(FSub, whole, taken);
         let (low, high) = (self.cast(FToU, low, I32), self.cast(FToS, high, I32));
         let converted = self.join_halves(low, high);
-        self.saturate(a, converted)
+        self.saturate(whole, converted)
     }
 
     /// No step makes a denormal float, which would be slow.

@@ -104,7 +104,7 @@ impl Legaliser<'_> {
         })
     }
 
-    fn is_cold(&self) -> bool {
+    pub(super) fn is_cold(&self) -> bool {
         self.b.function.blocks[self.b.block].cold
     }
 
@@ -214,7 +214,7 @@ impl Legaliser<'_> {
     }
 
     /// Runs `fast` if all lanes are on, and otherwise `slow`, out of line.
-    fn unless_all(
+    pub(super) fn unless_all(
         &mut self,
         mask: Value,
         fast: Op,

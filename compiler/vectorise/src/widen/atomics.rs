@@ -52,7 +52,8 @@ impl<'a> Widener<'a> {
             }
             shape => {
                 let places = self.indexed(address, space);
-                if is_update && shape == Shape::Varying && space != Space::Local {
+                // A tally makes each addition cheaper than a look for runs, whose branches are hard to predict.
+                if is_update && shape == Shape::Varying && space != Space::Local && self.tally_for(inst).is_none() {
                     self.update_by_runs(inst, &places)
                 } else {
                     self.lane_by_lane(inst, &places)
@@ -92,9 +93,7 @@ impl<'a> Widener<'a> {
         let (ty, is_used) = (self.source.ty(inst), self.used.contains(inst));
         let (results, indices, values) =
             (self.cell(0), self.spill_vector(places.index, 1), self.spill(value, 2));
-        if self.tally_for(inst).is_none() {
-            self.claim_lines(places, indices);
-        }
+        self.claim_lines(places, indices);
         let (active, identity) = (self.active_bits(), self.out.constant(ty, identity_of(op, ty.scalar)));
         let [run, member, look_ahead, end_of_run, done] = [(); 5].map(|()| self.add_similar_block());
         self.out.jump(run, &[active]);
@@ -168,20 +167,21 @@ impl<'a> Widener<'a> {
         is_used.then(|| self.take(results, self.vector_type(ty.scalar)))
     }
 
-    fn tally_for(&self, inst: Value) -> Option<&'a Tally> {
+    fn tally_for(&self, inst: Value) -> Option<(&'a Tally, usize)> {
         let Op::Atomic { address, .. } = *self.source.op(inst) else { return None };
         let is_kernel = self.id == self.shared.instances[0].function;
-        self.shared.tally.as_ref().filter(|tally| is_kernel && tally.covers(self.source, address))
+        let tally = self.shared.tally.as_ref().filter(|_| is_kernel)?;
+        Some((tally, tally.buffer_of(self.source, address)?))
     }
 
     /// `op` is `inst` on scalars.
     fn scalar_atomic(&mut self, inst: Value, op: Op) -> Value {
         let ty = self.source.ty(inst);
         match op {
-            Op::Atomic { op, address, value, .. } if let Some(tally) = self.tally_for(inst) => {
+            Op::Atomic { op, address, value, .. } if let Some((tally, buffer)) = self.tally_for(inst) => {
                 let amount = if op == AtomicOp::Sub { self.out.unary(UnOp::Neg, value) } else { value };
-                let arena = self.input(Input::Arena);
-                tally.add(&mut self.out, arena, address, amount);
+                let inputs = [Input::Launch, Input::Arena].map(|input| self.input(input));
+                tally.add(&mut self.out, inputs, buffer, address, amount);
                 self.out.function.undef(ty)
             }
             Op::Atomic { op, address, value, space: Space::Local } => {
