@@ -93,22 +93,21 @@ impl Flattener<'_> {
         }
     }
 
+    /// Where an edge may end: at its own target, or at the end of a cheap arm, which comes with its cost.
+    fn ends<'e>(&'e self, edge: &'e Edge) -> impl Iterator<Item = (&'e Edge, Option<u32>)> + use<'e> {
+        let onward = match &self.function.blocks[edge.target].terminator {
+            Terminator::Jump(onward) => self.arm_cost(edge.target).map(|cost| (onward, Some(cost))),
+            _ => None,
+        };
+        std::iter::once((edge, None)).chain(onward)
+    }
+
     fn flatten_diamond(&mut self, block: Block) -> bool {
         let Terminator::Branch(condition, edges) = &self.function.blocks[block].terminator else {
             return false;
         };
-        // Each side may end at its own target, or at the end of a cheap arm.
-        let ends = |side: usize| {
-            let onward = match &self.function.blocks[edges[side].target].terminator {
-                Terminator::Jump(onward) => {
-                    self.arm_cost(edges[side].target).map(|cost| (onward, Some(cost)))
-                }
-                _ => None,
-            };
-            std::iter::once((&edges[side], None)).chain(onward)
-        };
-        let mut pairs = ends(0).flat_map(|first| ends(1).map(move |second| [first, second]));
-        let Some(pair) = pairs.find(|[(first, a), (second, b)]| {
+        let pairs = || self.ends(&edges[0]).flat_map(|first| self.ends(&edges[1]).map(move |second| [first, second]));
+        let Some(pair) = pairs().find(|[(first, a), (second, b)]| {
             self.select_cost(first, second)
                 .is_some_and(|selects| selects + a.unwrap_or(0) + b.unwrap_or(0) <= MAX_COST)
         }) else {
@@ -124,7 +123,7 @@ impl Flattener<'_> {
         true
     }
 
-    /// Merges a branch with a cheap second one that shares a target with it.
+    /// Merges a branch with a cheap second one that shares a target with it, perhaps after a cheap arm.
     fn join_conditions(&mut self, block: Block) -> bool {
         let Terminator::Branch(outer, edges) = &self.function.blocks[block].terminator else { return false };
         let found = [(0, 0), (0, 1), (1, 0), (1, 1)].into_iter().find_map(|(side, inner_side)| {
@@ -132,18 +131,24 @@ impl Flattener<'_> {
             let Terminator::Branch(inner, onward) = &self.function.blocks[arm].terminator else {
                 return None;
             };
-            let total = self.select_cost(&edges[1 - side], &onward[1 - inner_side])? + self.arm_cost(arm)?;
-            (total <= MAX_COST).then(|| (side, inner_side, *inner, onward.clone()))
+            let room = MAX_COST.checked_sub(self.arm_cost(arm)?)?;
+            let (end, cost) = self.ends(&onward[1 - inner_side]).find(|(end, cost)| {
+                self.select_cost(&edges[1 - side], end).is_some_and(|selects| selects + cost.unwrap_or(0) <= room)
+            })?;
+            Some((side, inner_side, *inner, onward.clone(), end.clone(), cost.is_some()))
         });
-        let Some((side, inner_side, inner, onward)) = found else { return false };
+        let Some((side, inner_side, inner, onward, end, has_arm)) = found else { return false };
         let (outer, edges) = (*outer, edges.clone());
         self.inline_target(block, &edges[side]);
+        if has_arm {
+            self.inline_target(block, &onward[1 - inner_side]);
+        }
         let [enters, goes_on] = [(outer, side), (inner, inner_side)].map(|(condition, side)| match side {
             0 => condition,
             _ => self.push(block, Op::Unary(UnOp::Not, condition), Type::BOOL),
         });
         let both = self.push(block, Op::Binary(BinOp::And, enters, goes_on), Type::BOOL);
-        let shared = self.blend(block, enters, &onward[1 - inner_side], &edges[1 - side]);
+        let shared = self.blend(block, enters, &end, &edges[1 - side]);
         self.function.blocks[block].terminator =
             Terminator::Branch(both, [onward[inner_side].clone(), shared]);
         true

@@ -7,6 +7,8 @@ use gantry_ir::{BinOp, Block, BlockData, Edge, Function, Op, SecondaryMap, Termi
 
 /// Each split adds a block, which long-lived values must cross.
 const MOST_SPLITS: usize = 3;
+/// How many operations back from a test its data are looked for.
+const DEEPEST_TEST: u32 = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Splitting {
@@ -44,6 +46,39 @@ pub fn short_circuit(function: &mut Function, info: &LoopInfo, splitting: Splitt
     function.blocks.len() > blocks_before
 }
 
+/// A test that chooses an argument of the `shared` edge came first in the source. With it first, each edge knows the choice.
+///
+/// A test of data is hard to predict, though. If the other tests only a counter, that goes first, and on one of its sides
+/// the data then steers no branch at all.
+fn order(function: &Function, shared: &Edge, [a, b]: [Value; 2]) -> [Value; 2] {
+    let chooses = |test: Value| {
+        shared.arguments.iter().any(|&argument| is_chosen_by(function, argument, test))
+    };
+    let [early, late] = if chooses(b) { [b, a] } else { [a, b] };
+    let is_swapped = chooses(early) && tests_counter(function, late) && reads_memory(function, early, DEEPEST_TEST);
+    if is_swapped { [late, early] } else { [early, late] }
+}
+
+fn is_chosen_by(function: &Function, value: Value, test: Value) -> bool {
+    match *function.op(value) {
+        Op::Select(by, ..) | Op::Cast(_, by) => by == test,
+        Op::Binary(_, _, step) => matches!(*function.op(step), Op::Cast(_, by) if by == test),
+        _ => false,
+    }
+}
+
+fn tests_counter(function: &Function, test: Value) -> bool {
+    let Op::Compare(_, a, b) = *function.op(test) else { return false };
+    function.ty(a).scalar.is_int() && ![a, b].iter().any(|&operand| reads_memory(function, operand, 2))
+}
+
+/// Whether a load goes into a value, or might, beyond this depth.
+fn reads_memory(function: &Function, value: Value, depth: u32) -> bool {
+    let (op, mut reads) = (function.op(value), false);
+    op.for_each_operand(|operand| reads = reads || depth == 0 || reads_memory(function, operand, depth - 1));
+    reads || matches!(op, Op::Load { .. })
+}
+
 /// Moves the second test of `current` to a new block. The logic that joined the tests must stand in `home`.
 fn split(
     function: &mut Function,
@@ -57,9 +92,7 @@ fn split(
     if uses[condition] != 1 || !may_decide[decided] {
         return None;
     }
-    // A test that chooses an argument came first in the source. With it first, each edge knows the choice.
-    let is_chosen_by_b = |&argument: &Value| matches!(*function.op(argument), Op::Select(by, ..) if by == b);
-    let [first, second] = if edges[decided].arguments.iter().any(is_chosen_by_b) { [b, a] } else { [a, b] };
+    let [first, second] = order(function, &edges[decided], [a, b]);
     let position = function.blocks[home].insts.iter().rposition(|&inst| inst == condition)?;
 
     let (mut early, terminator) = (edges.clone(), Terminator::Branch(second, edges.clone()));
