@@ -106,7 +106,8 @@ impl Flattener<'_> {
         let Terminator::Branch(condition, edges) = &self.function.blocks[block].terminator else {
             return false;
         };
-        let pairs = || self.ends(&edges[0]).flat_map(|first| self.ends(&edges[1]).map(move |second| [first, second]));
+        let pairs =
+            || self.ends(&edges[0]).flat_map(|first| self.ends(&edges[1]).map(move |second| [first, second]));
         let Some(pair) = pairs().find(|[(first, a), (second, b)]| {
             self.select_cost(first, second)
                 .is_some_and(|selects| selects + a.unwrap_or(0) + b.unwrap_or(0) <= MAX_COST)
@@ -133,7 +134,8 @@ impl Flattener<'_> {
             };
             let room = MAX_COST.checked_sub(self.arm_cost(arm)?)?;
             let (end, cost) = self.ends(&onward[1 - inner_side]).find(|(end, cost)| {
-                self.select_cost(&edges[1 - side], end).is_some_and(|selects| selects + cost.unwrap_or(0) <= room)
+                self.select_cost(&edges[1 - side], end)
+                    .is_some_and(|selects| selects + cost.unwrap_or(0) <= room)
             })?;
             Some((side, inner_side, *inner, onward.clone(), end.clone(), cost.is_some()))
         });

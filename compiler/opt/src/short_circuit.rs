@@ -51,11 +51,11 @@ pub fn short_circuit(function: &mut Function, info: &LoopInfo, splitting: Splitt
 /// A test of data is hard to predict, though. If the other tests only a counter, that goes first, and on one of its sides
 /// the data then steers no branch at all.
 fn order(function: &Function, shared: &Edge, [a, b]: [Value; 2]) -> [Value; 2] {
-    let chooses = |test: Value| {
-        shared.arguments.iter().any(|&argument| is_chosen_by(function, argument, test))
-    };
+    let chooses =
+        |test: Value| shared.arguments.iter().any(|&argument| is_chosen_by(function, argument, test));
     let [early, late] = if chooses(b) { [b, a] } else { [a, b] };
-    let is_swapped = chooses(early) && tests_counter(function, late) && reads_memory(function, early, DEEPEST_TEST);
+    let is_swapped =
+        chooses(early) && tests_counter(function, late) && reads_memory(function, early, DEEPEST_TEST);
     if is_swapped { [late, early] } else { [early, late] }
 }
 

@@ -37,8 +37,12 @@ struct Limits {
 impl Limits {
     fn of(effort: Effort) -> Self {
         match effort {
-            Effort::Quick => Self { unasked: 64, wanted: 512, for_an_array: 768, in_stages: 0, function: 12_000 },
-            Effort::Full => Self { unasked: 320, wanted: 6_000, for_an_array: 8_000, in_stages: 2_000, function: 50_000 },
+            Effort::Quick => {
+                Self { unasked: 64, wanted: 512, for_an_array: 768, in_stages: 0, function: 12_000 }
+            }
+            Effort::Full => {
+                Self { unasked: 320, wanted: 6_000, for_an_array: 8_000, in_stages: 2_000, function: 50_000 }
+            }
         }
     }
 }
@@ -208,7 +212,9 @@ impl Planner<'_> {
                 let next = self.affine.next_argument(id, param).map(|next| self.function.op(next));
                 matches!(next, Some(&Op::Binary(Shl | LShr | AShr | Mul | UDiv | SDiv, a, _)) if a == param)
             };
-            if self.measures[id].has_variable_shift || self.function.blocks[header].params.iter().any(is_scaled) {
+            if self.measures[id].has_variable_shift
+                || self.function.blocks[header].params.iter().any(is_scaled)
+            {
                 staged.extend(self.info.loops.around(header));
             }
         }

@@ -32,7 +32,14 @@ pub struct LaneChoice {
 
 impl LaneChoice {
     fn fixed(lanes: u8) -> Self {
-        Self { first: lanes, likeliest_vector: lanes, least: lanes, most: lanes, gathers: false, across_rows: None }
+        Self {
+            first: lanes,
+            likeliest_vector: lanes,
+            least: lanes,
+            most: lanes,
+            gathers: false,
+            across_rows: None,
+        }
     }
 
     pub(super) fn new(assumptions: &Assumptions, traits: &Traits, profile: &Profile) -> Self {
@@ -87,7 +94,8 @@ impl LaneChoice {
         let gathers_for_few = profile.has_ragged_loop && profile.hot_gathers * 8 > profile.hot_instructions;
         // A group that is one bundle needs no barriers, and all its ids are constants.
         let across_rows = assumptions.plan.lanes_across_rows().map(|lanes| {
-            let is_whole_group = Plan { lanes, ..assumptions.plan }.across_rows().is_some_and(|plan| plan.is_one_bundle());
+            let is_whole_group =
+                Plan { lanes, ..assumptions.plan }.across_rows().is_some_and(|plan| plan.is_one_bundle());
             if is_whole_group { lanes } else { lanes.min(per_register * 4) }
         });
         Self {

@@ -14,7 +14,9 @@ use gantry_ir::debug::Debugging;
 use gantry_ir::{Kernel, Loc, Module, pass};
 use gantry_opt::{Effort, Specialisation};
 use gantry_sanitize::{Checks, Sanitized};
-use gantry_vectorise::{ArenaLayout, GlobalLayout, Lowered, Note, Plan, Prepared, Profile, SummedBuffers, Target, Traits};
+use gantry_vectorise::{
+    ArenaLayout, GlobalLayout, Lowered, Note, Plan, Prepared, Profile, SummedBuffers, Target, Traits,
+};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -65,7 +67,8 @@ impl Assumptions {
     fn plan_for(&self, traits: &Traits, Tuning { lanes, streaming }: Tuning) -> Plan {
         let streaming = streaming && self.tier == Tier::Wide;
         let keeps_variables = self.specialisation.debugging == Debugging::Variables && lanes == 1;
-        let plan = Plan { lanes, streaming, keeps_variables, whole_bundles: lanes <= self.whole_lanes, ..self.plan };
+        let plan =
+            Plan { lanes, streaming, keeps_variables, whole_bundles: lanes <= self.whole_lanes, ..self.plan };
         plan.across_rows().filter(|_| !traits.has_sub_groups).unwrap_or(plan)
     }
 }
@@ -192,7 +195,8 @@ pub fn compile_kernel(
             }
         };
         let tables = Tables { inlining, variables };
-        let (optimised, code) = (prepared.into_module(), MachineCode { tuning, arena, summed, object, tables });
+        let (optimised, code) =
+            (prepared.into_module(), MachineCode { tuning, arena, summed, object, tables });
         Ok(Compiled { optimised, profile, lanes: choice, plan, group, notes, tier, declined, code })
     })
 }

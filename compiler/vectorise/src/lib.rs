@@ -83,7 +83,11 @@ impl Plan {
             _ if x.is_power_of_two() && (y.is_power_of_two() || z == 1) => 1 << (size | 64).trailing_zeros(),
             _ => 0,
         };
-        (self.thorough && self.layout == Layout::Rows(0) && size > x.into() && lanes > x.next_power_of_two().into()).then_some(lanes as u8)
+        (self.thorough
+            && self.layout == Layout::Rows(0)
+            && size > x.into()
+            && lanes > x.next_power_of_two().into())
+        .then_some(lanes as u8)
     }
 
     /// The same with each bundle made of several rows, if one row cannot fill it and several can.

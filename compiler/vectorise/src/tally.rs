@@ -12,8 +12,8 @@ use crate::arena::{operations, reserve, root_of};
 use crate::inputs::header_word;
 use crate::parameters::{buffers, is_only_accessed};
 use gantry_ir::{
-    Access, AccessKind, Kernel, LaunchHeader, OWN_COPIES, OwnCopy, AtomicOp, BinOp, Block, Builder, CastOp, Cond, Edge, EntitySet, Function, Op, Scalar, Space,
-    Terminator, Type, Value,
+    Access, AccessKind, AtomicOp, BinOp, Block, Builder, CastOp, Cond, Edge, EntitySet, Function, Kernel,
+    LaunchHeader, OWN_COPIES, Op, OwnCopy, Scalar, Space, Terminator, Type, Value,
 };
 use std::mem::offset_of;
 
@@ -101,7 +101,14 @@ impl Tally {
     }
 
     /// Notes one addition to the buffer with this number.
-    pub fn add(&self, out: &mut Builder, [launch, arena]: [Value; 2], buffer: usize, address: Value, amount: Value) {
+    pub fn add(
+        &self,
+        out: &mut Builder,
+        [launch, arena]: [Value; 2],
+        buffer: usize,
+        address: Value,
+        amount: Value,
+    ) {
         if buffer >= OWN_COPIES {
             return self.list(out, arena, address, amount);
         }
@@ -116,7 +123,8 @@ impl Tally {
         let offset = out.binary(BinOp::Sub, bits, start);
         // A word that is not aligned could reach past the copy. Rotating sends it far outside.
         let count = self.ty.bytes().ilog2().into();
-        let (word, words) = (out.binary_imm(BinOp::Rotl, offset, 64 - count), out.binary_imm(BinOp::LShr, bytes, count));
+        let (word, words) =
+            (out.binary_imm(BinOp::Rotl, offset, 64 - count), out.binary_imm(BinOp::LShr, bytes, count));
         let is_copied = out.compare(Cond::ULt, word, words);
         let [copied, listed, done] = [(); 3].map(|()| out.add_block());
         for block in [copied, listed, done] {

@@ -49,7 +49,8 @@ impl Totals {
             let (word_bytes, bytes) = (summed.word_bytes, size - size % u64::from(summed.word_bytes));
             let is_cheap = bytes <= LARGEST_COPY.min(share_ns.saturating_mul(BYTES_PER_NS));
             let is_aligned = buffer.is_multiple_of(word_bytes.into());
-            (is_cheap && is_aligned).then(|| self.take(buffer, word_bytes).or_else(|| Sums::new(buffer, word_bytes, bytes)))?
+            (is_cheap && is_aligned)
+                .then(|| self.take(buffer, word_bytes).or_else(|| Sums::new(buffer, word_bytes, bytes)))?
         });
         work(lent.each_mut().map(|sums| sums.as_mut().map(Sums::place).unwrap_or_default()));
         self.0.lock().extend(lent.into_iter().flatten());
@@ -57,7 +58,8 @@ impl Totals {
 
     fn take(&self, buffer: u64, word_bytes: u32) -> Option<Sums> {
         let mut idle = self.0.lock();
-        let position = idle.iter().rposition(|sums| (sums.buffer, sums.word_bytes) == (buffer, word_bytes))?;
+        let position =
+            idle.iter().rposition(|sums| (sums.buffer, sums.word_bytes) == (buffer, word_bytes))?;
         Some(idle.swap_remove(position))
     }
 
@@ -67,7 +69,8 @@ impl Totals {
     pub unsafe fn apply(&mut self) {
         let mut idle = std::mem::take(self.0.get_mut());
         while let Some(mut total) = idle.pop() {
-            let is_alike = |other: &mut Sums| (other.buffer, other.word_bytes) == (total.buffer, total.word_bytes);
+            let is_alike =
+                |other: &mut Sums| (other.buffer, other.word_bytes) == (total.buffer, total.word_bytes);
             let alike: Vec<Sums> = idle.extract_if(.., is_alike).collect();
             alike.iter().for_each(|other| total.absorb(other));
             // SAFETY: the caller vouches for the buffer.
@@ -110,7 +113,9 @@ impl Sums {
         let sums = self.words.iter().zip((self.buffer..).step_by(8)).filter(|&(&sum, _)| sum != 0);
         if self.word_bytes == 8 {
             // SAFETY: the buffer is aligned to its words, and the code changes only words that lie within it.
-            sums.for_each(|(&sum, at)| _ = unsafe { AtomicU64::from_ptr(at as *mut u64) }.fetch_add(sum, Relaxed));
+            sums.for_each(|(&sum, at)| {
+                _ = unsafe { AtomicU64::from_ptr(at as *mut u64) }.fetch_add(sum, Relaxed)
+            });
             return;
         }
         for (sum, at) in sums.flat_map(|(&pair, at)| halves(pair).into_iter().zip([at, at + 4])) {

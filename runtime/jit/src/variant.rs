@@ -107,22 +107,24 @@ impl Variant {
         });
         let cached = entry.and_then(|(cache, key)| postcard::from_bytes(&cache.load(&key).ok()?).ok());
         let is_from_cache = cached.is_some();
-        let StoredVariant { code: MachineCode { tuning, arena, summed, object, tables }, summary, compile_ns } =
-            match cached {
-                Some(stored) => stored,
-                None => {
-                    let compiled = compile(kernel, assumptions, recipe)?;
-                    let (summary, took) = (CodeSummary::of(&compiled), start.elapsed());
-                    let made =
-                        StoredVariant { code: compiled.code, summary, compile_ns: took.as_nanos() as u64 };
-                    if let Some((cache, key)) = entry.filter(|_| took >= WORTH_CACHING)
-                        && let Ok(bytes) = postcard::to_stdvec(&made)
-                    {
-                        let _ = cache.store(&key, &bytes);
-                    }
-                    made
+        let StoredVariant {
+            code: MachineCode { tuning, arena, summed, object, tables },
+            summary,
+            compile_ns,
+        } = match cached {
+            Some(stored) => stored,
+            None => {
+                let compiled = compile(kernel, assumptions, recipe)?;
+                let (summary, took) = (CodeSummary::of(&compiled), start.elapsed());
+                let made = StoredVariant { code: compiled.code, summary, compile_ns: took.as_nanos() as u64 };
+                if let Some((cache, key)) = entry.filter(|_| took >= WORTH_CACHING)
+                    && let Ok(bytes) = postcard::to_stdvec(&made)
+                {
+                    let _ = cache.store(&key, &bytes);
                 }
-            };
+                made
+            }
+        };
         let executable =
             time("load", || Executable::load(&object, &kernel.info().name)).map_err(LaunchError::Load)?;
         let (stack_bytes, is_mapped) = (object.stack_bytes, !object.functions.is_empty());

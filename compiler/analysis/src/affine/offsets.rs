@@ -39,6 +39,11 @@ impl Offsets {
         Self { bits: bits.min(self.bits), ..self }.normalised()
     }
 
+    /// The same after any number of steps that have so many low zero bits.
+    pub fn stepped(&self, zeros: u32) -> Self {
+        Self { zeros: zeros.min(self.zeros), ..self.clone() }.normalised()
+    }
+
     fn normalised(self) -> Self {
         let (zeros, spare) = (self.zeros.min(self.bits), 64 - self.bits);
         let whole = self.lanes[0] & (-1i64).checked_shl(zeros).unwrap_or(0);
@@ -96,7 +101,9 @@ impl Offsets {
         let apply = |a: i64, b: i64| eval::binary(op, Scalar::I64, a as u64, b as u64) as i64;
         let above = other.constant().and_then(|bits| bits.checked_shr(self.zeros));
         match (op, above) {
-            (BinOp::And, Some(0)) => Some(Self { zeros: self.width, bits: self.width, ..self.zip(other, apply) }),
+            (BinOp::And, Some(0)) => {
+                Some(Self { zeros: self.width, bits: self.width, ..self.zip(other, apply) })
+            }
             (BinOp::And, Some(-1)) | (BinOp::Or | BinOp::Xor, Some(0)) => Some(self.zip(other, apply)),
             _ => {
                 let zeros = self.zeros.min(other.zeros);
@@ -145,7 +152,8 @@ pub fn offsets_of(
     op.for_each_operand(|operand| operands.push(offsets(operand).map(|known| (operand, known))));
     let operands: SmallVec<[(Value, Offsets); 3]> = operands.into_iter().collect::<Option<_>>()?;
     let lanes = 0..operands.first().filter(|_| !ty.is_float())?.1.lanes.len();
-    let of = |wanted: Value| &operands.iter().find(|(operand, _)| *operand == wanted).unwrap_or(&operands[0]).1;
+    let of =
+        |wanted: Value| &operands.iter().find(|(operand, _)| *operand == wanted).unwrap_or(&operands[0]).1;
     let in_lane = |lane: usize| {
         let bits = |operand: Value| {
             Some(function.ty(operand).scalar.truncate(of(operand).constants()?[lane] as u64))
@@ -202,7 +210,8 @@ mod tests {
             let zeros = random.u32(..6);
             let base = [random.u32(..), 0x7fff_ffe0, 0xffff_ffe0, 64][random.usize(..4)] >> zeros << zeros;
             let id: Vec<u64> = (0..LANES as u32).map(|lane| base.wrapping_add(lane).into()).collect();
-            let mut known = vec![(out.function.params()[0], Offsets::new(Scalar::I32, zeros, 0..LANES as i64), id)];
+            let mut known =
+                vec![(out.function.params()[0], Offsets::new(Scalar::I32, zeros, 0..LANES as i64), id)];
             for _ in 0..8 {
                 let a = known[random.usize(..known.len())].0;
                 let (ty, number) = (out.ty(a), [1, 2, 3, 4, 7, 16, 31, -1, -4, -16][random.usize(..10)]);
@@ -213,18 +222,31 @@ mod tests {
                 let b = if out.ty(other) == ty && random.bool() { other } else { constant };
                 let value = match random.usize(..16) {
                     0 => out.unary([UnOp::Neg, UnOp::Not][random.usize(..2)], a),
-                    1..4 => out.resize(a, [Scalar::I8, Scalar::I32, Scalar::I64][random.usize(..3)], random.bool()),
-                    _ => out.binary([Add, Sub, Mul, Shl, LShr, AShr, And, And, Or, Xor, URem][random.usize(..11)], a, b),
+                    1..4 => out.resize(
+                        a,
+                        [Scalar::I8, Scalar::I32, Scalar::I64][random.usize(..3)],
+                        random.bool(),
+                    ),
+                    _ => out.binary(
+                        [Add, Sub, Mul, Shl, LShr, AShr, And, And, Or, Xor, URem][random.usize(..11)],
+                        a,
+                        b,
+                    ),
                 };
                 let find = |wanted: Value| known.iter().find(|entry| entry.0 == wanted);
                 let derived = offsets_of(&out.function, value, |operand| Some(find(operand)?.1.clone()));
                 let Some(Derived { offsets, .. }) = derived else { continue };
                 let (op, scalar) = (out.function.op(value), out.ty(value).scalar);
-                let in_lane = |lane| evaluate(&out.function, op, scalar, |operand| Some(find(operand)?.2[lane]));
+                let in_lane =
+                    |lane| evaluate(&out.function, op, scalar, |operand| Some(find(operand)?.2[lane]));
                 let lanes: Vec<u64> = (0..LANES).filter_map(in_lane).collect();
-                let base_of = |lane: usize| lanes[lane].wrapping_sub(offsets.lanes[lane] as u64) << (64 - offsets.bits);
+                let base_of =
+                    |lane: usize| lanes[lane].wrapping_sub(offsets.lanes[lane] as u64) << (64 - offsets.bits);
                 assert!((0..LANES).all(|lane| base_of(lane) == base_of(0)), "{}", out.function.name);
-                assert!(base_of(0).trailing_zeros() >= 64 - offsets.bits + offsets.zeros, "{op:?} {offsets:?}");
+                assert!(
+                    base_of(0).trailing_zeros() >= 64 - offsets.bits + offsets.zeros,
+                    "{op:?} {offsets:?}"
+                );
                 claims += 1;
                 known.push((value, offsets, lanes));
             }

@@ -187,7 +187,9 @@ impl Scheduler<'_> {
         // The sum that each is the only use of, which takes over its terms.
         let mut terms = vec![2; run.len()];
         let mut is_inner = vec![false; run.len()];
-        for (index, &value) in run.iter().enumerate().filter(|(_, value)| summing(self.function, **value).is_some()) {
+        for (index, &value) in
+            run.iter().enumerate().filter(|(_, value)| summing(self.function, **value).is_some())
+        {
             self.function.op(value).for_each_operand(|operand| {
                 if let Some(inner) = self.indices[operand].map(|inner| inner as usize)
                     && summing(self.function, operand) == summing(self.function, value)

@@ -60,7 +60,9 @@ impl Simplifier<'_> {
     /// `(x & y) | (x & z)` is `x & (y | z)`, in which `x` has less far to go, and the same holds for `^`.
     fn factored(&mut self, op: BinOp, a: Value, b: Value) -> Option<Value> {
         let (p, q) = self.operands(a, BinOp::And).filter(|_| self.ty(a).scalar != Scalar::Bool)?;
-        let (x, y, z) = [(p, q), (q, p)].into_iter().find_map(|(x, y)| Some((x, y, self.other_operand(b, BinOp::And, x)?)))?;
+        let (x, y, z) = [(p, q), (q, p)]
+            .into_iter()
+            .find_map(|(x, y)| Some((x, y, self.other_operand(b, BinOp::And, x)?)))?;
         let others = self.binary(op, y, z);
         Some(self.binary(BinOp::And, x, others))
     }

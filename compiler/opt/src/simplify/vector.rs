@@ -87,9 +87,9 @@ impl Simplifier<'_> {
                 _ => None,
             },
             Op::Permute(a, order) => (self.is_uniform(a) || *self.op(order) == Op::LaneIndex).then_some(a),
-            Op::Shuffle(a, order) => {
-                (self.is_uniform(a) || (0..ty.lanes.into()).all(|lane| order.source(lane) == lane)).then_some(a)
-            }
+            Op::Shuffle(a, order) => (self.is_uniform(a)
+                || (0..ty.lanes.into()).all(|lane| order.source(lane) == lane))
+            .then_some(a),
             Op::Zip { a, b, .. } | Op::Unzip { a, b, .. } if a == b && self.is_uniform(a) => Some(a),
             Op::Zip { high, a, b } => match *self.op(a) {
                 Op::Unzip { odd: false, a: x, b: y }

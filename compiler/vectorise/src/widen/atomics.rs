@@ -53,7 +53,11 @@ impl<'a> Widener<'a> {
             shape => {
                 let places = self.indexed(address, space);
                 // A tally makes each addition cheaper than a look for runs, whose branches are hard to predict.
-                if is_update && shape == Shape::Varying && space != Space::Local && self.tally_for(inst).is_none() {
+                if is_update
+                    && shape == Shape::Varying
+                    && space != Space::Local
+                    && self.tally_for(inst).is_none()
+                {
                     self.update_by_runs(inst, &places)
                 } else {
                     self.lane_by_lane(inst, &places)

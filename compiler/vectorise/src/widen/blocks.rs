@@ -91,7 +91,8 @@ impl Widener<'_> {
             FixedPlan::Pieces(pieces) => {
                 let (mask, index) = (self.mask, self.lane_constants(&place.distances));
                 self.mask = mask.filter(|_| self.constant_bits(mask).is_some());
-                let results = self.indexed_batch(Indexed { base: place.first, index, scale: 1 }, pieces, members);
+                let results =
+                    self.indexed_batch(Indexed { base: place.first, index, scale: 1 }, pieces, members);
                 self.mask = mask;
                 results
             }
@@ -142,7 +143,9 @@ impl Widener<'_> {
 
 /// Whether inactive lanes may read local memory too, and write back what they find.
 fn is_within_slack(place: &FixedPlace, members: &[Member]) -> bool {
-    let (lowest, highest) = place.distances.iter().fold((0, 0), |(low, high), &at| (at.min(low), at.max(high)));
+    let (lowest, highest) =
+        place.distances.iter().fold((0, 0), |(low, high), &at| (at.min(low), at.max(high)));
     let Member { access, .. } = members[0];
-    (access.space, access.kind) == (Space::Local, AccessKind::Plain) && highest - lowest + 64 <= ARENA_SLACK as i64
+    (access.space, access.kind) == (Space::Local, AccessKind::Plain)
+        && highest - lowest + 64 <= ARENA_SLACK as i64
 }

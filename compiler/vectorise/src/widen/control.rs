@@ -186,12 +186,14 @@ impl Widener<'_> {
             self.mask =
                 path.mask_variables[block].map(|variable| self.out.read(variable)).or(path.masks[parent]);
             let guard = self.guard_of(block);
-            self.mask = guard.and_then(|guard| self.constant_mask(path.masks[parent], guard)).unwrap_or(self.mask);
+            self.mask =
+                guard.and_then(|guard| self.constant_mask(path.masks[parent], guard)).unwrap_or(self.mask);
         }
         path.masks[block] = self.mask;
         for &param in data.params.iter().filter(|_| block != Block::ENTRY) {
             let form = self.read(path.params[&param]);
-            self.define(param, form);
+            let fixed = self.carried_fixed(param);
+            self.define_fixed(param, form, fixed);
         }
     }
 
@@ -233,7 +235,8 @@ impl Widener<'_> {
         };
         let is_latch = self.source.successors(block).any(|next| schedule.is_back_edge(block, next));
         is_latch
-            || !(is_split || schedule.children[block].is_empty() && matches!(data.terminator, Terminator::Jump(_)))
+            || !(is_split
+                || schedule.children[block].is_empty() && matches!(data.terminator, Terminator::Jump(_)))
             || data.insts.len() > WORTH_SKIPPING
             || !data.insts.iter().all(is_harmless)
     }
@@ -263,6 +266,11 @@ impl Widener<'_> {
                     None => self.out.assign(variable, vector),
                     mask => self.assign_active(variable, vector, mask),
                 }
+            }
+        }
+        if self.flow.schedule.loops.headed_by(edge.target).is_some() {
+            for (position, &argument) in edge.arguments.iter().enumerate() {
+                self.carry_fixed(edge.target, position, argument);
             }
         }
         self.send(edge.target, self.mask, path);

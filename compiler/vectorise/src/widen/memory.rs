@@ -81,7 +81,13 @@ impl Widener<'_> {
     }
 
     /// Gives the result of each load.
-    fn planned_batch(&mut self, root: Value, plan: AccessPlan, members: &[Member], mode: StoreMode) -> Vec<Value> {
+    fn planned_batch(
+        &mut self,
+        root: Value,
+        plan: AccessPlan,
+        members: &[Member],
+        mode: StoreMode,
+    ) -> Vec<Value> {
         let space = members[0].access.space;
         match plan {
             AccessPlan::Dense(dense) => {
@@ -134,7 +140,13 @@ impl Widener<'_> {
     }
 
     /// Gives the result of each load.
-    pub(super) fn dense_batch(&mut self, first: Value, dense: Dense, members: &[Member], mode: StoreMode) -> Vec<Value> {
+    pub(super) fn dense_batch(
+        &mut self,
+        first: Value,
+        dense: Dense,
+        members: &[Member],
+        mode: StoreMode,
+    ) -> Vec<Value> {
         if members[0].stored.is_none() {
             return self.dense_load(first, dense, members, self.mask);
         }
@@ -147,8 +159,17 @@ impl Widener<'_> {
         // The load that a blend needs has mostly been made already.
         let Access { space, kind, .. } = members[0].access;
         let is_within_slack = dense.stride * i64::from(self.lanes) <= ARENA_SLACK as i64;
-        let blends = (space, kind) == (Space::Local, AccessKind::Plain) && is_within_slack && self.constant_bits(self.mask).is_none();
-        self.dense_store(first, dense, members, &values, self.mask, if blends { StoreMode::Blended } else { mode });
+        let blends = (space, kind) == (Space::Local, AccessKind::Plain)
+            && is_within_slack
+            && self.constant_bits(self.mask).is_none();
+        self.dense_store(
+            first,
+            dense,
+            members,
+            &values,
+            self.mask,
+            if blends { StoreMode::Blended } else { mode },
+        );
         Vec::new()
     }
 

@@ -42,6 +42,7 @@ use super::instances::{self, Instance};
 use super::notes::{Finding, Note};
 use super::tally::Tally;
 use super::{Plan, Target, debug, parameters};
+use gantry_analysis::affine::offsets::Offsets;
 use gantry_analysis::affine::speculation::Runs;
 use gantry_analysis::alignment::Alignment;
 use gantry_analysis::divergence::Divergence;
@@ -183,6 +184,8 @@ struct Widener<'a> {
     forms: SecondaryMap<Value, Form<Value>>,
     escapes: FxHashMap<Value, Escape>,
     fixed: FxHashMap<Value, offsets::Fixed>,
+    /// The fixed parameters of loops, each with its lane 0.
+    carried: FxHashMap<Value, (Offsets, Variable)>,
     /// The values that anything uses.
     used: EntitySet<Value>,
     /// What each call returned.
@@ -228,6 +231,7 @@ impl<'a> Widener<'a> {
             forms: SecondaryMap::with_capacity(source.values.len()),
             escapes: FxHashMap::default(),
             fixed: FxHashMap::default(),
+            carried: FxHashMap::default(),
             used,
             results: FxHashMap::default(),
             agreements: Default::default(),

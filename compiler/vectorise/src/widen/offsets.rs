@@ -4,7 +4,7 @@ use super::guards::Guard;
 use super::{Form, Widener};
 use gantry_analysis::affine::offsets::{Derived, Offsets, offsets_of};
 use gantry_analysis::shape::Shape;
-use gantry_ir::{BinOp, Cond, Op, Scalar, Type, Value};
+use gantry_ir::{BinOp, Block, Cond, Op, Scalar, Type, Value};
 
 /// No lane is further than this from the first, so that an index can hold the way.
 pub(super) const FARTHEST_LANE: u64 = 1 << 28;
@@ -68,8 +68,10 @@ impl Widener<'_> {
         let [low, high] = [distances.iter().min()?, distances.iter().max()?]
             .map(|&distance| self.out.binary_imm(BinOp::Add, first, distance));
         let cond = if matches!(op, BinOp::SMin | BinOp::SMax) { Cond::SLe } else { Cond::ULe };
-        let [below, above] = if matches!(op, BinOp::SMin | BinOp::UMin) { [high, bound] } else { [bound, low] };
-        let (has_not_wrapped, is_inside) = (self.out.compare(cond, low, high), self.out.compare(cond, below, above));
+        let [below, above] =
+            if matches!(op, BinOp::SMin | BinOp::UMin) { [high, bound] } else { [bound, low] };
+        let (has_not_wrapped, is_inside) =
+            (self.out.compare(cond, low, high), self.out.compare(cond, below, above));
         Some(self.out.binary(BinOp::And, has_not_wrapped, is_inside))
     }
 
@@ -83,6 +85,46 @@ impl Widener<'_> {
             Some(fixed) => self.fixed.insert(value, fixed),
             None => self.fixed.remove(&value),
         };
+    }
+
+    /// Follows a parameter of a loop's header along an edge from here, if all lanes take the same steps.
+    pub(super) fn carry_fixed(&mut self, header: Block, position: usize, argument: Value) {
+        let param = self.source.blocks[header].params[position];
+        if !self.flow.schedule.is_back_edge(self.at, header) {
+            let start = self.fixed(argument).filter(|start| start.holds.is_none());
+            match start.and_then(|start| Some(start.offsets.stepped(self.step_zeros(header, position)?))) {
+                Some(offsets) => {
+                    self.carried.insert(param, (offsets, self.out.variable(self.source.ty(param))))
+                }
+                None => self.carried.remove(&param),
+            };
+        }
+        if let Some(&(_, variable)) = self.carried.get(&param) {
+            let first = self.first_of(argument);
+            self.out.assign(variable, first);
+        }
+    }
+
+    /// The low zero bits of what the back edge adds to a parameter, if that is uniform.
+    fn step_zeros(&self, header: Block, position: usize) -> Option<u32> {
+        let (schedule, param) = (&self.flow.schedule, self.source.blocks[header].params[position]);
+        let &latch =
+            schedule.cfg.predecessors[header].iter().find(|&&from| schedule.is_back_edge(from, header))?;
+        let next = self.source.blocks[latch].terminator.edges()[0].arguments[position];
+        let step = match *self.source.op(next) {
+            Op::Binary(BinOp::Add | BinOp::Sub | BinOp::PtrAdd, a, step) if a == param => step,
+            Op::Binary(BinOp::Add, step, b) if b == param => step,
+            _ => return None,
+        };
+        let is_even = self.flow.shape_at(step, schedule.home[next]?) == Shape::Uniform
+            && schedule.loops_left(next, latch).next().is_none()
+            && self.source.ty(param) != Type::BOOL;
+        is_even.then(|| self.source.as_const(step).map_or(0, u64::trailing_zeros))
+    }
+
+    pub(super) fn carried_fixed(&mut self, param: Value) -> Option<Fixed> {
+        let (offsets, variable) = self.carried.get(&param)?.clone();
+        Some(Fixed { offsets, first: self.out.read(variable), holds: None })
     }
 
     fn settled_vector(&mut self, Fixed { offsets, first, .. }: &Fixed) -> Option<Value> {

@@ -164,17 +164,20 @@ impl Planner<'_> {
         let is_even = (0..).zip(distances).all(|(lane, &distance)| distance == lane * distances[1]);
         let dense = self.dense(distances[1]).filter(|_| is_even).map(FixedPlan::Dense);
         let blocks = || self.blocks(distances).map(FixedPlan::Blocks);
-        // Where neighbouring lanes follow each other, a row for each would read the same bytes again.
-        let has_runs = distances.windows(2).any(|pair| pair[1] - pair[0] == self.members[0].size());
-        let pieces = || if has_runs { (0..self.members.len()).map(Piece::Element).collect() } else { self.pieces() };
+        // Where neighbouring lanes lie together, a row for each would read the same bytes again.
+        let has_runs = distances.windows(2).any(|pair| (pair[1] - pair[0]).abs() <= self.members[0].size());
+        let pieces =
+            || if has_runs { (0..self.members.len()).map(Piece::Element).collect() } else { self.pieces() };
         dense.or_else(blocks).unwrap_or_else(|| FixedPlan::Pieces(pieces()))
     }
 
     fn blocks(&self, distances: &[i64]) -> Option<Blocks> {
         let (origin, lanes) = (self.extent().0, i64::from(self.lanes));
-        let size = 1 << distances.iter().fold(LARGEST_PERMUTED_ELEMENT, |bits, at| bits | at).trailing_zeros();
+        let size =
+            1 << distances.iter().fold(LARGEST_PERMUTED_ELEMENT, |bits, at| bits | at).trailing_zeros();
         let element_of = |member: &Member| (member.offset - origin) / size;
-        let fields: Vec<Member> = self.members.iter().copied().filter(|member| element_of(member) == 0).collect();
+        let fields: Vec<Member> =
+            self.members.iter().copied().filter(|member| element_of(member) == 0).collect();
         let field_of = |member: &Member| {
             let offset = member.offset - element_of(member) * size;
             fields.iter().position(|field| (field.offset, field.scalar) == (offset, member.scalar))
@@ -210,7 +213,8 @@ impl Planner<'_> {
             let block = starts.partition_point(|start| start + lanes <= element);
             (block, (element - starts[block]) as usize)
         };
-        let places = |member: &Member| Some((field_of(member)?, in_lanes(element_of(member)).map(place).collect()));
+        let places =
+            |member: &Member| Some((field_of(member)?, in_lanes(element_of(member)).map(place).collect()));
         let members = self.members.iter().map(places).collect::<Option<_>>()?;
         let dense = Planner { members: &fields, ..*self }.dense(size)?;
         Some(Blocks { dense, starts: starts.iter().map(|start| start * size).collect(), fields, members })

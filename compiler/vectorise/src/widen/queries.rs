@@ -142,7 +142,8 @@ impl Widener<'_> {
         let (offsets, first) = match (query, plan.layout) {
             _ if !is_followed => return self.define_as(inst, answer),
             (Query::LocalId(dimension), Layout::Rows(_)) => {
-                let is_whole_row = plan.extents[usize::from(dimension)].is_some_and(|row| row <= self.lanes.into());
+                let is_whole_row =
+                    plan.extents[usize::from(dimension)].is_some_and(|row| row <= self.lanes.into());
                 let zeros = if is_whole_row { 64 } else { self.lanes.ilog2() };
                 (Offsets::new(Scalar::I64, zeros, 0..self.lanes.into()), answer)
             }
@@ -177,7 +178,8 @@ impl Widener<'_> {
     }
 
     fn global_id(&mut self, position: Value, dimension: u8) -> Value {
-        let (offset, start) = (self.answer(Query::GlobalOffset(dimension)), self.input(Input::TileStart(dimension)));
+        let (offset, start) =
+            (self.answer(Query::GlobalOffset(dimension)), self.input(Input::TileStart(dimension)));
         let origin = self.plus(offset, start);
         self.plus(position, origin)
     }

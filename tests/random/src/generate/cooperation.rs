@@ -192,8 +192,11 @@ impl Generator {
                 if self.dice.percent(30) {
                     return Some(self.butterfly_of_pairs(&tile, low, guard));
                 }
+                let stages = any_of!(self;
+                    "for (int s = 1; s <= {limit}; s *= 2) {{", "for (int s = 16; s > 0; s >>= 1) {{",
+                    "for (int stage = 0; stage < 4; stage++) {{\nint s = 1 << stage;");
                 format!(
-                    "for (int s = 1; s <= {limit}; s *= 2) {{\nSYNC;\nint i = {low};\n{ty} a = {first}, b = {second};\n\
+                    "{stages}\nSYNC;\nint i = {low};\n{ty} a = {first}, b = {second};\n\
                      if ({guard}) {{ {first} = b; {second} = a + 1; }}\n}}\nSYNC;\nh = h * 3 + {} + {};\n",
                     at("lid", "0"),
                     at("lid", "size"),
@@ -229,6 +232,8 @@ impl Generator {
                     "(lid ^ 1)",
                     "(lid ^ (1 << (n & 3)))",
                     "lid + (lid >> 4)",
+                    "(lid / 4 * 6 + lid % 4)",
+                    "(2 * lid - (lid & 3))",
                 ]);
                 let (any, condition) = (self.index(32, 1), self.condition(0));
                 let seen = any_of!(self; "lid", "lid + 1", "(lid ^ (n & 15))", "lid / 2", "(lid + d) % size", "lid * 2 + 1", "{any}");

@@ -77,6 +77,62 @@ impl Generator {
         ))
     }
 
+    /// A small natural number that is made from local ids and constants.
+    fn from_local_ids(&self, depth: u32) -> String {
+        let axis = self.dice.below(self.range.dimensions as u64);
+        let Some(depth) = depth.checked_sub(1) else {
+            let ty = self.dice.pick(&["int", "int", "uint", "size_t", "long"]);
+            return format!("({ty})get_local_id({axis})");
+        };
+        let (a, b) = (self.from_local_ids(depth), self.from_local_ids(0));
+        let k = self.dice.pick(&[1, 2, 3, 4, 6, 7, 8, 15, 16, 31, 64]);
+        any_of!(self;
+            "{a}", "({a} & {k})", "({a} & ~{k})", "({a} ^ {k})", "({a} | {k})", "({a} >> ({k} & 3))", "({a} / {k})",
+            "({a} % {k})", "({a} * ({k} & 7) + {b})", "({a} + {b} * {k})", "({a} + n % 5 + 5)", "({b} + ({a} & {k}))",
+            "(uchar)({a} + 250)", "clamp((int)({a} + get_group_id({axis})) - {k}, 0, 40)", "min((uint){a}, (uint)d + {k})")
+    }
+
+    /// Reads at distances that the lane alone decides, perhaps under a test or in a loop that it decides too.
+    pub fn fixed_pattern(&self) -> Option<String> {
+        let (array, index, test) =
+            (self.input(), self.from_local_ids(self.dice.pick(&[1, 2, 3])), self.from_local_ids(1));
+        let taps = self.dice.sample(0..9, self.dice.pick(&[1, 2, 4]));
+        let read = |tap: &u32| self.digest_element(self.at(&array, "at", &tap.to_string()), &array);
+        let (reads, step) = (join(taps.iter().map(read), ""), any_of!(self; "1", "8", "64", "(d & 7) + 1"));
+        let body = any_of!(self;
+            "{reads}", "{reads}", "if ({test} < 5) {{\n{reads}}}\n", "if ({test} & 2) {{\nh++;\n}} else {{\n{reads}}}\n",
+            "if (h & 4) {{\n{reads}}}\n", "for (int k = n & 3; k < 4; k++, at += {step}) {{\n{reads}h += at & 12;\n}}\n",
+            "for (; at < 70; at += 9) {{\n{reads}}}\n");
+        let kept = any_of!(self; "{index} & 255", "min((int){index}, 255)");
+        (!self.range.leaves_group_size).then(|| format!("{{\nint at = {kept};\n{body}}}\n"))
+    }
+
+    /// A long run of arithmetic on a small state.
+    pub fn hash_rounds(&self) -> Option<String> {
+        let round = |number: usize| {
+            let [a, b, c, e] = [0, 1, 2, 3].map(|word| format!("w{}", (word + number) % 4));
+            let mixed = any_of!(self;
+                "({b} & {c}) | ({b} & {e}) | ({c} & {e})", "({b} & {c}) ^ ({e} & {b})", "{b} ^ {c} ^ {e}", "({b} & {c}) | (~{b} & {e})");
+            format!("{a} = rotate({a} + ({mixed}) + {number}, {}u);\n", self.dice.below(32))
+        };
+        let rounds = join((0..self.dice.pick(&[3, 16, 24])).map(round), "");
+        Some(format!(
+            "{{\nuint w0 = h, w1 = gid, w2 = h * 77, w3 = n;\n{rounds}h += w0 ^ w1 ^ w2 ^ w3;\n}}\n"
+        ))
+    }
+
+    /// A test of data round one of a counter, with little work on one side.
+    pub fn nested_tests(&self) -> Option<String> {
+        let (data, counter) = (self.along_row(UINT), any_of!(self; "k == 3", "k & 1", "k < d"));
+        let (little, much) =
+            (any_of!(self; "c++;", "c = k;", "c = noise[k] > c ? noise[k] : c;"), self.look_up()?);
+        let inner = any_of!(self;
+            "if ({counter}) {{ {little} }} else {{\n{much}}}", "if ({counter}) {{\n{much}continue;\n}}\n{little}");
+        Some(format!(
+            "{{\nuint c = 0;\nfor (int k = 0; k < (n & 7) + 2; k++) {{\nif ({data} & 1) {{\n{inner}\n}}\n}}\nh += c;\n}}\n"
+        ))
+    }
+
     /// Both halves of a product, and the carry out of a sum.
     pub fn whole_product(&self) -> Option<String> {
         let (ty, any) =
@@ -87,8 +143,9 @@ impl Generator {
             any_of!(self; "({ty})a, ({ty})b", "({ty})b, ({ty})a"),
             self.dice.pick(&["a * b", "b * a", "a * a"]),
         );
+        let more = any_of!(self; "", "low += b;\nhigh += low < b;\n", "b += low;\nhigh = high * 38 + (b < low);\nlow += b;\nhigh += b > low;\n");
         Some(format!(
-            "{{\nulong a = {a}, b = {b}, high = mul_hi({high}), low = {low} + a;\nhigh += low < a;\n{}{}}}\n",
+            "{{\nulong a = {a}, b = {b}, high = mul_hi({high}), low = {low} + a;\nhigh += low < a;\n{more}{}{}}}\n",
             digest("high", any),
             digest(self.dice.pick(&["low", "(low << 32 | high & 0xffffffff)"]), any)
         ))

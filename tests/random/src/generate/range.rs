@@ -6,6 +6,8 @@ use std::array::from_fn;
 use std::collections::BTreeMap;
 
 const GROUP_EXTENTS: [u64; 20] = [1, 1, 2, 3, 4, 5, 7, 8, 8, 12, 16, 16, 17, 32, 32, 48, 64, 64, 100, 128];
+/// Several rows of such a group share a bundle.
+const NARROW_EXTENTS: [u64; 9] = [2, 4, 4, 4, 6, 8, 8, 8, 16];
 
 pub struct Range {
     pub dimensions: usize,
@@ -19,9 +21,13 @@ pub struct Range {
 impl Range {
     pub fn new(dice: &Dice, modern: bool, sees_groups: bool, is_far: bool) -> Self {
         let (dimensions, most_items) =
-            (dice.pick(&[1, 1, 1, 1, 1, 2, 2, 3]), dice.pick(&[70, 130, 130, 400]));
+            (dice.pick(&[1, 1, 1, 1, 1, 2, 2, 2, 3]), dice.pick(&[70, 130, 130, 400]));
         // Groups of one work-item share a bundle, and their local memory becomes private.
-        let extents = if sees_groups && dice.percent(15) { &[1] } else { GROUP_EXTENTS.as_slice() };
+        let extents = match dimensions {
+            _ if sees_groups && dice.percent(15) => &[1],
+            2.. if dice.percent(50) => NARROW_EXTENTS.as_slice(),
+            _ => GROUP_EXTENTS.as_slice(),
+        };
         let (local, global) = loop {
             let local: [u64; 3] = from_fn(|axis| if axis < dimensions { dice.pick(extents) } else { 1 });
             let is_ragged = modern && dice.percent(30);

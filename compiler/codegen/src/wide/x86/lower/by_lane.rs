@@ -24,7 +24,9 @@ impl Lowerer<'_> {
         };
         let base = self.address_with(access.base, false);
         self.save_indices(&indices, self.shape(access.ty).lanes() * usize::from(bytes));
-        self.gather_by_lane(access.ty.scalar, |this, lane| base.indexed(this.saved_index(lane, bytes), access.scale))
+        self.gather_by_lane(access.ty.scalar, |this, lane| {
+            base.indexed(this.saved_index(lane, bytes), access.scale)
+        })
     }
 
     pub(super) fn scatter_each_lane(&mut self, access: Indexed, value: Value, part: usize) {

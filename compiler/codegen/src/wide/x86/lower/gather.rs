@@ -19,7 +19,12 @@ pub struct Indexed {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn gather(&mut self, access: Indexed, Access { space, kind, .. }: Access, part: usize) -> VReg {
+    pub(super) fn gather(
+        &mut self,
+        access: Indexed,
+        Access { space, kind, .. }: Access,
+        part: usize,
+    ) -> VReg {
         if let Some(places) = self.known_places(access).filter(|_| kind == AccessKind::Plain) {
             return self.gather_known(access, &places, part);
         }

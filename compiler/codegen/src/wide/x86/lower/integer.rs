@@ -321,7 +321,8 @@ impl Lowerer<'_> {
             return product;
         } else if let Some(factor) = self.constant(b).filter(|_| is_short[1]) {
             // A product of 32-bit lanes leaves the high half's share where it belongs.
-            let (a, [low, high]) = (self.register(a, part), [0, 32].map(|count| self.constant_source(factor << count, shape)));
+            let (a, [low, high]) =
+                (self.register(a, part), [0, 32].map(|count| self.constant_source(factor << count, shape)));
             let low = self.binary(table::VPMULUDQ, shape.size, a, low);
             let high = self.binary(table::VPMULL.of(4), shape.size, a, high);
             return self.binary(table::VPADD.of(8), shape.size, low, high);

@@ -53,10 +53,14 @@ fn cover(places: &Places, shape: Shape, [lowest, highest]: [i32; 2]) -> Vec<Wind
     let mut windows = Vec::new();
     while let Some(&(lane, place)) = left.iter().min_by_key(|&&(_, place)| place) {
         let starts = [place.min(latest_start), place - lane as i32 * i32::from(shape.element)];
-        let whole = starts.into_iter().filter(|start| (lowest..=latest_start).contains(start)).map(Window::From);
-        let held = |window: &Window| left.iter().filter(|&&(lane, at)| window.holds(shape, lane, at).is_some()).count();
+        let whole =
+            starts.into_iter().filter(|start| (lowest..=latest_start).contains(start)).map(Window::From);
+        let held = |window: &Window| {
+            left.iter().filter(|&&(lane, at)| window.holds(shape, lane, at).is_some()).count()
+        };
         // Of equals the last wins, and the last two need no shuffle.
-        let best = whole.chain([Window::Broadcast(place)]).max_by_key(held).unwrap_or(Window::Broadcast(place));
+        let best =
+            whole.chain([Window::Broadcast(place)]).max_by_key(held).unwrap_or(Window::Broadcast(place));
         left.retain(|&(lane, place)| best.holds(shape, lane, place).is_none());
         windows.push(best);
     }
@@ -123,12 +127,15 @@ impl Lowerer<'_> {
     fn load_windows(&mut self, shape: Shape, base: Memory, windows: &[Window], places: &Places) -> VReg {
         let load = |&window: &Window| match window {
             Window::From(start) => self.unary(table::VMOVU.of(4), shape.size, base.displaced(start)),
-            Window::Broadcast(at) => self.unary(table::VBROADCAST.of(shape.element), shape.size, base.displaced(at)),
+            Window::Broadcast(at) => {
+                self.unary(table::VBROADCAST.of(shape.element), shape.size, base.displaced(at))
+            }
         };
         let registers: Vec<VReg> = windows.iter().map(load).collect();
         let source = |(lane, &place): (usize, &Option<i32>)| {
             let mut holders = windows.iter().zip(&registers);
-            let found = holders.find_map(|(window, &register)| Some((register, window.holds(shape, lane, place?)?)));
+            let found =
+                holders.find_map(|(window, &register)| Some((register, window.holds(shape, lane, place?)?)));
             found.unwrap_or((registers[0], lane))
         };
         self.pick(shape, &places.iter().enumerate().map(source).collect::<SmallVec<[_; 16]>>())
@@ -172,7 +179,9 @@ impl Lowerer<'_> {
     pub(super) fn store_piece(&mut self, register: VReg, offset: u8, bytes: u8, memory: Memory) {
         let lanes = match self.bring_down(register, offset) {
             (lanes, 0) => lanes,
-            (lanes, within) => self.define(Inst::new(table::VPSHUFD, 16).rm(lanes).byte(0xe4 >> (within / 2))),
+            (lanes, within) => {
+                self.define(Inst::new(table::VPSHUFD, 16).rm(lanes).byte(0xe4 >> (within / 2)))
+            }
         };
         let store = match bytes {
             16.. => Inst::new(table::VSTORE.of(4), bytes),

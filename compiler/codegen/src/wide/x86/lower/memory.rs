@@ -154,7 +154,8 @@ impl<'a> Lowerer<'a> {
             Some((0, _)) => return,
             Some((_, true)) => None,
             Some((bits, _)) if is_masking_slow && ty.scalar.bits() >= 32 => {
-                let place = |lane: usize| (bits >> lane & 1 == 1).then_some(lane as i32 * i32::from(shape.element));
+                let place =
+                    |lane: usize| (bits >> lane & 1 == 1).then_some(lane as i32 * i32::from(shape.element));
                 let (register, places) = (self.register(value, part), (0..shape.lanes()).map(place));
                 return self.store_known(shape, memory, register, &places.collect::<Vec<_>>());
             }

@@ -53,7 +53,8 @@ impl Lowerer<'_> {
     fn lower_in_turns(&mut self, mut run: &[Value]) {
         while !run.is_empty() {
             let ends = (LONGEST_TURN / 2..=LONGEST_TURN).rev().filter(|_| run.len() > LONGEST_TURN);
-            let (stretch, rest) = run.split_at(ends.min_by_key(|&end| self.live_vectors(run[end - 1])).unwrap_or(run.len()));
+            let (stretch, rest) =
+                run.split_at(ends.min_by_key(|&end| self.live_vectors(run[end - 1])).unwrap_or(run.len()));
             self.lower_in_passes(stretch, self.narrow.parts);
             run = rest;
         }

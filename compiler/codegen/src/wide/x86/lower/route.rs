@@ -67,12 +67,16 @@ impl Lowerer<'_> {
             return picked;
         }
         let is_in_place = (0..count).all(|lane| sources[lane].1 == lane);
-        let is_whole_half = |lane: usize| sources[lane] == (sources[lane - lane % half].0, sources[lane - lane % half].1 / half * half + lane % half);
+        let is_whole_half = |lane: usize| {
+            sources[lane]
+                == (sources[lane - lane % half].0, sources[lane - lane % half].1 / half * half + lane % half)
+        };
         if holders.len() == 2 && shape.size == 32 && !is_in_place && (0..count).all(is_whole_half) {
             return self.join_halves([0, half].map(|lane| (sources[lane].0, sources[lane].1 / half)));
         }
         // If no two sources want the same lane, one shuffle after the blends serves them all.
-        let owner = |position: usize| sources.iter().find(|source| source.1 == position).map(|source| source.0);
+        let owner =
+            |position: usize| sources.iter().find(|source| source.1 == position).map(|source| source.0);
         if sources.iter().all(|&(register, position)| owner(position) == Some(register)) {
             let mixed = self.blend_all(shape, &holders, |_, holder| holder, owner);
             return self.arrange(mixed, shape, |lane| Some(sources[lane].1));
