@@ -102,6 +102,18 @@ impl Flattener<'_> {
         std::iter::once((edge, None)).chain(onward)
     }
 
+    /// The edge that goes where this one's target leads, if that is a join that only passes its parameters on.
+    fn past_join(&self, edge: &Edge) -> Option<Edge> {
+        let join = &self.function.blocks[edge.target];
+        let (Terminator::Jump(onward), []) = (&join.terminator, &join.insts[..]) else { return None };
+        let given = |argument: &Value| {
+            join.params.iter().position(|param| param == argument).map_or(*argument, |at| edge.arguments[at])
+        };
+        let is_plain = self.edges_into[edge.target] > 1 && !self.headers.contains(edge.target) && !join.cold;
+        is_plain
+            .then(|| Edge { target: onward.target, arguments: onward.arguments.iter().map(given).collect() })
+    }
+
     fn flatten_diamond(&mut self, block: Block) -> bool {
         let Terminator::Branch(condition, edges) = &self.function.blocks[block].terminator else {
             return false;
@@ -133,17 +145,22 @@ impl Flattener<'_> {
                 return None;
             };
             let room = MAX_COST.checked_sub(self.arm_cost(arm)?)?;
-            let (end, cost) = self.ends(&onward[1 - inner_side]).find(|(end, cost)| {
-                self.select_cost(&edges[1 - side], end)
-                    .is_some_and(|selects| selects + cost.unwrap_or(0) <= room)
-            })?;
-            Some((side, inner_side, *inner, onward.clone(), end.clone(), cost.is_some()))
+            self.ends(&onward[1 - inner_side]).find_map(|(end, cost)| {
+                let passed = Some(end.target).filter(|&target| target != edges[1 - side].target);
+                let end = if passed.is_some() { self.past_join(end)? } else { end.clone() };
+                let fits = self.select_cost(&edges[1 - side], &end)? + cost.unwrap_or(0) <= room;
+                fits.then(|| (side, inner_side, *inner, onward.clone(), end, cost.is_some(), passed))
+            })
         });
-        let Some((side, inner_side, inner, onward, end, has_arm)) = found else { return false };
+        let Some((side, inner_side, inner, onward, end, has_arm, passed)) = found else { return false };
         let (outer, edges) = (*outer, edges.clone());
         self.inline_target(block, &edges[side]);
         if has_arm {
             self.inline_target(block, &onward[1 - inner_side]);
+        }
+        if let Some(join) = passed {
+            self.edges_into[join] -= 1;
+            self.edges_into[end.target] += 1;
         }
         let [enters, goes_on] = [(outer, side), (inner, inner_side)].map(|(condition, side)| match side {
             0 => condition,

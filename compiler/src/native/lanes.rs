@@ -104,7 +104,8 @@ impl LaneChoice {
             least,
             most: most_bearable.max(likeliest_vector),
             gathers: profile.hot_gathers > 0,
-            across_rows: across_rows.filter(|&lanes| lanes > most && lanes <= within(PRIVATE_BUDGET)),
+            across_rows: across_rows
+                .filter(|&lanes| most < per_register && lanes > most && lanes <= within(PRIVATE_BUDGET)),
         }
     }
 }

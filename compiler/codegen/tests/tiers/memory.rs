@@ -129,6 +129,64 @@ fn gathers_and_scatters() {
 }
 
 #[test]
+fn constant_places_and_masks_keep_between_the_outermost_lanes() {
+    let (mut random, mut page) = (Rng::with_seed(7), GuardedPage::new());
+    page.bytes().copy_from_slice(&random.bytes(GuardedPage::SIZE));
+    let patterns: [fn(i64) -> i64; 9] = [
+        |lane| lane,
+        |lane| -lane,
+        |lane| lane / 4 * 40 + lane % 4,
+        |lane| lane / 8 * 9 + lane % 8,
+        |lane| lane / 6 * 128 + lane % 6,
+        |lane| lane % 2 * 3,
+        |lane| lane / 4,
+        |lane| 2 * lane - lane % 2,
+        |lane| lane * 37 % 101,
+    ];
+    for (ty, (number, pattern)) in
+        vector_types().flat_map(|ty| (0..).zip(patterns).map(move |each| (ty, each)))
+    {
+        let (mut kernel, size, access) = (Kernel::new(), i64::from(ty.scalar.bytes()), MEMORY);
+        let on = [u64::MAX, u64::MAX, 0x00ff_0ff1, !1, random.u64(..) | 2][random.usize(..5)];
+        let bits = kernel.b.constant(Type::I64, on);
+        let mask =
+            (on != u64::MAX).then(|| kernel.b.push(Op::MaskFromBits(bits), ty.with_scalar(Scalar::Bool)));
+        let places: Vec<i64> = (0..ty.lanes.into()).map(|lane| pattern(lane) * size).collect();
+        let index = Op::LaneConstants(places.iter().map(|&place| place as i32).collect());
+        let index = kernel.b.push(index, ty.with_scalar(Scalar::I32));
+        let (base, value) =
+            (kernel.b.cast(gantry_ir::CastOp::Bitcast, kernel.words[0], Scalar::Ptr), kernel.load(ty, 0));
+        let [load, store] = match number {
+            0 => [Op::Load { address: base, mask, access }, Op::Store { address: base, value, mask, access }],
+            _ => [
+                Op::Gather { base, index, scale: 1, mask, access },
+                Op::Scatter { base, index, scale: 1, value, mask, access },
+            ],
+        };
+        let loaded = kernel.b.push(load, ty);
+        kernel.b.push(store, Type::VOID);
+        kernel.store(512, loaded);
+        let module = kernel.finish();
+
+        let active = || (0..).zip(&places).filter(|(lane, _)| on >> lane & 1 == 1).map(|(_, &place)| place);
+        for target in targets(ty.lanes) {
+            let code = target.load(&module);
+            for start in [-active().min().unwrap(), GuardedPage::SIZE as i64 - size - active().max().unwrap()]
+            {
+                let (mut buffer, mut wanted) = (random.bytes(1024), page.bytes().to_vec());
+                let offsets: Vec<i64> = places.iter().map(|place| start + place).collect();
+                let loaded =
+                    exchange(&mut wanted, ty.scalar, &offsets, on, &read(&buffer, ty.scalar, ty.lanes));
+                code.run(&mut buffer, [(page.0 as u64).wrapping_add_signed(start), 0, 0]);
+                let case = format!("{target:?}, {ty:?}, pattern {number}, mask {on:x}");
+                assert_eq!(read(&buffer[512..], ty.scalar, ty.lanes), loaded, "{case}");
+                assert!(page.bytes() == wanted, "{case}: wrong store");
+            }
+        }
+    }
+}
+
+#[test]
 fn every_kind_of_access_copies() {
     let (mut random, mut page) = (Rng::with_seed(5), GuardedPage::new());
     let scalars = [AccessKind::Volatile, AccessKind::Atomic].map(|kind| (1, kind));

@@ -60,10 +60,31 @@ impl Generator {
     }
 
     fn mask(&mut self, ty: Type, depth: u32) -> Option<Value> {
-        (ty.is_vector() && self.one_in(2)).then(|| self.value(ty.with_scalar(Scalar::Bool), depth))
+        let ty = ty.with_scalar(Scalar::Bool);
+        (ty.is_vector() && self.one_in(2))
+            .then(|| if self.one_in(4) { self.constant_mask() } else { self.value(ty, depth) })
+    }
+
+    fn constant_mask(&mut self) -> Value {
+        let bits = [self.random.u64(..), 0xff00_00ff_f00f_0ff0, 0xcccc_cccc_cccc_cccc];
+        let bits = self.pick(&bits);
+        let bits = self.kernel.b.constant(Type::I64, bits);
+        self.push(Op::MaskFromBits(bits), Type::new(Scalar::Bool, self.lanes))
+    }
+
+    /// In runs, most of which are adjacent or repeat one place.
+    fn constant_places(&mut self, end: usize) -> Vec<usize> {
+        let (run, step) = (self.pick(&[1, 2, 3, 4, 8]), self.pick(&[0, 1, 1, 2, 4, 8]));
+        let starts: Vec<usize> = (0..self.lanes).map(|_| self.random.usize(..end) / run * run).collect();
+        (0..self.lanes.into()).map(|lane: usize| (starts[lane / run] + lane % run * step) % end).collect()
     }
 
     fn indices(&mut self, depth: u32) -> (Value, Value, u8) {
+        if self.one_in(3) {
+            let places = self.constant_places(128).into_iter().map(|place| place as i32).collect();
+            let index = self.push(Op::LaneConstants(places), Type::new(Scalar::I32, self.lanes));
+            return (self.address(depth), index, self.pick(&[1, 2, 4, 8]));
+        }
         let ty = Type::new(self.pick(&[Scalar::I32, Scalar::I64]), self.lanes);
         let (base, index) = (self.address(depth), self.value(ty, depth));
         (base, self.kernel.b.binary_imm(BinOp::And, index, 127), self.pick(&[1, 2, 4, 8]))
@@ -267,7 +288,14 @@ impl Generator {
     fn movement(&mut self, ty: Type, depth: u32) -> Value {
         let (access, all_lanes) = (MEMORY, ty.with_lanes(self.lanes));
         let shuffles = ty.is_vector() && WHOLE.contains(&ty.scalar);
-        let op = match self.random.u64(..8) {
+        let op = match self.random.u64(..10) {
+            8 if shuffles && ty.lanes <= 16 => {
+                let places = self.constant_places(ty.lanes.into());
+                Op::Shuffle(self.value(ty, depth), gantry_ir::LaneOrder::new(ty.lanes, |lane| places[lane]))
+            }
+            9 if ty.is_vector() => {
+                Op::Select(self.constant_mask(), self.value(ty, depth), self.value(ty, depth))
+            }
             0 if shuffles => {
                 Op::Zip { high: self.one_in(2), a: self.value(ty, depth), b: self.value(ty, depth) }
             }

@@ -109,7 +109,9 @@ impl<'a> Interpreter<'a> {
             header.host_function,
             header.host_context,
         ];
-        let words = [header.work_dim].into_iter().chain(sizes.into_iter().flatten()).chain(rest);
+        let copies = header.own_copies.iter().flat_map(|own| [own.buffer, own.bytes, own.copy]);
+        let words =
+            [header.work_dim].into_iter().chain(sizes.into_iter().flatten()).chain(rest).chain(copies);
         let launch = self.memory.allocate(Space::Generic, words.flat_map(u64::to_le_bytes).collect());
         let arena = self.memory.allocate(Space::Generic, vec![UNWRITTEN; header.arena_size as usize]);
         for [x, y, z] in ids([0, 1, 2].map(|axis| header.global_size[axis].div_ceil(header.tile_size[axis])))

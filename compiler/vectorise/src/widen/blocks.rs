@@ -3,12 +3,11 @@
 use super::Widener;
 use super::address::Indexed;
 use super::batches::Member;
-use super::memory::StoreMode;
+use super::memory::{StoreMode, is_within_slack};
 use super::offsets::{FARTHEST_LANE, Fixed};
 use super::planner::{Blocks, FixedPlan, Planner};
-use crate::ARENA_SLACK;
 use crate::notes::Finding;
-use gantry_ir::{AccessKind, BinOp, Op, Space, Type, Value};
+use gantry_ir::{BinOp, Op, Space, Type, Value};
 
 /// Where the lanes of a root are.
 pub(super) struct FixedPlace {
@@ -38,12 +37,14 @@ impl Widener<'_> {
             FixedPlan::Dense(dense) => dense.finding(),
             _ => Finding::FixedAccess,
         });
+        let (lowest, highest) =
+            place.distances.iter().fold((0, 0), |(low, high), &at| (at.min(low), at.max(high)));
+        let is_near = is_within_slack(members, highest - lowest);
         let takes_mask = match plan {
             FixedPlan::Dense(_) => true,
-            FixedPlan::Blocks(_) => is_within_slack(place, members),
+            FixedPlan::Blocks(_) => is_near,
             FixedPlan::Pieces(_) => {
-                self.constant_bits(self.mask).is_some()
-                    || is_within_slack(place, members) && members[0].stored.is_none()
+                self.constant_bits(self.mask).is_some() || is_near && members[0].stored.is_none()
             }
         };
         let needed = self.mask.filter(|_| !takes_mask).map(|mask| self.out.push(Op::All(mask), Type::BOOL));
@@ -80,10 +81,9 @@ impl Widener<'_> {
             FixedPlan::Blocks(blocks) if members[0].stored.is_none() => self.load_blocks(place.first, blocks),
             FixedPlan::Blocks(blocks) => {
                 let mut values = self.stored_vectors(members);
-                if let Some(mask) = self.mask {
-                    for (value, old) in values.iter_mut().zip(self.load_blocks(place.first, blocks)) {
-                        *value = self.out.select(mask, *value, old);
-                    }
+                if self.mask.is_some() {
+                    let old = self.load_blocks(place.first, blocks);
+                    self.keep_inactive(&mut values, old);
                 }
                 self.store_blocks(place.first, blocks, &values);
                 Vec::new()
@@ -139,13 +139,4 @@ impl Widener<'_> {
         let arranged: Vec<Value> = vectors.iter().map(arrange).collect();
         self.blend(&arranged, |lane| vectors.partition_point(|&vector| vector < sources[lane].0))
     }
-}
-
-/// Whether inactive lanes may read local memory too, and write back what they find.
-fn is_within_slack(place: &FixedPlace, members: &[Member]) -> bool {
-    let (lowest, highest) =
-        place.distances.iter().fold((0, 0), |(low, high), &at| (at.min(low), at.max(high)));
-    let Member { access, .. } = members[0];
-    (access.space, access.kind) == (Space::Local, AccessKind::Plain)
-        && highest - lowest + 64 <= ARENA_SLACK as i64
 }

@@ -35,6 +35,8 @@ impl Copies {
             for &inst in &function.blocks[block].insts {
                 totals.instructions += 1;
                 match *function.op(inst) {
+                    // A store to local memory is blended, which costs less than a test that data decide.
+                    Op::Store { access, .. } if access.space == Space::Local => {}
                     Op::Load { address, access, .. } | Op::Store { address, access, .. }
                         if access.space != Space::Private =>
                     {

@@ -31,6 +31,12 @@ pub(super) fn may_publish(module: &Module) -> bool {
     })
 }
 
+/// Whether inactive lanes may make these accesses too, if no two lanes are further apart than `spread` bytes.
+pub(super) fn is_within_slack(members: &[Member], spread: i64) -> bool {
+    let Access { space, kind, .. } = members[0].access;
+    (space, kind) == (Space::Local, AccessKind::Plain) && spread + i64::from(CACHE_LINE) <= ARENA_SLACK as i64
+}
+
 impl Widener<'_> {
     pub(super) fn body(&mut self, insts: &[Value]) {
         let mut batches = self.batches(insts);
@@ -150,27 +156,35 @@ impl Widener<'_> {
         if members[0].stored.is_none() {
             return self.dense_load(first, dense, members, self.mask);
         }
-        let values = match dense.method {
+        let mut values = match dense.method {
             DenseMethod::Broadcast => {
                 members.iter().filter_map(|member| Some(self.last_active_lane(member.stored?))).collect()
             }
             _ => self.stored_vectors(members),
         };
-        // The load that a blend needs has mostly been made already.
-        let Access { space, kind, .. } = members[0].access;
-        let is_within_slack = dense.stride * i64::from(self.lanes) <= ARENA_SLACK as i64;
-        let blends = (space, kind) == (Space::Local, AccessKind::Plain)
-            && is_within_slack
+        let is_blended = dense.stride > 0
+            && is_within_slack(members, dense.stride * i64::from(self.lanes))
             && self.constant_bits(self.mask).is_none();
-        self.dense_store(
-            first,
-            dense,
-            members,
-            &values,
-            self.mask,
-            if blends { StoreMode::Blended } else { mode },
-        );
+        // Where a batch spans elements, one member's inactive lanes may lie on another's, so each store blends by itself.
+        let is_one_element =
+            members.iter().all(|a| members.iter().all(|b| a.end() - b.offset <= dense.stride));
+        let mut mask = self.mask;
+        if is_blended && is_one_element {
+            mask = None;
+            let old = self.dense_load(first, dense, members, None);
+            self.keep_inactive(&mut values, old);
+        }
+        let mode = if is_blended { StoreMode::Blended } else { mode };
+        self.dense_store(first, dense, members, &values, mask, mode);
         Vec::new()
+    }
+
+    /// Has inactive lanes write back what they find. That has mostly been loaded already, and so costs less than a mask.
+    pub(super) fn keep_inactive(&mut self, values: &mut [Value], found: Vec<Value>) {
+        let mask = self.mask_value(self.mask);
+        for (value, old) in values.iter_mut().zip(found) {
+            *value = self.out.select(mask, *value, old);
+        }
     }
 
     pub(super) fn dense_load(

@@ -23,6 +23,7 @@ impl Search {
             (across_rows, 1),
             (gathers.then_some(1), 1),
             ((current.lanes == 1).then_some(likeliest_vector), 1),
+            ((Some(current.lanes) == across_rows).then_some(likeliest_vector), patience),
             (in_range(current.lanes.saturating_mul(2)), 1),
             (in_range(current.lanes / 2), patience),
             // Twice the lanes may only make up for their spills, where four times hide a long chain of operations.
@@ -61,6 +62,14 @@ mod tests {
         );
         assert_eq!(candidates(&search, 32, &[16, 32]), [(64, 1)]);
         assert_eq!(candidates(&search, 32, &[16, 32, 64]), []);
+    }
+
+    #[test]
+    fn a_narrow_group_tries_several_rows_at_once_and_can_return() {
+        let lanes = LaneChoice { first: 4, likeliest_vector: 4, most: 4, across_rows: Some(64), ..LANES };
+        let search = Search { lanes, is_irregular: false, may_stream: false };
+        assert_eq!(candidates(&search, 4, &[4]), [(64, 1)]);
+        assert_eq!(candidates(&search, 64, &[64]), [(4, LONG_SHOT_PATIENCE)]);
     }
 
     #[test]

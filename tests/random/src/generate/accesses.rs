@@ -7,7 +7,7 @@ use super::{Generator, join};
 use crate::number::{INTEGERS, Number, Scalar, UINT, ULONG, width_suffix};
 
 impl Generator {
-    fn digest_element(&self, element: String, array: &Array) -> String {
+    pub fn digest_element(&self, element: String, array: &Array) -> String {
         let (value, ty) = self.number_within(element, &array.element, -1);
         digest(&self.convert(&value, ty, ty.component()), ty.component())
     }

@@ -169,7 +169,7 @@ impl Generator {
     fn share(&self) -> Option<String> {
         let tile = self.array(|array| matches!(array.usage, Usage::Table(_)) && array.space != "constant")?;
         let (ty, at) = (tile.element.declare(""), |start: &str, offset: &str| self.at(&tile, start, offset));
-        Some(match self.dice.below(9) {
+        Some(match self.dice.below(10) {
             0 => format!("u = {};\n", at(&format!("{} % size", self.uniform()), "0")),
             1 => format!(
                 "for (int s = {}; s > 0; s >>= 1) {{\nSYNC;\nif (lid < s) {{ {} += {}; }}\n}}\nSYNC;\nh += {};\n",
@@ -218,6 +218,15 @@ impl Generator {
                         .iter()
                         .map(|tap: &u32| format!("h = h * 3 + {};\n", at(start, &tap.to_string()))),
                     "",
+                )
+            }
+            6 => {
+                let (active, first) = (self.dice.pick(&[1, 3, 4, 8]), self.dice.below(2));
+                let [a, b] = [first, 1 - first].map(|half| at("lid", &(half * active).to_string()));
+                let any = self.condition(0);
+                format!(
+                    "SYNC;\nif (lid < {active} && ({any} || lid == 0)) {{ {a} = h; {b} = ~h; }}\nSYNC;\nh += {};\n",
+                    at("lid", "2")
                 )
             }
             5 if self.has(Atomics) => "SYNC;\nh += counts[lid % 48];\nSYNC;\n".into(),

@@ -101,7 +101,7 @@ impl Generator {
         let (reads, step) = (join(taps.iter().map(read), ""), any_of!(self; "1", "8", "64", "(d & 7) + 1"));
         let body = any_of!(self;
             "{reads}", "{reads}", "if ({test} < 5) {{\n{reads}}}\n", "if ({test} & 2) {{\nh++;\n}} else {{\n{reads}}}\n",
-            "if (h & 4) {{\n{reads}}}\n", "for (int k = n & 3; k < 4; k++, at += {step}) {{\n{reads}h += at & 12;\n}}\n",
+            "if (h & 4) {{\n{reads}}}\n", "for (int k = n & 3; k < 4; k++) {{\n{reads}h += at & 12;\nat += {step};\n}}\n",
             "for (; at < 70; at += 9) {{\n{reads}}}\n");
         let kept = any_of!(self; "{index} & 255", "min((int){index}, 255)");
         (!self.range.leaves_group_size).then(|| format!("{{\nint at = {kept};\n{body}}}\n"))

@@ -135,3 +135,37 @@ fn a_native_kernel_gets_pointers_for_its_buffers() {
     ));
     assert_eq!(out.read(), [42]);
 }
+
+#[test]
+fn sums_that_threads_keep_apart_all_reach_their_buffers() {
+    const ITEMS: usize = 1 << 19;
+    let source = "kernel void k(global int *a, global int *b, global int *c, global int *d, int n) {
+            uint id = get_global_id(0), at = id * 2654435761u % n;
+            atomic_add(a + at, id * 99991), atomic_sub(b + at, 3), atomic_inc(c + at / 2), atomic_dec(d + at);
+        }
+        kernel void wide(global long *a, int n) { atom_add(a + (uint)get_global_id(0) % n, -1L << 31 | 1); }";
+    in_own_process(&[("GANTRY_THREADS", "3")], || {
+        let rig = Rig::new();
+        let program = rig.program(source, "");
+        let (kernel, wide) = (program.kernel("k"), program.kernel("wide"));
+        for count in [1001, 1 << 21] {
+            let (mut wanted, mut longs) = (vec![vec![7i32; count]; 4], vec![7i64; count]);
+            let (buffers, long_buffer): (Vec<_>, _) =
+                (wanted.iter().map(|start| rig.buffer(start)).collect(), rig.buffer(&longs));
+            for _ in 0..3 {
+                kernel.run(&[ITEMS], &[&buffers[0], &buffers[1], &buffers[2], &buffers[3], &(count as i32)]);
+                wide.run(&[ITEMS], &[&long_buffer, &(count as i32)]);
+                for id in 0..ITEMS as u32 {
+                    let at = id.wrapping_mul(2654435761) as usize % count;
+                    let updates = [(at, id.wrapping_mul(99991) as i32), (at, -3), (at / 2, 1), (at, -1)];
+                    for (sums, (at, amount)) in wanted.iter_mut().zip(updates) {
+                        sums[at] = sums[at].wrapping_add(amount);
+                    }
+                    longs[id as usize % count] += -1 << 31 | 1;
+                }
+            }
+            assert!(buffers.iter().map(|buffer| buffer.read()).eq(wanted), "{count}");
+            assert!(long_buffer.read() == longs, "{count}");
+        }
+    });
+}
