@@ -92,8 +92,9 @@ impl Planner<'_> {
             self.measures[id].own_size += insts.len() + 1;
             self.measures[id].synchronises |=
                 insts.iter().any(|&inst| matches!(self.function.op(inst), Op::Barrier));
-            self.measures[id].has_variable_shift |= insts.iter().any(|&inst| {
-                matches!(*self.function.op(inst), Op::Binary(Shl | LShr | AShr, _, count) if self.function.as_const(count).is_none())
+            self.measures[id].has_variable_shift |= insts.iter().any(|&inst| match *self.function.op(inst) {
+                Op::Binary(Shl | LShr | AShr, _, count) => self.function.as_const(count).is_none(),
+                _ => false,
             });
             self.measures[id].has_checks |=
                 insts.iter().any(|&inst| matches!(self.function.op(inst), Op::Host(Service::Sanitizer, _)));

@@ -98,14 +98,21 @@ impl LaneChoice {
                 Plan { lanes, ..assumptions.plan }.across_rows().is_some_and(|plan| plan.is_one_bundle());
             if is_whole_group { lanes } else { lanes.min(per_register * 4) }
         });
+        let across_rows = across_rows
+            .filter(|&lanes| most < per_register && lanes > most && lanes <= within(PRIVATE_BUDGET));
+        let first = match across_rows {
+            _ if gathers_for_few => 1,
+            // Longer rows often lose more in shuffles than they gain in lanes.
+            Some(lanes) if most <= 4 => lanes.min(16),
+            _ => likeliest_vector,
+        };
         Self {
-            first: if gathers_for_few { 1 } else { likeliest_vector },
+            first,
             likeliest_vector,
             least,
             most: most_bearable.max(likeliest_vector),
             gathers: profile.hot_gathers > 0,
-            across_rows: across_rows
-                .filter(|&lanes| most < per_register && lanes > most && lanes <= within(PRIVATE_BUDGET)),
+            across_rows,
         }
     }
 }

@@ -3,8 +3,9 @@
 //! Threads then seldom fight over a cache line. No work-item can tell, as this is done only for buffers that the
 //! kernel does nothing else with, and only if it ignores the old values.
 //!
-//! The host may lend the thread a copy of such a buffer to add to. Otherwise the tally is a list of addresses and sums, and a table from an address's low bits to its place in the list. A place
-//! counts only if the list holds that address there, so the table needs no clearing (Briggs and Torczon, 1993).
+//! The host may lend the thread a copy of such a buffer to add to. Otherwise the tally is a list of addresses and sums,
+//! and a table from an address's low bits to its place in the list. A place counts only if the list holds that address
+//! there, so the table needs no clearing (Briggs and Torczon, 1993).
 //!
 //! Cost: linear for each buffer that has atomics.
 

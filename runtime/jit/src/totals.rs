@@ -18,6 +18,7 @@ const BYTES_PER_NS: u64 = 1;
 struct Sums {
     buffer: u64,
     word_bytes: u32,
+    /// Words of 32 bits lie in pairs, the first in the low half.
     words: Vec<u64>,
     /// A whole number of words.
     bytes: u64,
@@ -79,11 +80,6 @@ impl Totals {
     }
 }
 
-/// The two words of 32 bits that lie in one of 64, in the order of their addresses.
-fn halves(pair: u64) -> [u32; 2] {
-    [pair as u32, (pair >> 32) as u32]
-}
-
 impl Sums {
     /// `None` if there is not the memory, which costs only time.
     fn new(buffer: u64, word_bytes: u32, bytes: u64) -> Option<Self> {
@@ -111,17 +107,17 @@ impl Sums {
     /// The buffer is alive.
     unsafe fn apply(&self) {
         let sums = self.words.iter().zip((self.buffer..).step_by(8)).filter(|&(&sum, _)| sum != 0);
-        if self.word_bytes == 8 {
-            // SAFETY: the buffer is aligned to its words, and the code changes only words that lie within it.
-            sums.for_each(|(&sum, at)| {
-                _ = unsafe { AtomicU64::from_ptr(at as *mut u64) }.fetch_add(sum, Relaxed)
-            });
-            return;
-        }
-        for (sum, at) in sums.flat_map(|(&pair, at)| halves(pair).into_iter().zip([at, at + 4])) {
-            if sum != 0 {
-                // SAFETY: as above.
-                unsafe { AtomicU32::from_ptr(at as *mut u32) }.fetch_add(sum, Relaxed);
+        for (&sum, at) in sums {
+            if self.word_bytes == 8 {
+                // SAFETY: the buffer is aligned to its words, and the code changes only words that lie within it.
+                unsafe { AtomicU64::from_ptr(at as *mut u64) }.fetch_add(sum, Relaxed);
+                continue;
+            }
+            for (sum, at) in [(sum as u32, at), ((sum >> 32) as u32, at + 4)] {
+                if sum != 0 {
+                    // SAFETY: as above.
+                    unsafe { AtomicU32::from_ptr(at as *mut u32) }.fetch_add(sum, Relaxed);
+                }
             }
         }
     }

@@ -39,17 +39,16 @@ fn exceeds_cache(bytes: usize) -> bool {
 /// Both ranges must be valid, and apart.
 unsafe fn stream(source: *const u8, target: *mut u8, length: usize) {
     let head = target.align_offset(64).min(length);
-    let mut done = head;
+    let done = if cfg!(target_arch = "x86_64") { length - (length - head) % 64 } else { head };
     // SAFETY: every access lies in the first `length` bytes, and streaming stores are aligned.
     unsafe {
         std::ptr::copy_nonoverlapping(source, target, head);
         #[cfg(target_arch = "x86_64")]
-        while length - done >= 64 {
+        for line in (head..done).step_by(64) {
             use std::arch::x86_64::{_mm_loadu_si128, _mm_stream_si128};
-            for at in [done, done + 16, done + 32, done + 48] {
+            for at in [line, line + 16, line + 32, line + 48] {
                 _mm_stream_si128(target.add(at).cast(), _mm_loadu_si128(source.add(at).cast()));
             }
-            done += 64;
         }
         std::ptr::copy_nonoverlapping(source.add(done), target.add(done), length - done);
     }

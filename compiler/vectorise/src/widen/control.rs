@@ -223,8 +223,9 @@ impl Widener<'_> {
             return false;
         }
         let data = &self.source.blocks[block];
+        let is_varying = |condition: Value| self.flow.shape_at(condition, block) != Shape::Uniform;
         // A block that only divides its lanes may leave the tests to the blocks that get them.
-        let is_split = matches!(data.terminator, Terminator::Branch(condition, _) if self.flow.shape_at(condition, block) != Shape::Uniform)
+        let is_split = matches!(data.terminator, Terminator::Branch(condition, _) if is_varying(condition))
             && (schedule.subtree_end[block] - schedule.index[block]) as usize <= MOST_UNTESTED_BLOCKS
             && schedule.children[block].iter().all(|&child| {
                 path.mask_variables[child].is_some() && schedule.loops.headed_by(child).is_none()

@@ -72,16 +72,13 @@ impl Widener<'_> {
             Planner { members, lanes: self.lanes, target: self.shared.target, thorough: plan.thorough };
         let streams = self.streams.contains(root_of(self.source, root));
         let mode = if streams { StoreMode::Streaming } else { StoreMode::Plain };
-        let spacing = self.spacing(root, space);
+        let fixed = self.even_stride(root, space).is_none().then(|| self.fixed_place(root, space)).flatten();
         // Where a clamp does change lanes, a speculation still has its window.
-        let fixed = self.fixed_place(root, space).filter(|place| match &spacing {
-            Spacing::Even(_) => false,
-            Spacing::Speculated(speculation) => place.holds.is_none() || !speculation.may_hold,
-            Spacing::Unknown => true,
-        });
+        let is_likely = || matches!(self.spacing(root, space), Spacing::Speculated(found) if found.may_hold);
+        let fixed = fixed.filter(|place| place.holds.is_none() || !is_likely());
         let results = match fixed {
             Some(place) => self.fixed_batch(root, &place, &planner, mode),
-            None => self.planned_batch(root, planner.plan(spacing), members, mode),
+            None => self.planned_batch(root, planner.plan(self.spacing(root, space)), members, mode),
         };
         members.iter().zip(results).for_each(|(member, result)| self.define_as(member.inst, result));
     }

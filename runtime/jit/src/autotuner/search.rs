@@ -22,8 +22,9 @@ impl Search {
         let counts = [
             (across_rows, 1),
             (gathers.then_some(1), 1),
-            ((current.lanes == 1).then_some(likeliest_vector), 1),
-            ((Some(current.lanes) == across_rows).then_some(likeliest_vector), patience),
+            // Scalar code is the first choice only where vectors mostly lose, and by much.
+            ((current.lanes == 1).then_some(likeliest_vector), LONG_SHOT_PATIENCE),
+            ((current.lanes > most).then_some(likeliest_vector), LONG_SHOT_PATIENCE),
             (in_range(current.lanes.saturating_mul(2)), 1),
             (in_range(current.lanes / 2), patience),
             // Twice the lanes may only make up for their spills, where four times hide a long chain of operations.
@@ -78,6 +79,6 @@ mod tests {
         assert_eq!(candidates(&search, 16, &[16, 32, 8, 64]), [(1, LONG_SHOT_PATIENCE)]);
         search.lanes.gathers = true;
         assert_eq!(candidates(&search, 16, &[16]), [(1, 1), (32, 1), (8, 1), (64, LONG_SHOT_PATIENCE)]);
-        assert_eq!(candidates(&search, 1, &[1]), [(16, 1)]);
+        assert_eq!(candidates(&search, 1, &[1]), [(16, LONG_SHOT_PATIENCE)]);
     }
 }

@@ -78,13 +78,13 @@ impl Generator {
     }
 
     /// A small natural number that is made from local ids and constants.
-    fn from_local_ids(&self, depth: u32) -> String {
+    fn local_index(&self, depth: u32) -> String {
         let axis = self.dice.below(self.range.dimensions as u64);
         let Some(depth) = depth.checked_sub(1) else {
             let ty = self.dice.pick(&["int", "int", "uint", "size_t", "long"]);
             return format!("({ty})get_local_id({axis})");
         };
-        let (a, b) = (self.from_local_ids(depth), self.from_local_ids(0));
+        let (a, b) = (self.local_index(depth), self.local_index(0));
         let k = self.dice.pick(&[1, 2, 3, 4, 6, 7, 8, 15, 16, 31, 64]);
         any_of!(self;
             "{a}", "({a} & {k})", "({a} & ~{k})", "({a} ^ {k})", "({a} | {k})", "({a} >> ({k} & 3))", "({a} / {k})",
@@ -95,7 +95,7 @@ impl Generator {
     /// Reads at distances that the lane alone decides, perhaps under a test or in a loop that it decides too.
     pub fn fixed_pattern(&self) -> Option<String> {
         let (array, index, test) =
-            (self.input(), self.from_local_ids(self.dice.pick(&[1, 2, 3])), self.from_local_ids(1));
+            (self.input(), self.local_index(self.dice.pick(&[1, 2, 3])), self.local_index(1));
         let taps = self.dice.sample(0..9, self.dice.pick(&[1, 2, 4]));
         let read = |tap: &u32| self.digest_element(self.at(&array, "at", &tap.to_string()), &array);
         let (reads, step) = (join(taps.iter().map(read), ""), any_of!(self; "1", "8", "64", "(d & 7) + 1"));

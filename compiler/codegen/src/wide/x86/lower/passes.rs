@@ -20,13 +20,20 @@ impl Lowerer<'_> {
         let function = self.function;
         for run in insts.chunk_by(|&a, &b| is_lane_wise(function.op(a)) && is_lane_wise(function.op(b))) {
             run.iter().for_each(|&inst| self.reserve(inst));
-            let passes = self.passes_for(run);
+            let parts = self.fewest_parts(run);
+            let passes = self.passes_for(run, parts);
             if passes > 1 && self.takes_turns(run) {
-                self.lower_in_turns(run);
+                self.lower_in_turns(run, parts);
             } else {
                 self.lower_in_passes(run, passes);
             }
         }
+    }
+
+    /// Each pass makes at least one part of every vector.
+    fn fewest_parts(&self, run: &[Value]) -> usize {
+        let vectors = run.iter().map(|&inst| self.ty(inst)).filter(|ty| ty.is_vector());
+        vectors.map(|ty| self.shape(ty).parts).min().unwrap_or(1)
     }
 
     fn lower_in_passes(&mut self, run: &[Value], passes: usize) {
@@ -50,12 +57,12 @@ impl Lowerer<'_> {
     }
 
     /// Each stretch ends where few values are live, as between the rounds of a hash.
-    fn lower_in_turns(&mut self, mut run: &[Value]) {
+    fn lower_in_turns(&mut self, mut run: &[Value], parts: usize) {
         while !run.is_empty() {
             let ends = (LONGEST_TURN / 2..=LONGEST_TURN).rev().filter(|_| run.len() > LONGEST_TURN);
             let (stretch, rest) =
                 run.split_at(ends.min_by_key(|&end| self.live_vectors(run[end - 1])).unwrap_or(run.len()));
-            self.lower_in_passes(stretch, self.narrow.parts);
+            self.lower_in_passes(stretch, parts);
             run = rest;
         }
     }
@@ -72,8 +79,8 @@ impl Lowerer<'_> {
     }
 
     /// The fewest passes with which a run should fit the registers.
-    fn passes_for(&self, run: &[Value]) -> usize {
-        if run.len() < 2 || self.narrow.parts == 1 {
+    fn passes_for(&self, run: &[Value], parts: usize) -> usize {
+        if run.len() < 2 || parts == 1 {
             return 1;
         }
         let pressure = |&inst: &Value| self.usage.values[inst].pressure;
@@ -94,12 +101,10 @@ impl Lowerer<'_> {
         };
         let fewest = |idle| {
             let fits = |need: Pressure| need.vectors <= vector_room && need.masks <= mask_room;
-            (0..=self.narrow.parts.ilog2())
-                .map(|power| 1 << power)
-                .find(|&passes| fits(need(passes as u32, idle)))
+            (0..=parts.ilog2()).map(|power| 1 << power).find(|&passes| fits(need(passes as u32, idle)))
         };
         // Failing that, the idle parts wait on the stack.
-        fewest(ends).or_else(|| fewest(Pressure::default())).unwrap_or(self.narrow.parts)
+        fewest(ends).or_else(|| fewest(Pressure::default())).unwrap_or(parts)
     }
 }
 
