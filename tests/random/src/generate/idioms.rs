@@ -133,6 +133,15 @@ impl Generator {
         ))
     }
 
+    /// A step of long multiplication, whose first sum or carry is sometimes seen elsewhere too.
+    fn three_terms(&self) -> String {
+        let (first, second) = (any_of!(self; "high", "~b"), any_of!(self; "low < part", "low < before"));
+        let seen = any_of!(self; "", "", "h += part;", "h += part < ~b;", "h += low < part;", "h += count;");
+        format!(
+            "ulong part = high + ~b, before = low, count = a + (part < {first});\nlow += part;\nhigh = count + ({second});\n{seen}\n"
+        )
+    }
+
     /// Both halves of a product, and the carry out of a sum.
     pub fn whole_product(&self) -> Option<String> {
         let (ty, any) =
@@ -144,8 +153,9 @@ impl Generator {
             self.dice.pick(&["a * b", "b * a", "a * a"]),
         );
         let more = any_of!(self; "", "low += b;\nhigh += low < b;\n", "b += low;\nhigh = high * 38 + (b < low);\nlow += b;\nhigh += b > low;\n");
+        let three_terms = self.dice.pick(&[String::new(), self.three_terms()]);
         Some(format!(
-            "{{\nulong a = {a}, b = {b}, high = mul_hi({high}), low = {low} + a;\nhigh += low < a;\n{more}{}{}}}\n",
+            "{{\nulong a = {a}, b = {b}, high = mul_hi({high}), low = {low} + a;\nhigh += low < a;\n{more}{three_terms}{}{}}}\n",
             digest("high", any),
             digest(self.dice.pick(&["low", "(low << 32 | high & 0xffffffff)"]), any)
         ))
