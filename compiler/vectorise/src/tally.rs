@@ -83,7 +83,8 @@ impl Tally {
 
     /// The number among the tallied buffers of the one that an address is in.
     pub fn buffer_of(&self, kernel: &Function, address: Value) -> Option<usize> {
-        self.buffers.iter().position(|&buffer| buffer == root_of(kernel, address))
+        let root = root_of(kernel, address);
+        self.buffers.iter().position(|&buffer| buffer == root)
     }
 
     /// `function` is that of `kernel`.

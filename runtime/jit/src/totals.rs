@@ -59,8 +59,7 @@ impl Totals {
 
     fn take(&self, buffer: u64, word_bytes: u32) -> Option<Sums> {
         let mut idle = self.0.lock();
-        let position =
-            idle.iter().rposition(|sums| (sums.buffer, sums.word_bytes) == (buffer, word_bytes))?;
+        let position = idle.iter().rposition(|sums| sums.is_for(buffer, word_bytes))?;
         Some(idle.swap_remove(position))
     }
 
@@ -70,8 +69,7 @@ impl Totals {
     pub unsafe fn apply(&mut self) {
         let mut idle = std::mem::take(self.0.get_mut());
         while let Some(mut total) = idle.pop() {
-            let is_alike =
-                |other: &mut Sums| (other.buffer, other.word_bytes) == (total.buffer, total.word_bytes);
+            let is_alike = |other: &mut Sums| other.is_for(total.buffer, total.word_bytes);
             let alike: Vec<Sums> = idle.extract_if(.., is_alike).collect();
             alike.iter().for_each(|other| total.absorb(other));
             // SAFETY: the caller vouches for the buffer.
@@ -87,6 +85,10 @@ impl Sums {
         words.try_reserve_exact(count).ok()?;
         words.resize(count, 0);
         Some(Self { buffer, word_bytes, words, bytes })
+    }
+
+    fn is_for(&self, buffer: u64, word_bytes: u32) -> bool {
+        (self.buffer, self.word_bytes) == (buffer, word_bytes)
     }
 
     fn place(&mut self) -> OwnCopy {

@@ -2,6 +2,7 @@
 //!
 //! Nothing here is joined or flushed at exit, and all of it works in a forked child.
 
+pub mod affinity;
 pub mod clock;
 pub mod faults;
 pub mod files;

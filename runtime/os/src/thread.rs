@@ -1,5 +1,6 @@
 //! Starts the driver's threads.
 
+use crate::affinity;
 use std::mem::MaybeUninit;
 use std::os::unix::thread::JoinHandleExt;
 use std::sync::mpsc;
@@ -25,36 +26,25 @@ fn with_signals_blocked<T>(start: impl FnOnce() -> T) -> T {
     result
 }
 
-/// The CPUs that the calling thread may use, and those without the one that it is on, if that leaves any.
-fn usual_and_other_cpus() -> Option<[libc::cpu_set_t; 2]> {
-    // SAFETY: a set is plain bits, its size is passed with it, and the system has shown that every CPU fits.
-    unsafe {
-        let mut usual: libc::cpu_set_t = std::mem::zeroed();
-        (libc::sched_getaffinity(0, size_of_val(&usual), &mut usual) == 0).then_some(())?;
-        let mut others = usual;
-        libc::CPU_CLR(libc::sched_getcpu().try_into().ok()?, &mut others);
-        (libc::CPU_COUNT(&others) > 0).then_some([usual, others])
-    }
-}
-
 /// Starts a thread that is never joined.
 ///
 /// It begins on another CPU, and is then free to move. Linux often queues a new thread behind its busy parent, and
 /// takes milliseconds to part them.
 pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> std::io::Result<std::thread::Thread> {
     let builder = std::thread::Builder::new().name(name.to_owned()).stack_size(STACK_BYTES);
-    let (release, released) = mpsc::sync_channel::<libc::cpu_set_t>(1);
+    let (release, released) = mpsc::sync_channel::<Vec<usize>>(1);
     let begin = move || {
         if let Ok(usual) = released.recv() {
-            // SAFETY: the set's size is passed with it.
-            unsafe { libc::sched_setaffinity(0, size_of_val(&usual), &usual) };
+            affinity::bind(&usual);
         }
         body();
     };
     let started = with_signals_blocked(|| builder.spawn(begin))?;
-    if let Some([usual, others]) = usual_and_other_cpus() {
-        // SAFETY: the thread is still waiting to be released, and the set's size is passed with it.
-        unsafe { libc::pthread_setaffinity_np(started.as_pthread_t(), size_of_val(&others), &others) };
+    let (usual, here) = (affinity::of_thread(0), affinity::current_cpu());
+    let others: Vec<usize> = usual.iter().copied().filter(|&id| id != here).collect();
+    if !others.is_empty() {
+        // SAFETY: the thread is still waiting to be released.
+        unsafe { affinity::bind_thread(started.as_pthread_t(), &others) };
         release.send(usual).ok();
     }
     Ok(started.thread().clone())

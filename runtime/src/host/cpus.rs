@@ -1,6 +1,7 @@
 //! Which CPUs this process may use, and how many threads it should run on them.
 
-use super::{Domain, affinity, number_in_environment, ranks, read_text, topology};
+use super::{Domain, number_in_environment, openmp, ranks, read_text, topology};
+use gantry_os::affinity;
 use gantry_schedule::Layout;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -68,7 +69,7 @@ impl Cpus {
 /// The caller may be pinned to one CPU, so those of the main thread and of OpenMP count too.
 fn allowed_cpus() -> Vec<usize> {
     let threads = [0, std::process::id() as libc::pid_t].map(affinity::of_thread);
-    let ids: BTreeSet<usize> = threads.into_iter().chain(affinity::of_openmp()).flatten().collect();
+    let ids: BTreeSet<usize> = threads.into_iter().chain(openmp::cpus()).flatten().collect();
     if ids.is_empty() { (0..affinity::online_cpus()).collect() } else { ids.into_iter().collect() }
 }
 

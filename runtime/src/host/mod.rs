@@ -1,11 +1,10 @@
 //! The machine and the process in which the driver is a guest.
 
-mod affinity;
 mod cpus;
+mod openmp;
 mod ranks;
 mod topology;
 
-pub(crate) use affinity::bind;
 pub use cpus::Cpus;
 pub(crate) use gantry_os::DefaultFloatState;
 pub use gantry_os::clock::now;

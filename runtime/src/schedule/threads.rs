@@ -86,7 +86,7 @@ impl Threads {
     fn bind_within(&self, team: usize, cpus: &Cpus) {
         let mut common = self.layout.teams[team].cpus.clone();
         common.retain(|id| cpus.ids.contains(id));
-        host::bind(if common.is_empty() { &cpus.ids } else { &common });
+        gantry_os::affinity::bind(if common.is_empty() { &cpus.ids } else { &common });
     }
 
     fn start_pool(&'static self, team: usize) -> Option<rayon::ThreadPool> {
@@ -150,7 +150,7 @@ impl Host for Threads {
 
 fn keep_watch(scheduler: &'static Scheduler<Threads>) {
     let threads = &scheduler.host;
-    host::bind(&threads.cpus.ids);
+    gantry_os::affinity::bind(&threads.cpus.ids);
     loop {
         while threads
             .ticks_left
