@@ -24,6 +24,9 @@ impl Simplifier<'_> {
         }
         match op {
             BinOp::And => None,
+            BinOp::Or if let Some(joined) = self.join_runs(a, b).or_else(|| self.join_runs(b, a)) => {
+                Some(joined)
+            }
             _ => self.rotation(op, a, b).or_else(|| self.reunite(a, b)).or_else(|| self.factored(op, a, b)),
         }
     }

@@ -27,7 +27,7 @@ impl Simplifier<'_> {
     }
 
     /// Whether truncating a value costs no instruction more than it had.
-    fn truncates_freely(&self, value: Value, to: Scalar) -> bool {
+    pub(super) fn truncates_freely(&self, value: Value, to: Scalar) -> bool {
         self.bits(value).is_some()
             || self.extension(value).is_some_and(|(_, x)| self.ty(x).scalar.bits() <= to.bits())
     }
@@ -36,6 +36,11 @@ impl Simplifier<'_> {
         use BinOp::*;
         if let Some(x) = self.source_of_bits(a, to.truncate(u64::MAX)) {
             return Some(self.cast(CastOp::Trunc, x, to));
+        }
+        if to == Scalar::I32
+            && let Some(narrow) = self.narrow_saturation(a)
+        {
+            return Some(narrow);
         }
         let (op, x, y) = match *self.op(a) {
             Op::Cast(op @ (CastOp::ZExt | CastOp::SExt | CastOp::Trunc), x) => {

@@ -77,6 +77,28 @@ impl Simplifier<'_> {
         }
     }
 
+    /// For a test of whether an integer lies in a run of numbers: the integer, the first number and their count.
+    fn tested_run(&self, test: Value) -> Option<(Value, u64, u64)> {
+        let (tested, first, count) = match *self.op(test) {
+            Op::Compare(Cond::Eq, a, b) if self.ty(a).scalar.is_int() => (a, self.bits(b)?, 1),
+            Op::Compare(Cond::ULt, a, b) if self.ty(a).scalar.is_int() => (a, 0, self.bits(b)?),
+            _ => return None,
+        };
+        let (base, added) = self.split_sum(tested);
+        Some((base, first.wrapping_sub(added), count))
+    }
+
+    /// `x == 3 || x == 4` is one test, and none at all once the cases cover the range of `x`.
+    pub(super) fn join_runs(&mut self, a: Value, b: Value) -> Option<Value> {
+        let ((x, first, count), (y, next, more)) = (self.tested_run(a)?, self.tested_run(b)?);
+        let full = self.full(x);
+        let total = count.checked_add(more).filter(|&total| total <= full)?;
+        (x == y && first.wrapping_add(count) & full == next & full).then(|| {
+            let place = self.binary_imm(BinOp::Add, x, first.wrapping_neg() & full);
+            self.compare_imm(Cond::ULt, place, total)
+        })
+    }
+
     /// The flag of a value that is one of two constants, and those constants.
     fn as_choice(&self, value: Value) -> Option<(Value, u64, u64)> {
         match (self.op(value), self.extended_flag(value)) {

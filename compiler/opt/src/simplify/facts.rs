@@ -1,18 +1,21 @@
 //! Derives the [`Facts`] of each new value from those of its operands.
 
 use super::{Facts, Simplifier};
-use gantry_ir::{BinOp, CastOp, MAX_SUB_GROUP_SIZE, Op, Query, Scalar, UnOp};
+use gantry_ir::{BinOp, CastOp, MAX_SUB_GROUP_SIZE, Op, Query, Scalar, UnOp, Value, eval};
 
 /// No work-group is longer than this in any dimension.
 const MAX_GROUP_SIZE: u64 = 1 << 16;
 
+fn infinity(ty: Scalar) -> i64 {
+    eval::from_double(ty, f64::INFINITY) as i64
+}
+
 impl Simplifier<'_> {
     pub(super) fn derive_facts(&self, op: &Op, ty: Scalar) -> Facts {
         let any = Facts::unknown(ty);
-        if !ty.is_int() {
-            return any;
-        }
         match *op {
+            _ if ty.is_float() => self.float_facts(op, ty),
+            _ if !ty.is_int() => any,
             Op::Binary(op, a, b) => Facts::binary(op, ty, self.facts(a), self.facts(b)),
             Op::Unary(UnOp::Not, a) => self.facts(a).complement(ty),
             Op::Unary(UnOp::Neg, a) => Facts::binary(BinOp::Sub, ty, Facts::exactly(ty, 0), self.facts(a)),
@@ -39,6 +42,32 @@ impl Simplifier<'_> {
             Op::Query(query) => self.query_range(query).map_or(any, |(min, max)| any.within(ty, min, max)),
             _ => any,
         }
+    }
+
+    /// The facts of a float are those of its bits, which order as the numbers do while the sign is clear.
+    fn float_facts(&self, op: &Op, ty: Scalar) -> Facts {
+        let (any, infinity) = (Facts::unknown(ty), infinity(ty));
+        match *op {
+            Op::Unary(UnOp::FAbs, a) if self.facts(a).is_natural() => self.facts(a),
+            Op::Unary(UnOp::FAbs, _) => any.within(ty, 0, any.max),
+            // Both give `b` if either is NaN.
+            Op::Binary(BinOp::FGreater, _, b) if self.is_magnitude(b) => any.within(ty, 0, infinity),
+            Op::Binary(BinOp::FLesser, a, b) if self.facts(a).is_natural() && self.is_magnitude(b) => {
+                any.within(ty, 0, infinity)
+            }
+            Op::Binary(BinOp::FLesser | BinOp::FGreater, a, b) | Op::Select(_, a, b) => {
+                self.facts(a).either(self.facts(b))
+            }
+            Op::Cast(CastOp::UToF, _) => any.within(ty, 0, infinity),
+            Op::Cast(CastOp::SToF, a) if self.facts(a).is_natural() => any.within(ty, 0, infinity),
+            _ => any,
+        }
+    }
+
+    /// Whether a float is no NaN, and has a clear sign.
+    pub(super) fn is_magnitude(&self, value: Value) -> bool {
+        let facts = self.facts(value);
+        facts.is_natural() && facts.max <= infinity(self.ty(value).scalar)
     }
 
     fn query_range(&self, query: Query) -> Option<(u64, u64)> {

@@ -40,12 +40,39 @@ impl Simplifier<'_> {
                 let factor = self.unary(UnOp::FNeg, b);
                 Some(self.binary(op, x, factor))
             }
+            (BinOp::FDiv, _) if self.is_power_of_two(b) => {
+                // The exponents of such a number and its reciprocal add up to twice that of 1, and the sign stays.
+                let ty = self.ty(b).scalar;
+                let bits = self.cast(CastOp::Bitcast, b, Scalar::int_of_bytes(ty.bytes()));
+                let both = self.constant_like(bits, 2 * eval::from_double(ty, 1.0));
+                let reciprocal = self.binary(BinOp::Sub, both, bits);
+                let reciprocal = self.cast(CastOp::Bitcast, reciprocal, ty);
+                Some(self.binary(BinOp::FMul, a, reciprocal))
+            }
             (BinOp::FDiv, _) => {
                 let reciprocal = exact_reciprocal(self.ty(b).scalar, self.number(b)?)?;
                 Some(self.binary_imm(BinOp::FMul, a, reciprocal))
             }
             _ => None,
         }
+    }
+
+    /// Whether a float is made from `1 << n`. That may be negative, but it and its reciprocal are normal numbers.
+    fn is_power_of_two(&self, value: Value) -> bool {
+        let Op::Cast(CastOp::SToF | CastOp::UToF, integer) = *self.op(value) else { return false };
+        self.operands(integer, BinOp::Shl).is_some_and(|(shifted, _)| self.bits(shifted) == Some(1))
+    }
+
+    /// `fmax(x, y)` tests `y` for NaN. If `x` is none, the bare operation does that with its operands exchanged.
+    pub(super) fn extreme_of_numbers(&mut self, condition: Value, x: Value, bare: Value) -> Option<Value> {
+        let Op::Binary(op @ (BinOp::FLesser | BinOp::FGreater), first, y) = *self.op(bare) else {
+            return None;
+        };
+        // The exchange would also choose the other of two zeros, so there must be no two that differ.
+        let may_exchange = self.is_magnitude(x) && self.facts(y).is_natural()
+            || self.number(x).is_some_and(|number| number.abs() > 0.0);
+        (first == x && *self.op(condition) == Op::Compare(Cond::FNe, y, y) && may_exchange)
+            .then(|| self.binary(op, y, x))
     }
 
     pub(super) fn fused(&mut self, a: Value, b: Value, c: Value) -> Option<Value> {
@@ -61,6 +88,9 @@ impl Simplifier<'_> {
     pub(super) fn float_compare(&mut self, cond: Cond, a: Value, b: Value) -> Option<Value> {
         if cond == Cond::FUnordered && self.number(b).is_some_and(|number| !number.is_nan()) {
             return Some(self.compare(cond, a, a));
+        }
+        if cond == Cond::FNe && a == b && self.is_magnitude(a) {
+            return Some(self.constant(self.ty(a).with_scalar(Scalar::Bool), 0));
         }
         self.compare_choice(cond, a, b).or_else(|| {
             let [a, b] = self.as_singles([a, b])?;

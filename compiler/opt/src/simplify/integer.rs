@@ -1,7 +1,7 @@
 //! Rules for integer arithmetic.
 
 use super::Simplifier;
-use gantry_ir::{BinOp, Cond, Op, Scalar, UnOp, Value, eval};
+use gantry_ir::{BinOp, CastOp, Cond, Op, Scalar, UnOp, Value, eval};
 
 impl Simplifier<'_> {
     pub(super) fn integer_unary(&mut self, op: UnOp, a: Value) -> Option<Value> {
@@ -30,7 +30,7 @@ impl Simplifier<'_> {
         match op {
             Add => self.add(a, b),
             Sub => self.subtract(a, b),
-            Mul => self.multiply(a, self.bits(b)?),
+            Mul => self.multiply_by_flag(a, b).or_else(|| self.multiply(a, self.bits(b)?)),
             UDiv | SDiv | URem | SRem => self.divide(op, a, b),
             And | Or | Xor => self.logic(op, a, b),
             Shl | LShr | AShr | Rotl => self.shift(op, a, b),
@@ -97,6 +97,18 @@ impl Simplifier<'_> {
         Some(self.binary_imm(BinOp::Mul, x, factor << count))
     }
 
+    /// `x * (y < z)` is a choice, and a product of such flags is logic, which the analyses see through.
+    fn multiply_by_flag(&mut self, a: Value, b: Value) -> Option<Value> {
+        let flag =
+            |value| self.extended_flag(value).filter(|&(op, _)| op == CastOp::ZExt).map(|(_, flag)| flag);
+        let (flag, other) = match (flag(a), flag(b)) {
+            (Some(_), Some(_)) => return Some(self.binary(BinOp::And, a, b)),
+            (first, second) => first.map(|flag| (flag, b)).or(second.map(|flag| (flag, a)))?,
+        };
+        let zero = self.constant_like(other, 0);
+        Some(self.select(flag, other, zero))
+    }
+
     fn extreme(&mut self, op: BinOp, a: Value, b: Value) -> Option<Value> {
         let at_most = if matches!(op, BinOp::SMin | BinOp::SMax) { Cond::SLe } else { Cond::ULe };
         let (low, high) =
@@ -105,12 +117,12 @@ impl Simplifier<'_> {
     }
 
     /// The extension and the `Bool` that make up a value.
-    pub(super) fn extended_flag(&self, value: Value) -> Option<(gantry_ir::CastOp, Value)> {
+    pub(super) fn extended_flag(&self, value: Value) -> Option<(CastOp, Value)> {
         self.extension(value).filter(|&(_, flag)| self.ty(flag).scalar == Scalar::Bool)
     }
 
     fn negate_flag(&mut self, a: Value) -> Option<Value> {
-        use gantry_ir::CastOp::{SExt, ZExt};
+        use CastOp::{SExt, ZExt};
         let (extension, flag) = self.extended_flag(a)?;
         Some(self.cast(if extension == SExt { ZExt } else { SExt }, flag, self.ty(a).scalar))
     }

@@ -14,6 +14,7 @@ mod dominance;
 mod facts;
 mod float;
 mod integer;
+mod saturation;
 mod select;
 mod vector;
 

@@ -46,7 +46,9 @@ impl Simplifier<'_> {
             (Some(bits), Some(0)) if ty.scalar.is_int() && bits == self.full(a) => {
                 Some(self.cast(CastOp::SExt, condition, ty.scalar))
             }
-            _ => self.select_of_compared(condition, a, b),
+            _ => {
+                self.extreme_of_numbers(condition, a, b).or_else(|| self.select_of_compared(condition, a, b))
+            }
         }
     }
 
