@@ -105,6 +105,14 @@ impl Speculation {
         self.terms.iter().any(repeats)
     }
 
+    /// Whether a minimum or maximum may bring all lanes to one address.
+    pub fn is_clamped(&self) -> bool {
+        use BinOp::{SMax, SMin, UMax, UMin};
+        self.terms
+            .iter()
+            .any(|term| matches!(term.proof, Proof::Monotone { op: SMin | SMax | UMin | UMax, .. }))
+    }
+
     /// A guess, for the bundles in which the tests fail.
     pub fn likely_runs(&self) -> Option<Runs> {
         if self.terms.iter().any(|term| matches!(term.proof, Proof::Bitwise { op: BinOp::Xor, .. })) {

@@ -81,12 +81,17 @@ impl Widener<'_> {
 
     fn test_agreement(&mut self, origin: Value) -> Test {
         let vector = self.vector(origin);
+        let (differ, first) = self.compare_with_first(vector);
+        Test { agrees: self.out.unary(UnOp::Not, differ), first }
+    }
+
+    /// Whether any active lane differs from the first of them, and that lane.
+    pub(super) fn compare_with_first(&mut self, vector: Value) -> (Value, Value) {
         let first = self.first_active_lane(vector);
         let all = self.splat(first);
         let differs = self.out.compare(Cond::Ne, vector, all);
         let differs = self.and_mask(self.mask, differs);
-        let any = self.out.push(Op::Any(differs), Type::BOOL);
-        Test { agrees: self.out.unary(UnOp::Not, any), first }
+        (self.out.push(Op::Any(differs), Type::BOOL), first)
     }
 
     fn with_origin(&mut self, value: Value, origin: Value, scalar: Value) -> Value {

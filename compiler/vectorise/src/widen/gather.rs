@@ -4,10 +4,10 @@ use super::Widener;
 use super::address::Indexed;
 use super::batches::Member;
 use super::fields::Element;
-use super::planner::{Piece, Row, Scattered};
+use super::planner::{Dense, DenseMethod, Piece, Row, Scattered};
 use super::run_lengths::RunLength;
 use crate::notes::Finding;
-use gantry_ir::{Access, Op, Scalar, Type, UnOp, Value};
+use gantry_ir::{Access, BinOp, Op, Scalar, Type, UnOp, Value};
 
 impl Widener<'_> {
     pub(super) fn note_pieces(&mut self, pieces: &[Piece], members: &[Member]) {
@@ -28,6 +28,29 @@ impl Widener<'_> {
         members: &[Member],
     ) -> Vec<Value> {
         let place = self.indexed(root, members[0].access.space);
+        if !plan.may_coincide {
+            return self.spread_batch(place, plan, run_length, members);
+        }
+        let (differ, first) = self.compare_with_first(place.index);
+        self.either(differ, |this, differ| {
+            if differ {
+                return this.spread_batch(place, plan, run_length, members);
+            }
+            let index = this.out.resize(first, Scalar::I64, true);
+            let offset = this.out.binary_imm(BinOp::Mul, index, place.scale.into());
+            let address = this.out.binary(BinOp::PtrAdd, place.base, offset);
+            let once = Dense { stride: 0, method: DenseMethod::Broadcast };
+            this.dense_load(address, once, members, None).into_iter().map(|it| this.as_vector(it)).collect()
+        })
+    }
+
+    fn spread_batch(
+        &mut self,
+        place: Indexed,
+        plan: &Scattered,
+        run_length: RunLength,
+        members: &[Member],
+    ) -> Vec<Value> {
         if self.out.ty(place.index).scalar != Scalar::I32 {
             return self.indexed_batch(place, &plan.pieces, members);
         }

@@ -68,17 +68,18 @@ impl Widener<'_> {
 
     fn batch(&mut self, &Batch { root, ref members }: &Batch) {
         let (space, plan) = (members[0].access.space, self.shared.plan);
-        let planner =
-            Planner { members, lanes: self.lanes, target: self.shared.target, thorough: plan.thorough };
+        let (lanes, target) = (self.lanes, self.shared.target);
+        let planner = Planner { members, lanes, target, thorough: plan.thorough, in_groups: !plan.merged };
         let streams = self.streams.contains(root_of(self.source, root));
         let mode = if streams { StoreMode::Streaming } else { StoreMode::Plain };
         let fixed = self.even_stride(root, space).is_none().then(|| self.fixed_place(root, space)).flatten();
         // Where a clamp does change lanes, a speculation still has its window.
-        let is_likely = || matches!(self.spacing(root, space), Spacing::Speculated(found) if found.may_hold);
-        let fixed = fixed.filter(|place| place.holds.is_none() || !is_likely());
+        let spacing = self.spacing(root, space);
+        let is_likely = matches!(&spacing, Spacing::Speculated(found) if found.may_hold);
+        let fixed = fixed.filter(|place| place.holds.is_none() || !is_likely);
         let results = match fixed {
             Some(place) => self.fixed_batch(root, &place, &planner, mode),
-            None => self.planned_batch(root, planner.plan(self.spacing(root, space)), members, mode),
+            None => self.planned_batch(root, planner.plan(spacing), members, mode),
         };
         members.iter().zip(results).for_each(|(member, result)| self.define_as(member.inst, result));
     }

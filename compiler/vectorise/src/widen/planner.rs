@@ -74,6 +74,8 @@ pub(super) struct Scattered {
     /// If a load's lanes turn out to lie among two bundles' worth of such elements, those are read whole and permuted.
     pub window: Option<Dense>,
     pub pieces: Vec<Piece>,
+    /// Whether a load first tests if its lanes are all at one address.
+    pub may_coincide: bool,
 }
 
 /// A way for lanes to lie that a constant shuffle of whole vectors serves.
@@ -131,11 +133,21 @@ pub(super) struct Planner<'a> {
     pub target: Target,
     /// Whether faster code is worth more code.
     pub thorough: bool,
+    /// Whether work-items work in groups. Those past the edge of the data cannot then return, and clamp their ids.
+    pub in_groups: bool,
 }
 
 impl Planner<'_> {
     pub(super) fn plan(&self, spacing: Spacing) -> AccessPlan {
-        let mut scattered = Scattered { patterns: Vec::new(), window: None, pieces: Vec::new() };
+        let access = self.members[0].access;
+        let may_coincide = self.thorough
+            && self.in_groups
+            && !self.is_store()
+            && access.kind == AccessKind::Plain
+            && matches!(access.space, Space::Global | Space::Constant)
+            && matches!(&spacing, Spacing::Speculated(speculation) if speculation.is_clamped());
+        let mut scattered =
+            Scattered { patterns: Vec::new(), window: None, pieces: Vec::new(), may_coincide };
         match spacing {
             Spacing::Even(stride) => self
                 .dense(stride)

@@ -6,11 +6,25 @@ use gantry_ir::{BinOp, Op, Scalar, Type, Value};
 /// The most lanes of a `Permute`, which an odd number of words takes.
 pub const MOST_PERMUTED_LANES: u8 = 16;
 
+fn every(step: usize, vectors: &[Value]) -> Vec<Value> {
+    vectors.iter().step_by(step).copied().collect()
+}
+
 impl Widener<'_> {
+    /// An element that fills several vectors is transposed a square at a time, in fewer steps and registers.
+    fn squares_in(&self, words: usize) -> Option<usize> {
+        let lanes = usize::from(self.lanes);
+        (words > lanes && words.is_multiple_of(lanes)).then_some(words / lanes)
+    }
+
     /// From contiguous parts to a vector for each word of the element.
     pub(super) fn unzip(&mut self, parts: &[Value]) -> Vec<Value> {
         if parts.len() % 2 == 1 {
             return self.in_words(parts, Self::unzip_odd);
+        }
+        if let Some(count) = self.squares_in(parts.len()) {
+            let square = |first: usize| self.unzip(&every(count, &parts[first..]));
+            return (0..count).flat_map(square).collect();
         }
         self.in_words(parts, |this, parts| {
             let ty = this.out.ty(parts[0]);
@@ -29,10 +43,14 @@ impl Widener<'_> {
         if words.len() % 2 == 1 {
             return self.in_words(words, Self::zip_odd);
         }
+        if self.squares_in(words.len()).is_some() {
+            let lanes = usize::from(self.lanes);
+            let squares: Vec<Vec<Value>> = words.chunks(lanes).map(|square| self.zip(square)).collect();
+            return (0..lanes).flat_map(|lane| squares.iter().map(move |square| square[lane])).collect();
+        }
         self.in_words(words, |this, words| {
             let ty = this.out.ty(words[0]);
-            let [even, odd] =
-                [0, 1].map(|first| this.zip(&words[first..].iter().step_by(2).copied().collect::<Vec<_>>()));
+            let [even, odd] = [0, 1].map(|first| this.zip(&every(2, &words[first..])));
             let pairs = even.into_iter().zip(odd);
             pairs
                 .flat_map(|(a, b)| [false, true].map(|high| this.out.push(Op::Zip { high, a, b }, ty)))
