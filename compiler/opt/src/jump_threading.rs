@@ -8,6 +8,7 @@
 use crate::ssa_updater::{SsaUpdater, map_block_operands};
 use gantry_analysis::constant::evaluate;
 use gantry_analysis::loop_info::LoopInfo;
+use gantry_ir::loops::Loops;
 use gantry_ir::{Block, BlockData, Function, Op, SecondaryMap, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -43,6 +44,45 @@ pub fn thread_jumps(function: &mut Function) -> bool {
         copy_paths(function, &threads);
     }
     changed || !threads.is_empty()
+}
+
+/// Back edges that pass their header make the next block head an inner loop, which would seem hotter than the rest.
+/// Where the old header has nothing left to do, the two become one loop again. Says whether any did.
+pub fn rejoin_loops(function: &mut Function, before: &Loops) -> bool {
+    let (info, mut changed) = (LoopInfo::new(function), false);
+    for id in info.loops.loops.keys().filter(|&id| before.headed_by(info.header(id)).is_none()) {
+        let (inner, entries) = (info.header(id), info.entries(id).collect::<Vec<_>>());
+        let [outer] = entries[..] else { continue };
+        let BlockData { params, insts, terminator: Terminator::Jump(edge), .. } = &function.blocks[outer]
+        else {
+            continue;
+        };
+        if !insts.is_empty() || before.headed_by(outer).is_none() {
+            continue;
+        }
+        // The outer header takes over the inner one's parameters, and passes its own on unchanged in a short turn.
+        let (own, handed) = (params.clone(), edge.arguments.clone());
+        let moved = std::mem::take(&mut function.blocks[inner].params);
+        function.blocks[outer].params.extend(moved);
+        function.blocks[outer].terminator = Terminator::Jump(inner.into());
+        let mut sources = [&info.cfg.predecessors[outer][..], &info.cfg.predecessors[inner]].concat();
+        sources.sort_unstable();
+        sources.dedup();
+        for source in sources.into_iter().filter(|&source| source != outer) {
+            for edge in function.blocks[source].terminator.edges_mut() {
+                if edge.target == outer {
+                    let given = |&value: &Value| {
+                        own.iter().position(|&param| param == value).map_or(value, |at| edge.arguments[at])
+                    };
+                    edge.arguments.extend(handed.iter().map(given).collect::<Vec<_>>());
+                } else if edge.target == inner {
+                    (edge.target, edge.arguments) = (outer, [&own[..], &edge.arguments].concat());
+                }
+            }
+        }
+        changed = true;
+    }
+    changed
 }
 
 fn defined_in(data: &BlockData) -> impl Iterator<Item = Value> {

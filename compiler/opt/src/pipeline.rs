@@ -5,10 +5,11 @@ use crate::chosen_loads::split_chosen_loads;
 use crate::clean::{clean, clean_and_report};
 use crate::copy_order::CopyOrder;
 use crate::forward::forward;
+use crate::guarded_loads::merge_guarded_loads;
 use crate::if_conversion::if_convert;
 use crate::inline::Inliner;
 use crate::interprocedural::propagate_through_calls;
-use crate::jump_threading::thread_jumps;
+use crate::jump_threading::{rejoin_loops, thread_jumps};
 use crate::licm::licm;
 use crate::linearise::linearise;
 use crate::queries::{pass_answers, receive_answers};
@@ -185,8 +186,10 @@ impl Optimiser<'_> {
             run("LICM", &mut function, |f| licm(f, &info, &aliases, None));
         }
         run("simplify", &mut function, |f| simplify(f, context, known));
+        let has_merged =
+            effort == Effort::Full && run("merge guarded loads", &mut function, merge_guarded_loads);
         // A macro such as `MAX` repeats its loads in the arms of a branch, which are pure now.
-        if has_forwarded && run("if-convert", &mut function, if_convert) {
+        if (has_forwarded || has_merged) && run("if-convert", &mut function, if_convert) {
             run("simplify", &mut function, |f| simplify(f, context, known));
         }
         function
@@ -232,10 +235,13 @@ pub fn restore_branches(function: &mut Function, is_scalar: bool) {
     if !is_scalar {
         return;
     }
-    let mut rounds = 0;
+    let (mut rounds, loops_before) = (0, LoopInfo::new(function).loops);
     while rounds < THREADING_ROUNDS && run("thread jumps", function, thread_jumps) {
         run("clean", function, clean);
         rounds += 1;
+    }
+    if rounds > 0 && run("rejoin loops", function, |f| rejoin_loops(f, &loops_before)) {
+        run("clean", function, clean);
     }
     if has_split || rounds > 0 {
         run("sink", function, |f| sink(f, &LoopInfo::new(f)));

@@ -1,9 +1,9 @@
-//! Moves pure instructions down into the cold block or the arm of a branch that alone needs them.
+//! Moves pure instructions, and scalar loads of constant memory, down into the cold block or the arm of a branch that alone needs them.
 //!
 //! Cost: linear, since the search up the dominator tree is bounded.
 
 use gantry_analysis::loop_info::LoopInfo;
-use gantry_ir::{Block, Function, SecondaryMap, Value};
+use gantry_ir::{AccessKind, Block, Function, Op, SecondaryMap, Space, Value};
 
 const MAX_SEARCH: usize = 24;
 
@@ -28,7 +28,7 @@ pub fn sink(function: &mut Function, info: &LoopInfo) {
         let mut insts = std::mem::take(&mut function.blocks[block].insts);
         insts.reverse();
         insts.retain(|&inst| {
-            let user = needed_in[inst].filter(|&user| user != block && function.op(inst).is_pure());
+            let user = needed_in[inst].filter(|&user| user != block && may_sink(function, inst));
             let target = user.and_then(|user| destination(function, info, block, user));
             if let Some(target) = target {
                 arrivals[target].push(inst);
@@ -43,6 +43,16 @@ pub fn sink(function: &mut Function, info: &LoopInfo) {
     }
     for (block, insts) in arrivals.iter().filter(|(_, insts)| !insts.is_empty()) {
         function.blocks[block].insts.splice(0..0, insts.iter().rev().copied());
+    }
+}
+
+fn may_sink(function: &Function, inst: Value) -> bool {
+    match *function.op(inst) {
+        Op::Load { access, .. } => {
+            (access.space, access.kind) == (Space::Constant, AccessKind::Plain)
+                && !function.ty(inst).is_vector()
+        }
+        ref op => op.is_pure(),
     }
 }
 

@@ -177,7 +177,10 @@ pub fn compile_kernel(
                 pass::run("prefetch", function, gantry_opt::prefetch);
                 let bytes = assumptions.register_bytes();
                 pass::run("pack", function, |f| gantry_vectorise::vectorise_within_items(f, bytes));
+            } else {
+                pass::run("lighten masked loops", function, gantry_opt::lighten_masked_loops);
             }
+            pass::run("prefetch far strides", function, gantry_opt::prefetch_far_strides);
             gantry_opt::restore_branches(function, plan.lanes == 1);
         }
         if cfg!(debug_assertions) {

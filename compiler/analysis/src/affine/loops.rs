@@ -28,7 +28,7 @@ pub struct ExitTest {
     pub end: Value,
 }
 
-fn sole(mut values: impl Iterator<Item = Value>) -> Option<Value> {
+fn sole<T: Copy + Eq>(mut values: impl Iterator<Item = T>) -> Option<T> {
     let first = values.next()?;
     values.all(|value| value == first).then_some(first)
 }
@@ -46,11 +46,13 @@ impl Affine<'_> {
 
     /// The invariant that each turn adds to a parameter. Narrow counters are left out, as a few steps may wrap them.
     pub(super) fn increment(&self, id: Loop, param: Value) -> Option<Value> {
-        let Op::Binary(BinOp::Add | BinOp::PtrAdd, a, b) = *self.function.op(self.next_argument(id, param)?)
-        else {
-            return None;
+        let added_in = |next: Value| match *self.function.op(next) {
+            Op::Binary(BinOp::Add | BinOp::PtrAdd, a, b) if a == param => Some(b),
+            Op::Binary(BinOp::Add, a, b) if b == param => Some(a),
+            _ => None,
         };
-        let added = if a == param { b } else { Some(a).filter(|_| b == param)? };
+        let added =
+            sole(self.arguments_from(self.info.latches(id), self.info.header(id), param).map(added_in))??;
         (self.function.ty(param).bytes() >= 4 && !self.is_inside(id, added)).then_some(added)
     }
 
