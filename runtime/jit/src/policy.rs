@@ -153,6 +153,8 @@ impl History {
         key.pin_arguments(demand, fit, &self.unstable);
         if specialised {
             key.pin_sizes(demand, !self.range_is_unstable);
+        } else if fit == Fit::General && has_fixed_tiles(demand) {
+            key.pin_sizes(demand, false);
         } else if is_large || fit == Fit::Settled {
             key.assumptions.whole_lanes = 1;
         }
@@ -162,6 +164,11 @@ impl History {
 
 fn is_large(kernel: &LoadedKernel) -> bool {
     kernel.traits().size > LARGE_KERNEL
+}
+
+/// Whether every launch has tiles of this size, as the kernel requires it of its groups.
+fn has_fixed_tiles(Demand { kernel, geometry, .. }: &Demand) -> bool {
+    kernel.info().required_group_size.is_some() && !geometry.merged
 }
 
 fn can_afford_more(known: &[Usage]) -> bool {

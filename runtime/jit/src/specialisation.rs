@@ -20,6 +20,9 @@ const RUNNING_PER_COMPILING: u64 = 2;
 const LAUNCHES_WORTH_WAITING: u64 = 8;
 /// A launch under way asks for better code if it will take this many times as long as its code took to compile.
 const LAUNCH_WORTH_UPGRADING: u64 = 8;
+/// A large kernel's provisional code has had every pass, and lacks only constants. Better code saves a fraction, so
+/// it must run this many times as long again to be replaced, and a launch must be as much longer to wait.
+const THOROUGH_PATIENCE: u64 = 4;
 /// A launch that takes this long was hardly just interrupted.
 const SURELY_LONG_NS: u64 = 1_000_000;
 /// Compiling is taken to cost at least this much.
@@ -99,8 +102,12 @@ impl Specialisation {
     /// Whether provisional code has run for long enough to deserve better.
     #[inline]
     pub fn is_outgrown(&self) -> bool {
-        self.key.provisional
-            && self.busy_ns.load(Relaxed) > self.compile_ns().max(LEAST_COMPILE_NS) * RUNNING_PER_COMPILING
+        let price = || self.compile_ns().max(LEAST_COMPILE_NS) * RUNNING_PER_COMPILING * self.patience();
+        self.key.provisional && self.busy_ns.load(Relaxed) > price()
+    }
+
+    fn patience(&self) -> u64 {
+        if self.key.provisional && self.key.assumptions.plan.thorough { THOROUGH_PATIENCE } else { 1 }
     }
 
     /// Whether one launch that takes so long, summed over its threads, deserves better than this code.
@@ -114,7 +121,7 @@ impl Specialisation {
         self.ready().is_some_and(|first| {
             let launch_ns =
                 product(range.global).saturating_mul(self.item_picoseconds(first.tuning.lanes)) / 1000;
-            launch_ns < first.ready_after_ns / LAUNCHES_WORTH_WAITING
+            launch_ns < first.ready_after_ns * self.patience() / LAUNCHES_WORTH_WAITING
         })
     }
 

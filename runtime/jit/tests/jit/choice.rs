@@ -90,3 +90,19 @@ fn a_compiled_kernel_shares_its_program_s_constants() {
     let table = |module: &gantry_ir::Module| module.globals.values().next().unwrap().initial.clone();
     assert!(Arc::ptr_eq(&table(code.module()), &table(&optimised)));
 }
+
+#[test]
+fn general_code_knows_a_group_size_that_the_kernel_requires() {
+    let extents = |attribute: &str| {
+        let body =
+            "{ local int t[8]; t[get_local_id(0)] = p[0]; barrier(CLK_LOCAL_MEM_FENCE); p[1] = t[3]; }";
+        let code = kernel(&format!("{attribute} kernel void k(global int *p) {body}"));
+        let range = NdRange { dimensions: 2, offset: [0; 3], global: [16, 1, 1], local: Some([8, 1, 1]) };
+        let (arguments, overrides) = (&vec![0; code.argument_block_size() as usize], Overrides::default());
+        let request =
+            Request { range, arguments, buffers: &[], unknown_memory: false, threads: 2, overrides };
+        code.stages(&request).unwrap().compiled.plan.extents[0]
+    };
+    assert_eq!(extents("__attribute__((reqd_work_group_size(8, 1, 1)))"), Some(8));
+    assert_eq!(extents(""), None);
+}
