@@ -41,6 +41,28 @@ impl Generator {
         Some(if guard == "1" { reads } else { format!("if ({guard}) {{\n{reads}}}\n") })
     }
 
+    /// A loop in which each turn reads far from the last, up to the end of the buffer.
+    pub fn far_strides(&self) -> Option<String> {
+        let (array, id, step) =
+            (self.input(), self.id(), any_of!(self; "items", "(n & 3) * 64 + 128", "256"));
+        let (ty, read) =
+            (self.dice.pick(&["int", "long"]), self.digest_element(self.at(&array, "k", "0"), &array));
+        let end = any_of!(self; "(n & 3) * ({step}) + m", "3 * ({step})");
+        Some(format!("for ({ty} k = {id}; k < {end}; k += {step}) {{\n{read}}}\n"))
+    }
+
+    /// A read through an id that is clamped, so that whole bundles may lie at one address.
+    pub fn clamped_read(&self) -> Option<String> {
+        let (array, id, stride) = (self.input(), self.id(), self.dice.pick(&[1, 1, 3, 40]));
+        let (bound, guard) =
+            (any_of!(self; "(n & 31)", "5", "0"), any_of!(self; "1", "1", "gid > d", "h & 1"));
+        let index = any_of!(self; "min((int){id}, {bound})", "max((int){id} - 40, {bound})", "clamp((int){id} - 17, 0, {bound})");
+        let read = |tap: u64| {
+            self.digest_element(self.at(&array, &format!("{index} * {stride}"), &tap.to_string()), &array)
+        };
+        Some(format!("if ({guard}) {{\n{}}}\n", join((0..=self.dice.below(3)).map(read), "")))
+    }
+
     /// One of the first elements of a row, or through a cast a part of one, or several together.
     fn view(&self, array: &Array, ty: Number) -> (String, Number) {
         let column = self.dice.below(array.row_length().min(self.dice.pick(&[3, 4, 4, 8])));

@@ -130,6 +130,8 @@ impl Generator {
         match *origin {
             0 => format!("{name}[{index}]"),
             1..0xfff0_0000 if self.dice.percent(35) => format!("{name}[(uint)({index}) + {origin}u]"),
+            // An unsigned index would wrap below zero.
+            ..0 => any_of!(self; "({name} + {origin}L)[{index}]", "{name}[(long)({index}) + {origin}L]"),
             _ => {
                 any_of!(self; "{name}[{origin}L + ({index})]", "({name} + {origin}L)[{index}]", "{name}[(long)({index}) + {origin}L]")
             }

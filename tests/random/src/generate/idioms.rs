@@ -61,6 +61,25 @@ impl Generator {
         ))
     }
 
+    /// A loop that ends at a limit that all work-items share, or sooner by each one's own data.
+    pub fn converging_loop(&self) -> Option<String> {
+        let (ty, step) =
+            (self.dice.pick(&["int", "int", "uint", "long", "short"]), self.dice.pick(&[1, 1, 1, 3, -1]));
+        let (start, turns) = (any_of!(self; "20", "(n & 3) + 20"), any_of!(self; "(n & 15)", "(d & 7)", "9"));
+        let shared = format!("k {} 20 + {step} * {turns}", if step > 0 { "<" } else { ">" });
+        let own = any_of!(self; "(x & 7) != 3", "x % 5 != 0 && (x & 24) != 0", "(noise[x & 63] & 3) != 0");
+        let (work, kept) = ("x = (x * 0x9e3779b9u + 1) >> 3;", any_of!(self; "k", "k", "k + x", "last"));
+        let whole = any_of!(self;
+            "for (; {shared} && {own}; k += {step}) {{ {work} last = 2 * k + 1; }}",
+            "while ({own} && {shared}) {{ {work} k += {step}; }}",
+            "do {{ {work} last = k; k += {step}; }} while ({shared} && {own});",
+            "for (; {shared}; k += {step}) {{ {work} if ({own}) {{ last = k; }} else if (x & 64) {{ break; }} }}");
+        let guard = any_of!(self; "1", "1", "gid < m", "h & 2");
+        Some(format!(
+            "if ({guard}) {{\nuint x = h + gid;\n{ty} k = {start}, last = 7;\n{whole}\nh = h * 31 + (uint)({kept});\n}}\n"
+        ))
+    }
+
     /// A loop that the work-items of a group share out, whose counter is taken apart.
     pub fn shared_loop(&self) -> Option<String> {
         let (ty, axis) = (self.dice.pick(&["int", "int", "uint", "size_t", "short"]), self.dice.below(2));

@@ -11,6 +11,7 @@ macro_rules! any_of {
 mod accesses;
 mod addresses;
 mod arguments;
+mod choices;
 mod control;
 mod cooperation;
 mod expressions;

@@ -8,21 +8,28 @@ use crate::number::{INT, Scalar, UINT};
 /// Gives `None` if the function has nothing that the statement needs.
 type Simple = fn(&Generator) -> Option<String>;
 
-const SIMPLE: [(Feature, usize, Simple); 29] = [
+const SIMPLE: [(Feature, usize, Simple); 36] = [
     (Atomics, 3, Generator::atomic),
     (Branches, 1, Generator::leave),
     (Columns, 4, Generator::columns),
     (Columns, 2, Generator::butterfly),
+    (Columns, 1, Generator::far_strides),
     (Columns, 2, Generator::fixed_pattern),
+    (Cooperation, 1, Generator::clamped_read),
+    (Floats, 1, Generator::float_scales),
     (Gotos, 3, Generator::goto),
     (Halves, 2, Generator::move_halves),
     (Helpers, 3, |generator| generator.call(false)),
+    (Idioms, 2, Generator::converging_loop),
     (Idioms, 1, Generator::delay_line),
     (Idioms, 2, Generator::exact_sum),
     (Idioms, 3, Generator::fixed_pattern),
+    (Idioms, 1, Generator::flag_arithmetic),
     (Idioms, 2, Generator::guarded_access),
     (Idioms, 1, Generator::hash_rounds),
     (Idioms, 1, Generator::nested_tests),
+    (Idioms, 2, Generator::repeated_load),
+    (Idioms, 2, Generator::saturation),
     (Idioms, 2, Generator::shared_loop),
     (Idioms, 2, Generator::steered_loop),
     (Idioms, 1, Generator::whole_product),
