@@ -39,7 +39,8 @@ pub fn untranspose(function: &mut Function) {
         let mut tree = Tree { gain: map.weight(block), ..Tree::new([a, b]) };
         tree.grow(function, &map, block);
         // The search for other uses reads the whole function, and can only lower the gain.
-        if tree.reaches_loads && tree.gain > 0 && tree.find_outside_uses(function, &map) && tree.gain > 0 {
+        let may_gain = tree.reaches_loads && tree.gain > 0;
+        if may_gain && tree.find_outside_uses(function, &map) && tree.gain > 0 {
             tree.rewrite(function, &map);
             gantry_opt::clean(function);
             map = Map::new(function);
