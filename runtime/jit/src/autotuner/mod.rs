@@ -81,8 +81,8 @@ struct Trial {
 
 impl Trial {
     fn new(candidate: Compilation, allows_slices: bool, range: &NdRange) -> Self {
-        let (slices, launches, is_running) = Default::default();
-        Self { candidate, allows_slices, slices, range: *range, launches, is_running }
+        let (slices, launches) = (SliceScore::default(), LaunchScore::new(!allows_slices));
+        Self { candidate, allows_slices, slices, range: *range, launches, is_running: false }
     }
 
     fn ready(&self) -> Option<&Arc<Variant>> {
@@ -170,7 +170,8 @@ impl Autotuner {
             self.trial.as_mut().filter(|trial| repeats && !(is_sliced && trial.allows_slices))
         {
             if trial.range != *range {
-                (trial.range, trial.launches, trial.is_running) = (*range, LaunchScore::default(), false);
+                (trial.range, trial.is_running) = (*range, false);
+                trial.launches = LaunchScore::new(!trial.allows_slices);
             } else if trial.launches.is_candidates_turn()
                 && !trial.is_running
                 && let Some(candidate) = trial.ready().cloned()

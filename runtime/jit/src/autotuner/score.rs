@@ -14,15 +14,21 @@ const MOST_PAIRS: u32 = 256;
 const PAINFUL_LOSS_NS: f64 = 5e6;
 
 /// The quickest times of whole launches.
-#[derive(Default)]
 pub struct LaunchScore {
+    turn: u32,
     launches: [u32; 2],
     quickest: [u64; 2],
 }
 
 impl LaunchScore {
+    /// A variant whose effect `lingers`, on the cache or the clock, runs twice in a row. Only the second launch shows
+    /// what it would do by itself.
+    pub fn new(lingers: bool) -> Self {
+        Self { turn: if lingers { 2 } else { 1 }, launches: [0; 2], quickest: [0; 2] }
+    }
+
     pub fn is_candidates_turn(&self) -> bool {
-        self.launches[1] < self.launches[0]
+        self.launches[1] / self.turn < self.launches[0] / self.turn
     }
 
     /// Whether the candidate has won, once that is settled.
@@ -32,7 +38,8 @@ impl LaunchScore {
             if self.launches[side] == 0 { nanoseconds } else { nanoseconds.min(self.quickest[side]) };
         self.launches[side] += 1;
         let percent = self.quickest[1].saturating_mul(100) / self.quickest[0].max(1);
-        let rounds = (self.launches[0].min(self.launches[1]) as usize).min(LAUNCH_VERDICTS.len());
+        let turns = self.launches[0].min(self.launches[1]) / self.turn;
+        let rounds = (turns as usize).min(LAUNCH_VERDICTS.len());
         let (winning, losing) = LAUNCH_VERDICTS[rounds.checked_sub(1)?];
         (!(winning..losing).contains(&percent)).then_some(percent < winning)
     }
@@ -85,7 +92,7 @@ mod tests {
     #[test]
     fn a_candidate_must_win_whole_launches_clearly() {
         let play = |candidate| {
-            let mut score = LaunchScore::default();
+            let mut score = LaunchScore::new(false);
             std::iter::repeat_with(|| {
                 let by_candidate = score.is_candidates_turn();
                 score.record(by_candidate, if by_candidate { candidate } else { 1000 })
@@ -119,5 +126,16 @@ mod tests {
         };
         assert!(wins(30) >= 198 && wins(60) >= 190, "{} {}", wins(30), wins(60));
         assert!(wins(130) <= 4 && wins(300) == 0, "{} {}", wins(130), wins(300));
+    }
+
+    #[test]
+    fn a_variant_that_is_slow_only_after_the_other_wins() {
+        let (mut score, mut was_candidate) = (LaunchScore::new(true), false);
+        let launch = || {
+            let is_candidate = score.is_candidates_turn();
+            let is_settled = std::mem::replace(&mut was_candidate, is_candidate) == is_candidate;
+            Some(score.record(is_candidate, if is_candidate && is_settled { 500 } else { 1000 }))
+        };
+        assert_eq!(std::iter::from_fn(launch).take(20).flatten().next(), Some(true));
     }
 }
