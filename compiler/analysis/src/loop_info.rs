@@ -27,9 +27,12 @@ impl LoopInfo {
         let blocks_before = function.blocks.len();
         for (id, data) in &info.loops.loops {
             let mut entries = info.entries(id);
-            if let (Some(only), None) = (entries.next(), entries.next())
-                && matches!(function.blocks[only].terminator, Terminator::Jump(_))
-            {
+            if let (Some(only), None) = (entries.next(), entries.next()) {
+                // The arguments stay as they are, so that the first values of counters can be seen.
+                if let Terminator::Branch(_, [first, _]) = &function.blocks[only].terminator {
+                    let preheader = function.split_edge(only, usize::from(first.target != data.header));
+                    function.blocks[preheader].cold = function.blocks[data.header].cold;
+                }
                 continue;
             }
             let preheader = function.add_block();

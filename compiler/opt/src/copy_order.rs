@@ -56,7 +56,8 @@ impl CopyOrder {
                     order.reducible = false;
                 } else if matches!(role, Role::Plain) {
                     *role = Role::Header;
-                    *counter = Counter::find(function, &cfg, dominators, [block, source]);
+                    *counter = Counter::find(function, &cfg, dominators, [block, source])
+                        .or_else(|| Counter::tested_last(function, [block, source]));
                 }
                 loops_end = loops_end.max(cfg.position(source) + 1);
             }

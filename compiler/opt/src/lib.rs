@@ -13,6 +13,7 @@ mod cost;
 mod far_strides;
 mod forward;
 mod guarded_loads;
+mod idle_turns;
 mod if_conversion;
 mod inline;
 mod interprocedural;

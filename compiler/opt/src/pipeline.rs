@@ -6,6 +6,7 @@ use crate::clean::{clean, clean_and_report};
 use crate::copy_order::CopyOrder;
 use crate::forward::forward;
 use crate::guarded_loads::merge_guarded_loads;
+use crate::idle_turns::drop_idle_turns;
 use crate::if_conversion::if_convert;
 use crate::inline::Inliner;
 use crate::interprocedural::propagate_through_calls;
@@ -262,6 +263,7 @@ pub fn tidy_in_place(function: &mut Function) -> bool {
 fn tidy_with(function: &mut Function, argument_bytes: Option<u32>) {
     let (context, mut changed) = (group_context(), tidy_in_place(function));
     let (info, aliases) = (LoopInfo::with_preheaders(function), Aliases::default());
+    changed |= run("drop idle turns", function, |f| drop_idle_turns(f, &info));
     changed |= run("LICM", function, |f| licm(f, &info, &aliases, argument_bytes));
     changed |= run("forward", function, |f| forward(f, &info, &aliases));
     if changed {

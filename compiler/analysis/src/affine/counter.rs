@@ -13,7 +13,7 @@ const MAX_DEPTH: u32 = 8;
 #[derive(Clone, Copy)]
 pub struct Counter {
     pub param: Value,
-    step: i64,
+    pub step: i64,
     /// The most that a back edge gives it, if it starts out non-negative.
     pub most: i64,
 }
@@ -40,10 +40,9 @@ impl Counter {
         let has_passed =
             cfg.predecessors[inside.target].len() == 1 && dominators.dominates(inside.target, latch);
         let scalar = function.ty(param).scalar;
-        let positive = |value| Some(scalar.signed(function.as_const(value)?)).filter(|&number| number > 0);
         let greatest = (scalar.truncate(u64::MAX) >> 1) as i64;
-        let end = positive(end).or((cond == Cond::SLt).then_some(greatest))?;
-        let step = positive(step)?;
+        let end = positive(function, end).or((cond == Cond::SLt).then_some(greatest))?;
+        let step = positive(function, step)?;
         let most = end.checked_add(step - 1).filter(|&most| most <= greatest)?;
         (stepped == param && has_passed && !function.ty(param).is_vector()).then_some(Self {
             param,
@@ -51,6 +50,23 @@ impl Counter {
             most,
         })
     }
+
+    /// The same for a loop whose latch tests the counter's next value, as the loops over a group's bundles do.
+    pub fn tested_last(function: &Function, [header, latch]: [Block; 2]) -> Option<Self> {
+        let Terminator::Branch(test, [back, onward]) = &function.blocks[latch].terminator else {
+            return None;
+        };
+        let Op::Compare(Cond::ULt, next, end) = *function.op(*test) else { return None };
+        let Op::Binary(BinOp::Add, param, step) = *function.op(next) else { return None };
+        let position = function.blocks[header].params.iter().position(|&other| other == param)?;
+        let goes_round = back.target == header && onward.target != header && back.arguments[position] == next;
+        let (step, end) = (positive(function, step)?, positive(function, end)?);
+        goes_round.then_some(Self { param, step, most: end - 1 })
+    }
+}
+
+fn positive(function: &Function, value: Value) -> Option<i64> {
+    Some(function.ty(value).scalar.signed(function.as_const(value)?)).filter(|&number| number > 0)
 }
 
 impl Affine<'_> {

@@ -20,6 +20,12 @@ impl Simplifier<'_> {
             return Some(matches!(cond, Cond::Eq | Cond::ULe | Cond::SLe));
         }
         let (ty, left, right) = (self.ty(a).scalar, self.facts(a), self.facts(b));
+        let ((x, first), (y, second)) = (self.split_sum(a), self.split_sum(b));
+        // A sum of two natural numbers that is natural itself has not wrapped.
+        let is_natural = |bits: u64| ty.signed(bits) >= 0;
+        if x == y && self.facts(x).either(left).either(right).is_natural() && is_natural(first | second) {
+            return Some(eval::compare(cond, ty, first, second));
+        }
         let [(a_min, a_max), (b_min, b_max)]: [(i128, i128); 2] = [left, right].map(|facts| match cond {
             Cond::ULt | Cond::ULe => (facts.unsigned_range(ty).0.into(), facts.unsigned_range(ty).1.into()),
             _ => (facts.min.into(), facts.max.into()),

@@ -140,7 +140,7 @@ impl Lowerer<'_> {
     }
 
     /// Where element number `element` of all the rows is.
-    fn in_rows(&mut self, access: Indexed, run: usize, element: usize) -> Memory {
+    pub(super) fn in_rows(&mut self, access: Indexed, run: usize, element: usize) -> Memory {
         let (row, index_shape) = (element / run, self.shape_of(access.index));
         let column = element % run * access.ty.scalar.bytes() as usize;
         if let Some(place) = self.known_place(access, row) {

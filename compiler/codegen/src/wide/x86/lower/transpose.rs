@@ -6,9 +6,11 @@
 use super::super::isa::table;
 use super::super::machine::{Inst, Memory};
 use super::Lowerer;
+use super::gather::Indexed;
 use crate::wide::target::Shape;
 use gantry_ir::{AccessKind, Op, Value};
 use regalloc2::VReg;
+use std::cmp::Ordering;
 
 /// Immediates of `vshufps`, which takes two lanes from each source.
 const EVEN_DWORDS: u8 = 0x88;
@@ -89,9 +91,28 @@ impl Lowerer<'_> {
 
     /// Where a half can be read again, if it was loaded only to be unzipped.
     fn half_in_memory(&mut self, (value, number): Half) -> Option<Memory> {
-        let Op::Load { address, mask: None, access } = *self.op(value) else { return None };
-        let may_repeat = access.kind == AccessKind::Plain && self.load_epochs[value] == self.epoch;
-        (may_repeat && self.usage.values[value].uses <= 2).then(|| self.address(address).offset(16 * number))
+        let may_repeat = self.load_epochs[value] == self.epoch && self.usage.values[value].uses <= 2;
+        match *self.op(value) {
+            Op::Load { address, mask: None, access } if may_repeat && access.kind == AccessKind::Plain => {
+                Some(self.address(address).offset(16 * number))
+            }
+            Op::GatherRows { base, index, scale, run, part, access }
+                if may_repeat && access.kind == AccessKind::Plain =>
+            {
+                let ty = self.ty(value);
+                let (rows, per_half) =
+                    (Indexed { base, index, scale, mask: None, ty }, 16 / ty.scalar.bytes() as usize);
+                // A longer row at an unknown place would have its index read once more for each half.
+                let is_cheap = match usize::from(run).cmp(&per_half) {
+                    Ordering::Less => false,
+                    Ordering::Equal => true,
+                    Ordering::Greater => self.known_place(rows, 0).is_some(),
+                };
+                let first = usize::from(part) * usize::from(ty.lanes) + number * per_half;
+                is_cheap.then(|| self.in_rows(rows, run.into(), first))
+            }
+            _ => None,
+        }
     }
 
     /// Each place is a register, and 0 for its low half or 1 for its high one.
