@@ -1,6 +1,6 @@
 //! When a trial is settled. In each pair of figures the current variant comes first, and the candidate second.
 
-/// After each round, in percent of the current variant's quickest time: a candidate wins below the first and loses from the second.
+/// After each round, in percent of the current variant's time: a candidate wins below the first and loses from the second.
 const LAUNCH_VERDICTS: [(u64, u64); 3] = [(0, 150), (70, 105), (95, 95)];
 /// A candidate must take less than this part of the current variant's time.
 const WINNING_RATIO: f64 = 0.96;
@@ -13,18 +13,19 @@ const MOST_PAIRS: u32 = 256;
 /// A candidate that has cost this much, at under half the speed, is not worth measuring further.
 const PAINFUL_LOSS_NS: f64 = 5e6;
 
-/// The quickest times of whole launches.
+/// The times of whole launches. Their medians are compared, since a launch can be lucky as well as unlucky: one that
+/// a thread runs alone has all the memory's bandwidth.
 pub struct LaunchScore {
-    turn: u32,
-    launches: [u32; 2],
-    quickest: [u64; 2],
+    turn: usize,
+    launches: [usize; 2],
+    latest: [Vec<u64>; 2],
 }
 
 impl LaunchScore {
     /// A variant whose effect `lingers`, on the cache or the clock, runs twice in a row. Only the second launch shows
     /// what it would do by itself.
     pub fn new(lingers: bool) -> Self {
-        Self { turn: if lingers { 2 } else { 1 }, launches: [0; 2], quickest: [0; 2] }
+        Self { turn: if lingers { 2 } else { 1 }, launches: [0; 2], latest: Default::default() }
     }
 
     pub fn is_candidates_turn(&self) -> bool {
@@ -34,15 +35,20 @@ impl LaunchScore {
     /// Whether the candidate has won, once that is settled.
     pub fn record(&mut self, by_candidate: bool, nanoseconds: u64) -> Option<bool> {
         let side = usize::from(by_candidate);
-        self.quickest[side] =
-            if self.launches[side] == 0 { nanoseconds } else { nanoseconds.min(self.quickest[side]) };
         self.launches[side] += 1;
-        let percent = self.quickest[1].saturating_mul(100) / self.quickest[0].max(1);
-        let turns = self.launches[0].min(self.launches[1]) / self.turn;
-        let rounds = (turns as usize).min(LAUNCH_VERDICTS.len());
+        self.latest[side].insert(0, nanoseconds);
+        self.latest[side].truncate(self.turn * LAUNCH_VERDICTS.len());
+        let rounds = (self.launches[0].min(self.launches[1]) / self.turn).min(LAUNCH_VERDICTS.len());
         let (winning, losing) = LAUNCH_VERDICTS[rounds.checked_sub(1)?];
+        let [current, candidate] = self.latest.clone().map(lower_median);
+        let percent = candidate.saturating_mul(100) / current.max(1);
         (!(winning..losing).contains(&percent)).then_some(percent < winning)
     }
+}
+
+fn lower_median(mut times: Vec<u64>) -> u64 {
+    times.sort_unstable();
+    times[(times.len() - 1) / 2]
 }
 
 /// A sequential test on pairs of slices.
@@ -137,5 +143,15 @@ mod tests {
             Some(score.record(is_candidate, if is_candidate && is_settled { 500 } else { 1000 }))
         };
         assert_eq!(std::iter::from_fn(launch).take(20).flatten().next(), Some(true));
+    }
+
+    #[test]
+    fn one_lucky_launch_decides_nothing() {
+        let (mut score, mut current) = (LaunchScore::new(true), [700].into_iter().chain([1000; 9]));
+        let launch = || {
+            let is_candidate = score.is_candidates_turn();
+            Some(score.record(is_candidate, if is_candidate { 800 } else { current.next()? }))
+        };
+        assert_eq!(std::iter::from_fn(launch).flatten().next(), Some(true));
     }
 }
