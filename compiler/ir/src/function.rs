@@ -53,6 +53,13 @@ pub struct Edge {
     pub arguments: Vec<Value>,
 }
 
+impl Edge {
+    /// What a value is once this edge has been taken to a block with these parameters.
+    pub fn given(&self, params: &[Value], value: Value) -> Value {
+        params.iter().position(|&param| param == value).map_or(value, |at| self.arguments[at])
+    }
+}
+
 impl From<Block> for Edge {
     fn from(target: Block) -> Self {
         Self { target, arguments: Vec::new() }

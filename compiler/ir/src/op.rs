@@ -518,6 +518,12 @@ impl Op {
         }
     }
 
+    /// Whether it computes each lane of its result from the same lane of its operands, as it would a scalar.
+    pub fn is_lane_wise(&self) -> bool {
+        use Op::*;
+        matches!(self, Unary(..) | Binary(..) | Fma(..) | Compare(..) | Select(..) | Cast(..))
+    }
+
     /// Whether its result depends on its operands alone, so that it may be moved, merged or repeated.
     pub fn is_pure(&self) -> bool {
         !self.has_effect()

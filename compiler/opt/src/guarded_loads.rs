@@ -104,7 +104,10 @@ fn run_from(function: &Function, cfg: &Cfg, first: Guard) -> (Vec<Guard>, FxHash
 /// Whether two values apply the same operations to the same values. Only the top ones may be loads.
 fn is_same(function: &Function, a: Value, b: Value, depth: u32) -> bool {
     let (first, mut second) = (function.op(a), function.op(b).clone());
-    if a == b || depth == 0 || function.ty(a) != function.ty(b) || (depth <= MAX_DEPTH && !is_computed(first))
+    if a == b
+        || depth == 0
+        || function.ty(a) != function.ty(b)
+        || (depth <= MAX_DEPTH && !first.is_lane_wise())
     {
         return a == b;
     }
@@ -116,15 +119,11 @@ fn is_same(function: &Function, a: Value, b: Value, depth: u32) -> bool {
     *first == second
 }
 
-fn is_computed(op: &Op) -> bool {
-    matches!(op, Op::Unary(..) | Op::Binary(..) | Op::Compare(..) | Op::Select(..) | Op::Cast(..))
-}
-
 fn is_movable(function: &Function, inner: &FxHashSet<Value>, value: Value, depth: u32) -> bool {
     if !inner.contains(&value) {
         return true;
     }
-    let mut movable = depth > 0 && is_computed(function.op(value));
+    let mut movable = depth > 0 && function.op(value).is_lane_wise();
     function.op(value).for_each_operand(|it| movable = movable && is_movable(function, inner, it, depth - 1));
     movable
 }

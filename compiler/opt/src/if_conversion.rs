@@ -106,9 +106,7 @@ impl Flattener<'_> {
     fn past_join(&self, edge: &Edge) -> Option<Edge> {
         let join = &self.function.blocks[edge.target];
         let (Terminator::Jump(onward), []) = (&join.terminator, &join.insts[..]) else { return None };
-        let given = |argument: &Value| {
-            join.params.iter().position(|param| param == argument).map_or(*argument, |at| edge.arguments[at])
-        };
+        let given = |&argument: &Value| edge.given(&join.params, argument);
         let is_plain = self.edges_into[edge.target] > 1 && !self.headers.contains(edge.target) && !join.cold;
         is_plain
             .then(|| Edge { target: onward.target, arguments: onward.arguments.iter().map(given).collect() })

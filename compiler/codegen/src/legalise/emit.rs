@@ -3,14 +3,6 @@
 use super::{Legaliser, uniform_operand};
 use gantry_ir::{BinOp, CastOp, Cond, Op, Scalar, Type, UnOp, Value, eval};
 
-/// Whether each lane of the result depends only on the same lane of the operands.
-pub(super) fn is_lane_wise(op: &Op) -> bool {
-    matches!(
-        op,
-        Op::Unary(..) | Op::Binary(..) | Op::Fma(..) | Op::Compare(..) | Op::Select(..) | Op::Cast(..)
-    )
-}
-
 impl Legaliser<'_> {
     pub(super) fn ty(&self, value: Value) -> Type {
         self.b.ty(value)
@@ -38,7 +30,7 @@ impl Legaliser<'_> {
         if let Some(bits) = self.fold(op, ty) {
             return Some(self.b.constant(ty, bits));
         }
-        let mut uniform = ty.is_vector() && ty.scalar.bits() >= 32 && is_lane_wise(op);
+        let mut uniform = ty.is_vector() && ty.scalar.bits() >= 32 && op.is_lane_wise();
         op.for_each_operand(|operand| uniform &= uniform_operand(&self.b.function, operand));
         if !uniform {
             return None;

@@ -3,7 +3,6 @@
 //! The code is short whatever the lane count. Masked accesses keep a fast path for when all lanes are on.
 
 use super::Legaliser;
-use super::emit::is_lane_wise;
 use gantry_ir::BinOp::*;
 use gantry_ir::{
     Access, AccessKind, Block, CastOp, Cond, Edge, Op, Scalar, SlotData, Space, Type, UnOp, Value,
@@ -99,7 +98,7 @@ impl Legaliser<'_> {
                 let even = this.binary(Add, lane, lane);
                 this.binary_imm(Add, even, odd.into())
             }),
-            _ if ty.is_vector() && is_lane_wise(op) => self.lane_by_lane(op, ty),
+            _ if ty.is_vector() && op.is_lane_wise() => self.lane_by_lane(op, ty),
             _ => return None,
         })
     }

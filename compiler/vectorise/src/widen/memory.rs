@@ -73,11 +73,11 @@ impl Widener<'_> {
         let streams = self.streams.contains(root_of(self.source, root));
         let mode = if streams { StoreMode::Streaming } else { StoreMode::Plain };
         let fixed = self.even_stride(root, space).is_none().then(|| self.fixed_place(root, space)).flatten();
+        let is_certain = fixed.as_ref().is_some_and(|place| place.holds.is_none());
+        let spacing = if is_certain { Spacing::Unknown } else { self.spacing(root, space) };
         // Where a clamp does change lanes, a speculation still has its window.
-        let spacing = self.spacing(root, space);
         let is_likely = matches!(&spacing, Spacing::Speculated(found) if found.may_hold);
-        let fixed = fixed.filter(|place| place.holds.is_none() || !is_likely);
-        let results = match fixed {
+        let results = match fixed.filter(|_| !is_likely) {
             Some(place) => self.fixed_batch(root, &place, &planner, mode),
             None => self.planned_batch(root, planner.plan(spacing), members, mode),
         };

@@ -4,8 +4,8 @@
 //! remains, that no index wraps within it, and that its stores overlap no other access. When a check fails, the
 //! original loop carries on from there. So no trip count or alias analysis is needed.
 
+use super::Transfer;
 use super::rings::Ring;
-use super::{Transfer, is_lane_wise};
 use gantry_analysis::affine::{Affine, ExitTest, Recurrence, Round};
 use gantry_analysis::alias::split_offset;
 use gantry_analysis::dependence::MemoryLocation;
@@ -248,7 +248,7 @@ impl BodyWidener<'_> {
         let (mut op, ty) = (self.b.function.op(inst).clone(), self.b.ty(inst));
         if let Some(transfer) = Transfer::of(&self.b.function, inst) {
             return self.transfer(transfer);
-        } else if !is_lane_wise(&op) {
+        } else if !op.is_lane_wise() {
             return None;
         }
         let mut is_uniform = true;

@@ -23,14 +23,6 @@ pub fn vectorise_within_items(function: &mut Function, register_bytes: u32) {
     }
 }
 
-/// Whether the operation means the same on vectors, lane by lane.
-fn is_lane_wise(op: &Op) -> bool {
-    matches!(
-        op,
-        Op::Unary(..) | Op::Binary(..) | Op::Fma(..) | Op::Compare(..) | Op::Select(..) | Op::Cast(..)
-    )
-}
-
 /// A load or store that may be merged with others.
 #[derive(Clone, Copy)]
 struct Transfer {

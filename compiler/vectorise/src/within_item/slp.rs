@@ -7,7 +7,7 @@
 //! The components of one operation of the source are packed in their own order, and permuted for a user that wants
 //! another. So a swizzle costs one shuffle, where the source has it.
 
-use super::{Transfer, is_lane_wise, slp_rewrite};
+use super::{Transfer, slp_rewrite};
 use gantry_analysis::alias::split_offset;
 use gantry_analysis::loop_info::{LoopInfo, edges_between};
 use gantry_ir::{Block, Function, Op, SecondaryMap, Space, Value};
@@ -204,7 +204,7 @@ impl<'a> Survey<'a> {
             4 << depth
         } else if !self.is_isomorphic(a, b) {
             0
-        } else if depth == 0 || !is_lane_wise(self.function.op(a)) {
+        } else if depth == 0 || !self.function.op(a).is_lane_wise() {
             1 + u32::from(base(a) == base(b))
         } else {
             1 + self
@@ -324,7 +324,7 @@ impl Graph<'_> {
             && match survey.function.op(first) {
                 Op::Param => survey.places[first].block != Some(Block::ENTRY),
                 Op::Load { .. } | Op::Store { .. } => survey.is_contiguous(members),
-                op => is_lane_wise(op),
+                op => op.is_lane_wise(),
             }
     }
 
