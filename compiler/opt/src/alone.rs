@@ -4,8 +4,8 @@ use crate::short_circuit::{Splitting, short_circuit};
 use crate::simplify::Context;
 use crate::specialisation::Specialisation;
 use crate::{
-    chosen_loads, clean, forward, if_conversion, jump_threading, licm, linearise, prefetch, reassociate,
-    rebase, reducible, rematerialise, rewrite, scalar_promotion, sink, spaces, sroa, unroll,
+    chosen_loads, clean, forward, if_conversion, jump_threading, licm, linearise, peeling, prefetch,
+    reassociate, rebase, reducible, rematerialise, rewrite, scalar_promotion, sink, spaces, sroa, unroll,
 };
 use gantry_analysis::alias::{Aliases, Surroundings};
 use gantry_analysis::loop_info::LoopInfo;
@@ -36,7 +36,8 @@ pub fn run_alone(
             "jump_threading" => _ = jump_threading::thread_jumps(function),
             "licm" => _ = licm::licm(function, &info, &aliases, None),
             "linearise" => linearise::linearise(function, &provenances),
-            "prefetch" => prefetch::prefetch(function),
+            "peeling" => _ = peeling::peel_counted_turns(function),
+            "prefetch" => prefetch::prefetch_rows(function),
             "reassociate" => reassociate::reassociate(function, &info),
             "rebase" => rebase::rebase_addresses(function, &info, &provenances),
             "reducible" => reducible::make_reducible(function),

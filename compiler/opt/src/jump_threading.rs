@@ -5,11 +5,11 @@
 //!
 //! Cost: near-linear, as the copies of one sweep at most double the function.
 
-use crate::ssa_updater::{SsaUpdater, map_block_operands};
+use crate::twins::{Twins, defined_in};
 use gantry_analysis::constant::evaluate;
 use gantry_analysis::loop_info::LoopInfo;
 use gantry_ir::loops::Loops;
-use gantry_ir::{Block, BlockData, Function, Op, SecondaryMap, Terminator, Type, Value};
+use gantry_ir::{Block, BlockData, Function, Op, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -71,9 +71,7 @@ pub fn rejoin_loops(function: &mut Function, before: &Loops) -> bool {
         for source in sources.into_iter().filter(|&source| source != outer) {
             for edge in function.blocks[source].terminator.edges_mut() {
                 if edge.target == outer {
-                    let given = |&value: &Value| {
-                        own.iter().position(|&param| param == value).map_or(value, |at| edge.arguments[at])
-                    };
+                    let given = |&value: &Value| edge.given(&own, value);
                     edge.arguments.extend(handed.iter().map(given).collect::<Vec<_>>());
                 } else if edge.target == inner {
                     (edge.target, edge.arguments) = (outer, [&own[..], &edge.arguments].concat());
@@ -83,10 +81,6 @@ pub fn rejoin_loops(function: &mut Function, before: &Loops) -> bool {
         changed = true;
     }
     changed
-}
-
-fn defined_in(data: &BlockData) -> impl Iterator<Item = Value> {
-    data.params.iter().chain(&data.insts).copied()
 }
 
 /// What the branches above an edge say of their conditions.
@@ -197,61 +191,20 @@ fn may_bypass(function: &Function, info: &LoopInfo, source: Block, block: Block)
     })
 }
 
-/// A block that stands for `original` on one edge.
-struct Twin {
-    original: Block,
-    block: Block,
-}
-
 fn copy_paths(function: &mut Function, threads: &[(Exit, Path)]) {
     // All copies are made before any edge moves, since one path may pass the start of another.
-    let mut twins = Vec::new();
+    let mut twins = Twins::default();
     let mut copy_path = |path: &Path| {
-        let mut next = None;
-        for &(original, index) in path.iter().rev() {
-            let block = copy_block(function, (original, index), next);
-            twins.push(Twin { original, block });
-            next = Some(block);
-        }
-        next
+        path.iter().rev().fold(None, |next: Option<Block>, &(original, index)| {
+            let block = twins.copy(function, original, Some(index));
+            let edge = &mut function.blocks[block].terminator.edges_mut()[0];
+            edge.target = next.unwrap_or(edge.target);
+            Some(block)
+        })
     };
     let firsts: Vec<_> = threads.iter().filter_map(|(exit, path)| Some((*exit, copy_path(path)?))).collect();
     for ((block, index), first) in firsts {
         function.blocks[block].terminator.edges_mut()[index].target = first;
     }
-    restore_ssa(function, &twins);
-}
-
-/// Copies a block with only one of its edges, which goes to `next` instead if that is given.
-fn copy_block(function: &mut Function, (original, index): Exit, next: Option<Block>) -> Block {
-    let BlockData { mut params, mut insts, terminator, loc, .. } = function.blocks[original].clone();
-    let mut copies = FxHashMap::<Value, Value>::default();
-    for value in params.iter_mut().chain(&mut insts) {
-        let mut data = function.values[*value].clone();
-        data.op.map_operands(|operand| *copies.get(&operand).unwrap_or(&operand));
-        *value = *copies.entry(*value).or_insert(function.values.push(data));
-    }
-    let mut edge = terminator.edges()[index].clone();
-    edge.target = next.unwrap_or(edge.target);
-    let mut terminator = Terminator::Jump(edge);
-    terminator.map_operands(|operand| *copies.get(&operand).unwrap_or(&operand));
-    function.blocks.push(BlockData { params, insts, terminator, loc, ..BlockData::default() })
-}
-
-/// Each value of a copied block now has several definitions. Its uses get the one that ran last.
-fn restore_ssa(function: &mut Function, twins: &[Twin]) {
-    let (mut updater, mut homes) = (SsaUpdater::default(), SecondaryMap::<Value, Option<Block>>::new());
-    for &Twin { original, block } in twins {
-        for (value, copy) in defined_in(&function.blocks[original]).zip(defined_in(&function.blocks[block])) {
-            homes[value] = Some(original);
-            let variable = updater.variable(function, value, original);
-            updater.variables.assign(block, variable, copy);
-        }
-    }
-    for user in function.blocks.keys() {
-        map_block_operands(function, user, |function, value| {
-            homes[value].map_or(value, |home| updater.read(function, value, home, user))
-        });
-    }
-    updater.variables.resolve(function);
+    twins.restore_ssa(function);
 }

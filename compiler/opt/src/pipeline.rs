@@ -13,6 +13,7 @@ use crate::interprocedural::propagate_through_calls;
 use crate::jump_threading::{rejoin_loops, thread_jumps};
 use crate::licm::licm;
 use crate::linearise::linearise;
+use crate::peeling::peel_counted_turns;
 use crate::queries::{pass_answers, receive_answers};
 use crate::reassociate::reassociate;
 use crate::rebase::rebase_addresses;
@@ -244,7 +245,11 @@ pub fn restore_branches(function: &mut Function, is_scalar: bool) {
     if rounds > 0 && run("rejoin loops", function, |f| rejoin_loops(f, &loops_before)) {
         run("clean", function, clean);
     }
-    if has_split || rounds > 0 {
+    let has_peeled = run("peel turns", function, peel_counted_turns);
+    if has_peeled {
+        tidy_in_place(function);
+    }
+    if has_split || rounds > 0 || has_peeled {
         run("sink", function, |f| sink(f, &LoopInfo::new(f)));
     }
 }

@@ -174,13 +174,13 @@ pub fn compile_kernel(
         // Code of one lane may still have vectors within a work-item.
         for function in group.functions.values_mut().filter(|_| specialisation.effort == Effort::Full) {
             if plan.lanes == 1 {
-                pass::run("prefetch", function, gantry_opt::prefetch);
+                pass::run("prefetch rows", function, gantry_opt::prefetch_rows);
                 let bytes = assumptions.register_bytes();
                 pass::run("pack", function, |f| gantry_vectorise::vectorise_within_items(f, bytes));
             } else {
                 pass::run("lighten masked loops", function, gantry_opt::lighten_masked_loops);
             }
-            pass::run("prefetch far strides", function, gantry_opt::prefetch_far_strides);
+            pass::run("prefetch in loops", function, gantry_opt::prefetch_in_loops);
             gantry_opt::restore_branches(function, plan.lanes == 1);
         }
         if cfg!(debug_assertions) {

@@ -9,11 +9,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 /// The lane count, tier and specialisation of each native run.
-const VARIANTS: [(Option<u8>, Tier, bool); 8] = [
+const VARIANTS: [(Option<u8>, Tier, bool); 9] = [
     (Some(1), Tier::Cranelift, false),
     (Some(4), Tier::Cranelift, true),
     (Some(16), Tier::Cranelift, false),
     (None, Tier::Cranelift, false),
+    (Some(1), Tier::Wide, true),
     (Some(8), Tier::Wide, false),
     (Some(32), Tier::Wide, true),
     (Some(64), Tier::Wide, false),

@@ -3,20 +3,20 @@
 //! Padded rows of uneven length, as in sparse matrices and neighbour lists, leave gaps that throw the CPU's own
 //! prefetcher off. So before the inner loop starts, the first lines of a later row are asked for.
 //!
-//! Requires: tidied work-group IR that runs one work-item at a time. Cost: linear.
+//! Requires: code that runs one work-item at a time.
 
+use super::{Edits, LINE, fetch};
 use gantry_analysis::affine::{Affine, Along, Stride, Turn};
 use gantry_analysis::loop_info::LoopInfo;
 use gantry_ir::loops::Loop;
-use gantry_ir::{Builder, Function, Op, SecondaryMap, Space, Type, Value};
+use gantry_ir::{Function, Op, SecondaryMap, Space, Value};
 
-const LINE: i64 = 64;
 /// Further along a row, the CPU's prefetcher has caught up.
 const MOST_LINES: i64 = 4;
 const LINES_AHEAD: i64 = 32;
 const MOST_STREAMS: usize = 4;
 
-pub fn prefetch(function: &mut Function) {
+pub fn prefetch_rows(function: &mut Function) {
     let info = LoopInfo::with_preheaders(function);
     let affine = Affine::new(function, &info);
     let (mut streams, mut is_even) =
@@ -31,23 +31,19 @@ pub fn prefetch(function: &mut Function) {
         is_even[inner] |=
             test.is_some_and(|test| affine.stride(test.end, Along::Loop(outer)) != Stride::Unknown);
     }
-    let mut edited: Option<Builder> = None;
+    let mut edits = Edits { function, out: None };
     for (inner, data) in
         info.loops.loops.iter().filter(|&(id, _)| !is_even[id] && streams[id].len() <= MOST_STREAMS)
     {
         let Some(outer) = data.parent else { continue };
         for &(address, lines) in &streams[inner] {
-            let out = edited.get_or_insert_with(|| Builder::new(function.clone()));
-            out.block = info.preheader(inner);
+            let out = edits.at_end_of(info.preheader(inner));
             let params = &function.blocks[info.header(outer)].params;
             let start = Turn::new(&affine, out, outer, params, LINES_AHEAD / lines).value(out, address);
-            for line in 0..lines {
-                let address = out.offset(start, line * LINE);
-                out.push(Op::Prefetch { address, write: false }, Type::VOID);
-            }
+            (0..lines).for_each(|line| fetch(out, (start, line * LINE)));
         }
     }
-    if let Some(out) = edited {
+    if let Some(out) = edits.out {
         *function = out.function;
         crate::tidy(function);
     }
