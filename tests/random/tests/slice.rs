@@ -1,4 +1,4 @@
-//! The first few random programs. `GANTRY_SEEDS=FIRST..END` runs others, and `GANTRY_REPLAY=FILE` a saved one.
+//! A few random programs. `GANTRY_SEEDS=FIRST..END` runs others, and `GANTRY_REPLAY=FILE` a saved one.
 
 use std::process::Command;
 
@@ -7,7 +7,7 @@ fn random_programs_give_the_expected_results() {
     let output = Command::new(env!("CARGO_BIN_EXE_gantry-random"))
         .args([
             "--seeds",
-            "0..60",
+            "40..100",
             "--shrink-seconds",
             "20",
             "--folder",

@@ -63,6 +63,10 @@ impl Generator {
             self.parameter("long ", "first", Argument::Integer(self.base));
             self.integers("long", &["early", "late"], &[self.base, self.base + 1000, 1 << 33, 7, -self.base]);
         }
+        if self.has(Tables) {
+            let index = self.dice.pick(&[Scalar::Int, Scalar::Int, Scalar::Uint, Scalar::Long]).times(1);
+            self.plain_buffer("global const", "order", &index.into()).contents = Contents::Ramp(0);
+        }
         if self.has(Atomics) {
             self.plain_buffer("global", "totals", &UINT.into());
             self.plain_buffer("global", "tallies", &UINT.into());

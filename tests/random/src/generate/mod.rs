@@ -21,6 +21,7 @@ mod images;
 mod range;
 mod statements;
 mod variables;
+mod walks;
 
 use crate::case::{Argument, Buffer, Case, Image};
 use crate::dice::Dice;

@@ -8,7 +8,7 @@ use crate::number::{INT, Scalar, UINT};
 /// Gives `None` if the function has nothing that the statement needs.
 type Simple = fn(&Generator) -> Option<String>;
 
-const SIMPLE: [(Feature, usize, Simple); 36] = [
+const SIMPLE: [(Feature, usize, Simple); 39] = [
     (Atomics, 3, Generator::atomic),
     (Branches, 1, Generator::leave),
     (Columns, 4, Generator::columns),
@@ -32,6 +32,7 @@ const SIMPLE: [(Feature, usize, Simple); 36] = [
     (Idioms, 2, Generator::saturation),
     (Idioms, 2, Generator::shared_loop),
     (Idioms, 2, Generator::steered_loop),
+    (Idioms, 3, Generator::tree_walk),
     (Idioms, 1, Generator::whole_product),
     (Images, 4, Generator::image_access),
     (LargeBases, 2, Generator::look_up),
@@ -40,8 +41,10 @@ const SIMPLE: [(Feature, usize, Simple); 36] = [
     (Punning, 3, Generator::interleave),
     (Records, 2, Generator::copy_record),
     (RowLoops, 4, Generator::row_loop),
+    (RowLoops, 1, Generator::compressed_row),
     (Rows, 3, Generator::interleave),
     (Rows, 2, Generator::update_row),
+    (Tables, 2, Generator::listed_lookups),
     (Tables, 2, Generator::look_up),
     (Variables, 1, Generator::partly_set),
     (VectorAccesses, 3, Generator::move_vector),
